@@ -1,0 +1,1 @@
+"""Whether the checks can tell a change from no change."""
