@@ -1,0 +1,1 @@
+"""The built-in toolchains. They use only `dispatch_core.toolchain`, as a third party would."""

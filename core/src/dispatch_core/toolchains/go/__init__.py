@@ -1,0 +1,10 @@
+"""The Go toolchain."""
+
+from dispatch_core.toolchain import About
+
+ABOUT = About(
+    manifests=("go.mod", "go.work"),
+    sources=(".go",),
+    # GOPATH holds the checksums of new modules.
+    cache_variables={"GOCACHE": "go-build", "GOMODCACHE": "go-mod", "GOPATH": "go"},
+)

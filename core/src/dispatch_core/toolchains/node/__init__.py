@@ -1,0 +1,22 @@
+"""The Node toolchain, for JavaScript and TypeScript."""
+
+from dispatch_core.toolchain import About
+
+ABOUT = About(
+    manifests=("package.json",),
+    sources=(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
+    dependencies=(
+        "node_modules", "bower_components", ".yarn", ".yarn/*", ".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json",
+    ),
+    cache_variables={
+        "npm_config_cache": "npm",
+        "PNPM_HOME": "pnpm",
+        "pnpm_config_store_dir": "pnpm-store",
+        "YARN_CACHE_FOLDER": "yarn",
+        "YARN_GLOBAL_FOLDER": "yarn-global",
+        "BUN_INSTALL_CACHE_DIR": "bun",
+    },
+    cache_files=(".eslintcache", ".nyc_output"),
+    interpreters=("node", "deno", "bun", "tsx", "ts-node"),
+    wrappers=("npx", "bunx"),
+)  # fmt: skip

@@ -1,0 +1,5 @@
+"""The Rust toolchain."""
+
+from dispatch_core.toolchain import About
+
+ABOUT = About(manifests=("Cargo.toml",), sources=(".rs",), cache_variables={"CARGO_HOME": "cargo"})
