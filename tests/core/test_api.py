@@ -1,29 +1,22 @@
 """The Python API, and the interactive hand-over."""
 
-import ast
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from pathlib import Path
 
 import pexpect
 import pytest
 
-from dispatch_core import account, api, command
+from dispatch_core import api, command
 from harness.machine import DISPATCH, ROOT, eventually
 
 
-@pytest.mark.parametrize("api", [api, account])
-def test_each_lazy_name_is_the_one_that_type_checkers_see(api):
-    imports = [node for node in ast.walk(ast.parse(Path(api.__file__).read_text())) if isinstance(node, ast.ImportFrom)]
-    declared = {
-        alias.name: getattr(import_module(node.module), alias.name)
-        for node in imports
-        if node.module.startswith("dispatch_core")
-        for alias in node.names
-        if alias.name != "lazy_names" or "lazy_names" in api.__all__
-    }
-    assert declared == {name: getattr(api, name) for name in api.__all__}
+@pytest.mark.parametrize("arguments", [["sessions"], ["show", "--help"], ["diff", "--help"]], ids=" ".join)
+def test_a_command_that_only_reads_does_not_load_what_starts_a_run(machine, arguments):
+    imported = machine.dispatch(*arguments, env={"PYTHONVERBOSE": "1"}).stderr
+    assert "import 'dispatch_core.operations.reading'" in imported
+    for heavy in ("dispatch_core.api", "dispatch_core.operations.starting", "dispatch_core.engine.supervisor"):
+        assert f"import '{heavy}'" not in imported
 
 
 def test_runs_from_threads_and_a_repository_cannot_stand_in_for_our_modules(inside):

@@ -4,8 +4,8 @@ import pytest
 
 
 @pytest.mark.parametrize("arguments", [["flow", "list"], ["recipe", "list"], ["solve", "--help"]], ids=" ".join)
-def test_reading_loads_neither_the_engine_nor_a_flow(machine, arguments):
+def test_reading_loads_no_slow_library(machine, arguments):
     imported = machine.dispatch(*arguments, env={"PYTHONVERBOSE": "1"}).stderr
     assert "import 'dispatch_flows.commands" in imported
-    for heavy in ("dispatch_core.engine", "dispatch_flows.steps", "dispatch_flows.plans", "pluggy"):
+    for heavy in ("distributed", "prompt_toolkit", "httpx", "keyring", "genai_prices"):
         assert f"import '{heavy}'" not in imported

@@ -7,17 +7,12 @@
 Expected failures raise `DispatchError`. No result holds a key.
 """
 
-from typing import TYPE_CHECKING
-
-from dispatch_core.support.lazy import lazy_names
-
-if TYPE_CHECKING:
-    from dispatch_core.accounts.config import config_problems, get_config, replace_config, set_config, unset_config
-    from dispatch_core.accounts.doctor import Check, Diagnosis, LiveCheck, doctor
-    from dispatch_core.accounts.importing import Import, import_config, importable_file
-    from dispatch_core.accounts.logins import KeyChange, Login, LoginState, logins, remove_key, set_key
-    from dispatch_core.accounts.providers import BackendBalance, balances, models
-    from dispatch_core.accounts.usage import UsageReport, UsageRow, usage
+from dispatch_core.accounts.config import config_problems, get_config, replace_config, set_config, unset_config
+from dispatch_core.accounts.doctor import Check, Diagnosis, LiveCheck, doctor
+from dispatch_core.accounts.importing import Import, import_config, importable_file
+from dispatch_core.accounts.logins import KeyChange, Login, LoginState, logins, remove_key, set_key
+from dispatch_core.accounts.providers import BackendBalance, balances, models
+from dispatch_core.accounts.usage import UsageReport, UsageRow, usage
 
 __all__ = [
     "Login", "LoginState", "logins", "KeyChange", "set_key", "remove_key",
@@ -26,6 +21,3 @@ __all__ = [
     "get_config", "set_config", "unset_config", "replace_config", "config_problems",
     "Import", "importable_file", "import_config",
 ]  # fmt: skip
-
-if not TYPE_CHECKING:
-    __getattr__ = lazy_names(globals())

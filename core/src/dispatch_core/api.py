@@ -9,64 +9,59 @@
 Expected failures raise `DispatchError`. A run that fails is not an error: its record says how.
 """
 
-from typing import TYPE_CHECKING
-
-from dispatch_core.support.lazy import lazy_names
-
-if TYPE_CHECKING:
-    from dispatch_core.backends.registry import Backend, aliases, backend_names, canonical_name, load_backend
-    from dispatch_core.backends.workers import Worker, resolve_worker
-    from dispatch_core.operations.cleaning import clean
-    from dispatch_core.operations.deciding import apply, discard, rewind
-    from dispatch_core.operations.listing import BackendInfo, backends, hidden_paths
-    from dispatch_core.operations.reading import (
-        diff,
-        read_events,
-        revision,
-        session_folder,
-        session_ids,
-        sessions,
-        show,
-        wait,
-        watch,
-    )
-    from dispatch_core.operations.rehearsal import rehearse
-    from dispatch_core.operations.resuming import FollowUp, resume
-    from dispatch_core.operations.starting import ask, run, start
-    from dispatch_core.operations.steering import attach, kill, reject
-    from dispatch_core.operations.task import Task
-    from dispatch_core.sandbox.enforcers import choose_enforcer
-    from dispatch_core.sessions.history import PastTurn, query_history
-    from dispatch_core.sessions.pricing import price_of
-    from dispatch_core.sessions.record import (
-        EXIT_CODES,
-        Error,
-        FileChange,
-        Outcome,
-        Record,
-        Sandbox,
-        State,
-        Usage,
-        Verify,
-    )
-    from dispatch_core.sessions.retention import Removal
-    from dispatch_core.sessions.store import new_id
-    from dispatch_core.sessions.transcript import (
-        CommandFinished,
-        CommandStarted,
-        SessionEvent,
-        TurnEnded,
-        TurnStarted,
-        progress_line,
-    )
-    from dispatch_core.settings.load import convert, load_settings, read_toml, refuse_unknown, section
-    from dispatch_core.settings.schema import Price, Settings
-    from dispatch_core.support.entry_points import install_command
-    from dispatch_core.support.errors import Conflict, DispatchError, StillRunning, did_you_mean
-    from dispatch_core.support.files import read_text, write_atomically
-    from dispatch_core.support.places import config_file, extension_folder
-    from dispatch_core.system.locks import is_locked, locked, try_lock
-    from dispatch_core.workspaces.repository import Repository
+from dispatch_core.backends.registry import Backend, aliases, backend_names, canonical_name, load_backend
+from dispatch_core.backends.workers import Worker, resolve_worker
+from dispatch_core.operations.cleaning import clean
+from dispatch_core.operations.deciding import apply, discard, rewind
+from dispatch_core.operations.listing import BackendInfo, backends, hidden_paths
+from dispatch_core.operations.reading import (
+    diff,
+    read_events,
+    revision,
+    session_folder,
+    session_ids,
+    sessions,
+    show,
+    wait,
+    watch,
+)
+from dispatch_core.operations.rehearsal import rehearse
+from dispatch_core.operations.resuming import FollowUp, resume
+from dispatch_core.operations.starting import ask, run, start
+from dispatch_core.operations.steering import attach, kill, reject
+from dispatch_core.operations.task import Task
+from dispatch_core.sandbox.enforcers import choose_enforcer
+from dispatch_core.sessions.history import PastTurn, query_history
+from dispatch_core.sessions.pricing import price_of
+from dispatch_core.sessions.record import (
+    EXIT_CODES,
+    Error,
+    FileChange,
+    Outcome,
+    Record,
+    Sandbox,
+    State,
+    Usage,
+    Verify,
+)
+from dispatch_core.sessions.retention import Removal
+from dispatch_core.sessions.store import new_id
+from dispatch_core.sessions.transcript import (
+    CommandFinished,
+    CommandStarted,
+    SessionEvent,
+    TurnEnded,
+    TurnStarted,
+    progress_line,
+)
+from dispatch_core.settings.load import convert, load_settings, read_toml, refuse_unknown, section
+from dispatch_core.settings.schema import Price, Settings
+from dispatch_core.support.entry_points import install_command
+from dispatch_core.support.errors import Conflict, DispatchError, StillRunning, did_you_mean
+from dispatch_core.support.files import read_text, write_atomically
+from dispatch_core.support.places import config_file, extension_folder
+from dispatch_core.system.locks import is_locked, locked, try_lock
+from dispatch_core.workspaces.repository import Repository
 
 __all__ = [
     # Running
@@ -86,8 +81,4 @@ __all__ = [
     # For extensions
     "Repository", "section", "extension_folder", "install_command", "did_you_mean", "new_id", "hidden_paths",
     "read_text", "read_toml", "convert", "refuse_unknown", "write_atomically", "try_lock", "is_locked", "locked",
-    "lazy_names",
 ]  # fmt: skip
-
-if not TYPE_CHECKING:
-    __getattr__ = lazy_names(globals())

@@ -3,13 +3,20 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import click
 
-from dispatch_core import api
+from dispatch_core.operations import reading
+from dispatch_core.settings.load import load_settings
 from dispatch_core.settings.schema import PROMPT_LIMIT_MB
 from dispatch_core.support import entry_points
+from dispatch_core.support.entry_points import install_command
+from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.files import read_text
+
+if TYPE_CHECKING:
+    from dispatch_core.operations.task import Task
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -59,7 +66,7 @@ def task_fields(options: dict[str, Any]) -> dict[str, Any]:
     fields = {name: list(value) if isinstance(value, tuple) else value for name, value in given.items() if value != ()}
     if fields.pop("no_verify", False):
         if "verify" in fields:
-            raise api.DispatchError("--verify contradicts --no-verify. Leave one of the two out.")
+            raise DispatchError("--verify contradicts --no-verify. Leave one of the two out.")
         fields["verify"] = []
     return fields
 
@@ -75,11 +82,13 @@ def progress_options(function: F) -> F:
 
 
 def complete_session(_ctx: click.Context, _param: click.Parameter, start: str) -> list[str]:
-    return [name for name in api.session_ids() if name.startswith(start)][:50]
+    return [name for name in reading.session_ids() if name.startswith(start)][:50]
 
 
 def complete_worker(_ctx: click.Context, _param: click.Parameter, start: str) -> list[str]:
-    return [name for name in (*api.backend_names(), *api.load_settings().workers) if name.startswith(start)]
+    from dispatch_core.backends.registry import backend_names  # slow to import, and every command loads this module
+
+    return [name for name in (*backend_names(), *load_settings().workers) if name.startswith(start)]
 
 
 session_argument = click.argument("session_id", metavar="ID", shell_complete=complete_session)
@@ -89,24 +98,22 @@ worker_argument = click.argument("worker", shell_complete=complete_worker)
 role_option = click.option("--role", metavar="NAME", help="A persona, such as explore. Needs the flows package.")
 
 
-def with_role(task: "api.Task", role: str | None) -> "api.Task":
+def with_role(task: "Task", role: str | None) -> "Task":
     if not role:
         return task
     for target in entry_points.offered("roles").values():
-        return cast(api.Task, entry_points.load(target)(task, role))
-    raise api.DispatchError(
-        f"Roles are in the flows package. In dispatch's repository, run {api.install_command('flows')}"
-    )
+        return cast("Task", entry_points.load(target)(task, role))
+    raise DispatchError(f"Roles are in the flows package. In dispatch's repository, run {install_command('flows')}")
 
 
 def read_prompt(text: str | None, prompt_file: str | None) -> str:
     """The text of an argument, of stdin for `-`, or of `--prompt-file`."""
     if text is not None and prompt_file:
-        raise api.DispatchError("The text was given twice. Give an argument or --prompt-file.")
+        raise DispatchError("The text was given twice. Give an argument or --prompt-file.")
     if "-" in (text, prompt_file):
-        return api.read_text(sys.stdin.buffer, "The text on stdin", PROMPT_LIMIT_MB)
+        return read_text(sys.stdin.buffer, "The text on stdin", PROMPT_LIMIT_MB)
     if prompt_file:
-        return api.read_text(Path(prompt_file), prompt_file, PROMPT_LIMIT_MB)
+        return read_text(Path(prompt_file), prompt_file, PROMPT_LIMIT_MB)
     return (text or "").removeprefix(_AS_TEXT)
 
 

@@ -10,32 +10,27 @@
 Wrong usage raises `DispatchError` before anything starts. A flow that fails is not an error: its verdict says how.
 """
 
-from typing import TYPE_CHECKING
-
-from dispatch_core.api import lazy_names
-
-if TYPE_CHECKING:
-    from dispatch_flows.briefing.roles import Role, briefed, roles
-    from dispatch_flows.detached.reading import flows, show, wait
-    from dispatch_flows.detached.report import flow_text, verdict_text
-    from dispatch_flows.detached.starting import start
-    from dispatch_flows.detached.stopping import kill
-    from dispatch_flows.detached.store import Flow
-    from dispatch_flows.detached.watching import watch
-    from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus, plan_status
-    from dispatch_flows.plans.running.run import run_plan
-    from dispatch_flows.plans.running.stopping import stop_plan
-    from dispatch_flows.plans.store.listing import PlanSummary, list_plans, plans_revision
-    from dispatch_flows.ranking.ordering import Standing
-    from dispatch_flows.ranking.ratings import Rating, rate
-    from dispatch_flows.ranking.standings import rank
-    from dispatch_flows.running.control import Control, Stopped
-    from dispatch_flows.running.verdict import Finding, Review, Step, Verdict, is_flow_id
-    from dispatch_flows.settings import FlowSettings, settings
-    from dispatch_flows.strategies.race import race, winner
-    from dispatch_flows.strategies.review import review
-    from dispatch_flows.strategies.route import route
-    from dispatch_flows.strategies.solve import solve
+from dispatch_flows.briefing.roles import Role, briefed, roles
+from dispatch_flows.detached.reading import flows, show, wait
+from dispatch_flows.detached.report import flow_text, verdict_text
+from dispatch_flows.detached.starting import start
+from dispatch_flows.detached.stopping import kill
+from dispatch_flows.detached.store import Flow
+from dispatch_flows.detached.watching import watch
+from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus, plan_status
+from dispatch_flows.plans.running.run import run_plan
+from dispatch_flows.plans.running.stopping import stop_plan
+from dispatch_flows.plans.store.listing import PlanSummary, list_plans, plans_revision
+from dispatch_flows.ranking.ordering import Standing
+from dispatch_flows.ranking.ratings import Rating, rate
+from dispatch_flows.ranking.standings import rank
+from dispatch_flows.running.control import Control, Stopped
+from dispatch_flows.running.verdict import Finding, Review, Step, Verdict, is_flow_id
+from dispatch_flows.settings import FlowSettings, settings
+from dispatch_flows.strategies.race import race, winner
+from dispatch_flows.strategies.review import review
+from dispatch_flows.strategies.route import route
+from dispatch_flows.strategies.solve import solve
 
 __all__ = [
     # Flows
@@ -48,6 +43,3 @@ __all__ = [
     # Plans
     "run_plan", "list_plans", "plan_status", "plans_revision", "stop_plan", "PlanSummary", "PlanStatus", "TaskStatus",
 ]  # fmt: skip
-
-if not TYPE_CHECKING:
-    __getattr__ = lazy_names(globals())

@@ -1,6 +1,7 @@
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import deciding
 
 
 @click.command()
@@ -20,7 +21,7 @@ def apply(session_id: str, commit: bool, branch: str | None, message: str | None
 
     On a conflict it changes nothing, names the files and exits with 1.
     """
-    record = api.apply(session_id, force=force, commit=commit, branch=branch, message=message)
+    record = deciding.apply(session_id, force=force, commit=commit, branch=branch, message=message)
     files = command.counted(len(record.files), "file")
     if as_json:
         command.print_json(record)

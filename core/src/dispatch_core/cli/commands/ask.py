@@ -3,8 +3,10 @@ from typing import Any
 
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
 from dispatch_core.cli.options import role_option, with_role
+from dispatch_core.operations import starting
+from dispatch_core.operations.task import Task
 
 
 @click.command(cls=command.TakesProse)
@@ -28,8 +30,8 @@ def ask(
       dispatch ask WORKER - < question.md > answer.md
     """
     prompt = command.read_prompt(question, prompt_file)
-    task = api.Task(worker, prompt, in_place=True, read_only=True, **command.task_fields(options))
-    record = command.follow(api.start(with_role(task, role)), progress=progress, quiet=quiet)
+    task = Task(worker, prompt, in_place=True, read_only=True, **command.task_fields(options))
+    record = command.follow(starting.start(with_role(task, role)), progress=progress, quiet=quiet)
     if as_json:
         command.print_json(record)
     elif record.outcome in ("done", "needs_input"):

@@ -5,7 +5,11 @@ from typing import Any
 
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import reading, steering
+from dispatch_core.operations.task import Task
+from dispatch_core.sessions.record import Record
+from dispatch_core.support.errors import DispatchError, StillRunning
 
 _SURPLUS_PRESSES = 1.0  # seconds
 
@@ -29,20 +33,20 @@ def attach(session_id: str | None, worker: str | None, as_json: bool, **options:
     """
     fields = command.task_fields(options)
     if bool(session_id) == bool(worker) or (session_id and fields):
-        raise api.DispatchError("Give an ID alone, or --new WORKER with any options.")
-    record = api.attach(session_id or api.Task(worker, "", **fields))
+        raise DispatchError("Give an ID alone, or --new WORKER with any options.")
+    record = steering.attach(session_id or Task(worker, "", **fields))
     verdict = _wait_out_the_cli(record.id) or command.follow(record)
     command.print_verdict(verdict, as_json)
     sys.exit(verdict.exit_code)
 
 
-def _wait_out_the_cli(session_id: str) -> api.Record | None:
+def _wait_out_the_cli(session_id: str) -> Record | None:
     """The verdict, or None if verify goes on. Ctrl-C is how people leave a CLI, so it stops nothing until then."""
     usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
     has_left = False
     while not has_left:
-        has_left = api.show(session_id).state == "verifying"
-        with suppress(api.StillRunning):
-            return api.wait(session_id, timeout=_SURPLUS_PRESSES)
+        has_left = reading.show(session_id).state == "verifying"
+        with suppress(StillRunning):
+            return reading.wait(session_id, timeout=_SURPLUS_PRESSES)
     signal.signal(signal.SIGINT, usual)
     return None

@@ -1,6 +1,8 @@
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import listing
+from dispatch_core.operations.listing import BackendInfo
 
 
 @click.command()
@@ -12,7 +14,7 @@ def backends(as_json: bool) -> None:
     Examples:
       dispatch backends
     """
-    found = api.backends()
+    found = listing.backends()
     if as_json:
         command.print_json(found)
     else:
@@ -20,7 +22,7 @@ def backends(as_json: bool) -> None:
         command.print_table(("BACKEND", "ALIAS", "STATUS", "ABOUT"), rows)
 
 
-def _status(info: api.BackendInfo) -> tuple[str, str]:
+def _status(info: BackendInfo) -> tuple[str, str]:
     if info.broken:
         return "broken", info.broken
     return ("installed", info.summary) if info.executable else ("no CLI", info.install or info.summary)

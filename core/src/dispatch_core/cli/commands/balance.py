@@ -2,7 +2,9 @@ import time
 
 import click
 
-from dispatch_core import account, command
+from dispatch_core import command
+from dispatch_core.accounts import providers
+from dispatch_core.accounts.providers import BackendBalance
 from dispatch_core.backends.contract import Window
 from dispatch_core.cli.commands.doctor import timeout_option, workers_argument
 
@@ -22,12 +24,12 @@ def balance(workers: tuple[str, ...], timeout: float, as_json: bool) -> None:
       dispatch balance BACKEND --json
     """
     if as_json:
-        command.print_json(account.balances(workers, timeout))
+        command.print_json(providers.balances(workers, timeout))
     else:
-        account.balances(workers, timeout, _print)
+        providers.balances(workers, timeout, _print)
 
 
-def _print(found: account.BackendBalance) -> None:
+def _print(found: BackendBalance) -> None:
     rows = [(money.label, f"{money.amount:,.2f} {money.currency}") for money in found.money]
     rows += [(window.label, _window(window)) for window in found.windows]
     width = max([16, *(len(label) for label, _ in rows)])

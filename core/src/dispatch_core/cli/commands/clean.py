@@ -1,6 +1,7 @@
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import cleaning
 
 
 @click.group(invoke_without_command=True)
@@ -20,7 +21,7 @@ def clean(context: click.Context, remove: bool, keep: int | None, idle_days: flo
     """
     if context.invoked_subcommand:
         return
-    removals = api.clean(remove=remove, keep=keep, idle_days=idle_days)
+    removals = cleaning.clean(remove=remove, keep=keep, idle_days=idle_days)
     if as_json:
         command.print_json({"removed": remove, "items": removals})
         return

@@ -6,8 +6,11 @@ from typing import Any
 import click
 import msgspec
 
-from dispatch_core import account, api, command
+from dispatch_core import command
+from dispatch_core.accounts.config import get_config, replace_config, set_config, unset_config
 from dispatch_core.settings.editing import config_text
+from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.places import config_file
 
 
 @click.group()
@@ -29,7 +32,7 @@ def get(key: str, as_json: bool) -> None:
     """Print the value in force in this folder, or all. Exits 1 if it has none."""
     import tomli_w
 
-    value = account.get_config(key, Path.cwd())
+    value = get_config(key, Path.cwd())
     if as_json:
         command.print_json(value)
     elif isinstance(value, dict):
@@ -51,7 +54,7 @@ def _with_values(table: dict[str, Any]) -> dict[str, Any]:
 @command.json_option
 def set_(key: str, values: tuple[str, ...], as_json: bool) -> None:
     """Set a value in your file. Several values make a list."""
-    _report("Set", key, account.set_config(key, list(values) if values[1:] else values[0]), as_json)
+    _report("Set", key, set_config(key, list(values) if values[1:] else values[0]), as_json)
 
 
 @config.command()
@@ -59,14 +62,14 @@ def set_(key: str, values: tuple[str, ...], as_json: bool) -> None:
 @command.json_option
 def unset(key: str, as_json: bool) -> None:
     """Remove a value from your file."""
-    _report("Unset", key, account.unset_config(key), as_json)
+    _report("Unset", key, unset_config(key), as_json)
 
 
 def _report(verb: str, key: str, backup: Path | None, as_json: bool) -> None:
     if as_json:
-        command.print_json({"key": key, "file": api.config_file(), "backup": backup})
+        command.print_json({"key": key, "file": config_file(), "backup": backup})
     else:
-        command.say(f"{verb} {key} in {api.config_file()}.")
+        command.say(f"{verb} {key} in {config_file()}.")
     if backup:
         command.say(f"That dropped its comments (`config edit` keeps them). The old file is {backup}.", err=True)
 
@@ -75,14 +78,14 @@ def _report(verb: str, key: str, backup: Path | None, as_json: bool) -> None:
 def edit() -> None:
     """Open your file in $VISUAL or $EDITOR, and check it before saving."""
     if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
-        raise api.DispatchError("There is no terminal for an editor. Use `dispatch config set`.")
+        raise DispatchError("There is no terminal for an editor. Use `dispatch config set`.")
     text = before = config_text()
     while (text := click.edit(text, extension=".toml", require_save=False) or "").strip() != before.strip():
         try:
-            account.replace_config(text)
-            command.say(f"Saved {api.config_file()}.")
+            replace_config(text)
+            command.say(f"Saved {config_file()}.")
             return
-        except api.DispatchError as error:
+        except DispatchError as error:
             if not (sys.stdin.isatty() and click.confirm(command.printable(f"{error}\nEdit again?"), True, err=True)):
                 raise
     command.say("Nothing was changed.")
@@ -92,4 +95,4 @@ def edit() -> None:
 @command.json_option
 def path(as_json: bool) -> None:
     """Print where your file is."""
-    (command.print_json if as_json else command.say)(str(api.config_file()))
+    (command.print_json if as_json else command.say)(str(config_file()))

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import reading
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -21,7 +22,7 @@ def diff(session_id: str, stat: bool, as_json: bool) -> None:
       dispatch diff ID
       dispatch diff ID > change.patch
     """
-    record, patch = api.show(session_id), api.diff(session_id)
+    record, patch = reading.show(session_id), reading.diff(session_id)
     if as_json:
         text = patch.read_bytes().decode(errors="replace") if patch and not stat else None
         command.print_json({"id": record.id, "patch": record.patch, "files": record.files, "diff": text})

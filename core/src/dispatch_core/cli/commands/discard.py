@@ -1,6 +1,7 @@
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import deciding
 
 
 @click.command()
@@ -13,7 +14,7 @@ def discard(session_id: str, as_json: bool) -> None:
     Examples:
       dispatch discard ID
     """
-    record = api.discard(session_id)
+    record = deciding.discard(session_id)
     if as_json:
         command.print_json(record)
     else:

@@ -2,7 +2,10 @@ import sys
 
 import click
 
-from dispatch_core import account, command
+from dispatch_core import command
+from dispatch_core.accounts.doctor import Check, LiveCheck
+from dispatch_core.accounts.doctor import doctor as diagnose
+from dispatch_core.accounts.logins import Login
 
 workers_argument = click.argument("workers", nargs=-1, shell_complete=command.complete_worker)
 timeout_option = click.option(
@@ -34,22 +37,22 @@ def doctor(workers: tuple[str, ...], live: bool, timeout: float, as_json: bool) 
     Exits 1 if a check fails, a plugin is broken, or no backend (or a named one) can be used.
     """
     if as_json:
-        command.print_json(found := account.doctor(workers, timeout, live=live))
+        command.print_json(found := diagnose(workers, timeout, live=live))
     else:
-        found = account.doctor(workers, timeout, print_finding, live=live)
+        found = diagnose(workers, timeout, print_finding, live=live)
         command.say("\nReady." if found.ok else "\nNot ready. Put right what is marked above, or run `dispatch setup`.")
     sys.exit(0 if found.ok else 1)
 
 
-def print_finding(finding: account.Check | account.Login) -> None:
+def print_finding(finding: Check | Login) -> None:
     """A line at a time, so that a slow backend holds up no other."""
-    if isinstance(finding, account.Login):
+    if isinstance(finding, Login):
         name, (state, colour), fix = finding.backend, _STATES[finding.state], finding.fix
         detail = "; ".join(filter(None, [finding.version and f"version {finding.version}", finding.detail]))
     else:
         name, detail, fix = finding.name, finding.detail, None
         state, colour = ("ok", "green") if finding.ok else ("failed", "red")
-    if isinstance(finding, account.LiveCheck):
+    if isinstance(finding, LiveCheck):
         state = "answered" if finding.ok else "no answer"
         detail = (
             f"in {command.duration(finding.seconds or 0)}: {command.one_line(detail, 40)}" if finding.ok else detail

@@ -1,6 +1,7 @@
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import steering
 
 
 @click.command()
@@ -13,4 +14,4 @@ def kill(session_id: str, as_json: bool) -> None:
     Examples:
       dispatch kill ID
     """
-    command.print_verdict(api.kill(session_id), as_json)
+    command.print_verdict(steering.kill(session_id), as_json)

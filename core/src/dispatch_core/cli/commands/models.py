@@ -1,6 +1,7 @@
 import click
 
-from dispatch_core import account, command
+from dispatch_core import command
+from dispatch_core.accounts import providers
 from dispatch_core.cli.commands.doctor import timeout_option
 
 
@@ -16,7 +17,7 @@ def models(worker: str, timeout: float, as_json: bool) -> None:
       dispatch models BACKEND
       dispatch run BACKEND:MODEL "fix the failing test"
     """
-    found = account.models(worker, timeout)
+    found = providers.models(worker, timeout)
     if as_json:
         command.print_json(found)
     else:

@@ -2,14 +2,16 @@ from typing import Any
 
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import resuming
+from dispatch_core.operations.resuming import FollowUp
 
 
 @click.command(cls=command.TakesProse)
 @command.session_argument
 @click.argument("text", required=False)
 @command.prompt_file_option
-@command.task_options(*api.FollowUp.__struct_fields__, "no_verify")
+@command.task_options(*FollowUp.__struct_fields__, "no_verify")
 @command.background_option
 @command.progress_options
 @command.json_option
@@ -26,6 +28,6 @@ def resume(
 
     The directory, model, sandbox and verify commands are the session's own.
     """
-    changes = api.FollowUp(**command.task_fields(options))
-    record = api.resume(session_id, command.read_prompt(text, prompt_file), changes)
+    changes = FollowUp(**command.task_fields(options))
+    record = resuming.resume(session_id, command.read_prompt(text, prompt_file), changes)
     command.finish(record, background=background, as_json=as_json, progress=progress, quiet=quiet)

@@ -2,8 +2,10 @@ from typing import Any
 
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
 from dispatch_core.cli.options import role_option, with_role
+from dispatch_core.operations import starting
+from dispatch_core.operations.task import Task
 
 
 @click.command(cls=command.TakesProse)
@@ -30,6 +32,6 @@ def run(
     The worker edits a private copy of the files that you see, inside a sandbox. Nothing of yours changes
     until `dispatch apply`. WORKER is a backend, backend:model, or a name from [workers] in your config.
     """
-    request = api.Task(worker, command.read_prompt(task, prompt_file), **command.task_fields(options))
-    record = api.start(with_role(request, role))
+    request = Task(worker, command.read_prompt(task, prompt_file), **command.task_fields(options))
+    record = starting.start(with_role(request, role))
     command.finish(record, background=background, as_json=as_json, progress=progress, quiet=quiet)

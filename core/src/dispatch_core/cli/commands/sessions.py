@@ -3,7 +3,9 @@ from typing import get_args
 
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import reading
+from dispatch_core.sessions.record import EXIT_CODES, Record, State
 
 
 @click.command()
@@ -11,7 +13,7 @@ from dispatch_core import api, command
 @click.option("--repo", "--repository", "repository", metavar="DIR", help="Only those of this repository.")
 @click.option(
     "--state",
-    type=click.Choice([*get_args(api.State), *api.EXIT_CODES]),
+    type=click.Choice([*get_args(State), *EXIT_CODES]),
     metavar="STATE",
     help="A state or an outcome.",
 )
@@ -30,21 +32,25 @@ def sessions(
       dispatch sessions
       dispatch sessions --repo . --state running
     """
-    name = backend and api.aliases().get(backend.lower(), backend.lower())
-    records = api.sessions(
+    name = None
+    if backend:
+        from dispatch_core.backends.registry import aliases  # slow to import
+
+        name = aliases().get(backend.lower(), backend.lower())
+    records = reading.sessions(
         backend=name, repository=repository, state=state, parent=parent, limit=None if everything else limit
     )
     if as_json:
         command.print_json(records)
     elif records:
         command.print_table(("ID", "STATE", "WORKER", "AGE", "FILES", "TITLE"), list(map(_row, records)))
-    elif api.session_ids():
+    elif reading.session_ids():
         command.say("No sessions fit those filters.", err=True)
     else:
         command.say("No sessions. Start one with `dispatch run`, or try `dispatch demo`.", err=True)
 
 
-def _row(record: api.Record) -> tuple[str, ...]:
+def _row(record: Record) -> tuple[str, ...]:
     fate = " discarded" if record.discarded else " applied" if record.applied else ""
     return (
         record.id,

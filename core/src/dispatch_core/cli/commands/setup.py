@@ -3,9 +3,17 @@ import sys
 
 import click
 
-from dispatch_core import account, api, command
+from dispatch_core import command
+from dispatch_core.accounts import doctor, logins
+from dispatch_core.accounts.importing import Import, import_config, importable_file
+from dispatch_core.accounts.logins import Login
+from dispatch_core.backends.registry import backend_names
+from dispatch_core.backends.workers import resolve_worker
 from dispatch_core.cli.commands.auth import print_stored
 from dispatch_core.cli.commands.doctor import print_finding, timeout_option, workers_argument
+from dispatch_core.settings.load import load_settings
+from dispatch_core.support.entry_points import install_command
+from dispatch_core.support.errors import DispatchError
 
 
 @click.command()
@@ -23,11 +31,11 @@ def setup(workers: tuple[str, ...], importing: bool, timeout: float) -> None:
     Nothing is installed without a yes. With no terminal, it asks nothing and prints what to do.
     """
     asking = sys.stdin.isatty() and sys.stdout.isatty()
-    if not api.backend_names():
-        raise api.DispatchError(f"No backend is installed. In dispatch's repository, run {api.install_command('all')}")
-    if importing or (account.importable_file().is_file() and _offer_import(asking)):
-        _print_imports(account.import_config())
-    found = account.doctor(workers, timeout, print_finding).backends
+    if not backend_names():
+        raise DispatchError(f"No backend is installed. In dispatch's repository, run {install_command('all')}")
+    if importing or (importable_file().is_file() and _offer_import(asking)):
+        _print_imports(import_config())
+    found = doctor.doctor(workers, timeout, print_finding).backends
     if asking:
         installs: dict[str, bool] = {}
         found = [_repair(login, timeout, installs) for login in found]
@@ -37,26 +45,26 @@ def setup(workers: tuple[str, ...], importing: bool, timeout: float) -> None:
 
 def _offer_import(asking: bool) -> bool:
     try:
-        new = dict.fromkeys(item.variable for item in account.import_config(dry_run=True) if not item.skipped)
-    except api.DispatchError as error:
+        new = dict.fromkeys(item.variable for item in import_config(dry_run=True) if not item.skipped)
+    except DispatchError as error:
         command.say(str(error), err=True)
         return False
     if new:
-        command.say(f"cli-dispatch has {', '.join(new)} in {account.importable_file()}.")
+        command.say(f"cli-dispatch has {', '.join(new)} in {importable_file()}.")
     if new and not asking:
         command.say("`dispatch setup --import` copies them.\n")
     return bool(new) and asking and click.confirm("Import them?")
 
 
-def _print_imports(imports: list[account.Import]) -> None:
+def _print_imports(imports: list[Import]) -> None:
     for item in imports:
         target = item.setting or f"the key of {item.backend}"
         skipped = f"Skipped {item.variable}. {item.skipped}"
         command.say(skipped if item.skipped else f"Imported {item.variable} as {target}, in {item.saved}.")
-    command.say("" if imports else f"{account.importable_file()} sets nothing.\n")
+    command.say("" if imports else f"{importable_file()} sets nothing.\n")
 
 
-def _repair(login: account.Login, timeout: float, installs: dict[str, bool]) -> account.Login:
+def _repair(login: Login, timeout: float, installs: dict[str, bool]) -> Login:
     """`installs` holds the answers so far, as backends may share a CLI."""
     name = login.backend
     if login.state == "no_cli" and (install := login.fix):
@@ -65,25 +73,25 @@ def _repair(login: account.Login, timeout: float, installs: dict[str, bool]) -> 
             if installs[install] and (exit_code := subprocess.run(install, shell=True).returncode):
                 command.say(f"That command failed, with exit code {exit_code}.")
         if installs[install]:
-            login = account.logins([name], timeout, print_finding, versions=True)[0]
+            login = logins.logins([name], timeout, print_finding, versions=True)[0]
     while login.state == "no" and (backend := _lacking_a_key(login)):
         later = f", to run `{login.fix}` later" if login.fix else ""
         question = f"\nAPI key for {name} (Enter skips{later})"
         if not (key := click.prompt(question, "", hide_input=True, show_default=False)):
             break
         try:
-            print_stored(account.set_key(backend, key))
-            login = account.logins([name], timeout, print_finding)[0]
-        except api.DispatchError as error:
+            print_stored(logins.set_key(backend, key))
+            login = logins.logins([name], timeout, print_finding)[0]
+        except DispatchError as error:
             command.say(str(error))
     return login
 
 
-def _lacking_a_key(login: account.Login) -> str | None:
+def _lacking_a_key(login: Login) -> str | None:
     """A backend has one stored key, for its own provider. Another's would replace it, and be sent there."""
-    settings = api.load_settings()
-    worker = api.resolve_worker(login.backend, settings)
-    usual = api.resolve_worker(worker.backend, settings).settings
+    settings = load_settings()
+    worker = resolve_worker(login.backend, settings)
+    usual = resolve_worker(worker.backend, settings).settings
     same_provider = (worker.settings.base_url, worker.settings.options) == (usual.base_url, usual.options)
     # A probe that names what is at fault knows the only cure.
     key_helps = not login.detail or login.fix == f"dispatch auth set {worker.backend}"

@@ -1,6 +1,7 @@
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import reading
 
 
 @click.command()
@@ -15,7 +16,7 @@ def show(session_id: str, answer: bool, as_json: bool) -> None:
       dispatch show ID
       dispatch show ID --json
     """
-    record = api.show(session_id)
+    record = reading.show(session_id)
     if answer:
         command.say(record.answer or "")
     else:

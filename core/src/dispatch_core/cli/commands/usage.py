@@ -1,6 +1,8 @@
 import click
 
-from dispatch_core import account, command
+from dispatch_core import command
+from dispatch_core.accounts.usage import UsageRow
+from dispatch_core.accounts.usage import usage as usage_report
 
 _VIEWS = ("backend", "model", "day")
 _HEADER = ("SESSIONS", "PASSED", "INPUT", "CACHED", "OUTPUT", "COST")
@@ -18,7 +20,7 @@ def usage(days: int, by: tuple[str, ...], as_json: bool) -> None:
       dispatch usage
       dispatch usage --days 7 --by model
     """
-    report = account.usage(days or None)
+    report = usage_report(days or None)
     total, period = report.total, f"since {report.since}" if report.since else "in all"
     if as_json:
         command.print_json(report)
@@ -40,7 +42,7 @@ def usage(days: int, by: tuple[str, ...], as_json: bool) -> None:
             command.say(f"{command.counted(number, noun)} {note}")
 
 
-def _cells(view: str, row: account.UsageRow) -> tuple[object, ...]:
+def _cells(view: str, row: UsageRow) -> tuple[object, ...]:
     name = f"{row.backend}:{row.model or '(default)'}" if view == "model" else getattr(row, view)
     passed = "-" if row.pass_rate is None else f"{row.pass_rate:.0%} of {row.verified}"
     return (
@@ -56,7 +58,7 @@ def _count(tokens: int | None) -> str:
     return "unknown" if tokens is None else command.short_number(tokens)
 
 
-def _cost(row: account.UsageRow) -> str:
+def _cost(row: UsageRow) -> str:
     parts = [] if row.cost_usd is None else [command.dollars(row.cost_usd)]
     parts += ["unpriced"] if row.unpriced else []
     parts += ["subscription"] if row.subscription else []

@@ -3,7 +3,9 @@ import time
 
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import reading
+from dispatch_core.support.errors import StillRunning
 
 
 @click.command()
@@ -21,12 +23,12 @@ def wait(session_ids: tuple[str, ...], timeout: float | None, as_json: bool) -> 
     Exits with the code of the first that did not succeed.
     """
     began, codes = time.monotonic(), []
-    for name in [api.show(part).id for part in session_ids]:
+    for name in [reading.show(part).id for part in session_ids]:
         try:
-            record = api.wait(name, None if timeout is None else began + timeout - time.monotonic())
+            record = reading.wait(name, None if timeout is None else began + timeout - time.monotonic())
             codes.append(record.exit_code)
-        except api.StillRunning as running:
-            record = api.show(name)
+        except StillRunning as running:
+            record = reading.show(name)
             codes.insert(0, running.exit_code)
         command.print_verdict(record, as_json)
     sys.exit(next(filter(None, codes), 0))

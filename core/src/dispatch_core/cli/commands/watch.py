@@ -1,6 +1,8 @@
 import click
 
-from dispatch_core import api, command
+from dispatch_core import command
+from dispatch_core.operations import reading
+from dispatch_core.sessions.transcript import progress_line
 
 
 @click.command()
@@ -14,10 +16,10 @@ def watch(session_id: str, as_json: bool) -> None:
       dispatch watch ID
       dispatch watch ID --json      one event a line
     """
-    for event in api.watch(session_id):
+    for event in reading.watch(session_id):
         if as_json:
             command.print_json(event)
-        elif line := api.progress_line(event):
+        elif line := progress_line(event):
             command.say(f"  {line}")
     if not as_json:
-        command.print_verdict(api.show(session_id))
+        command.print_verdict(reading.show(session_id))
