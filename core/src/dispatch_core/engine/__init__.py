@@ -1,1 +1,1 @@
-"""The supervisor: from a stored job to its verdict."""
+"""The supervisor: from a stored task to its verdict."""

@@ -5,25 +5,25 @@ Coming first, the brief also keeps a CLI from reading a leading `/`, `!` or `@` 
 
 from pathlib import Path
 
-from dispatch_core.sessions.meta import Job
+from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.record import Verify
 
 
-def opening(job: Job, root: Path, task: str, context: str, verify_lines: list[str]) -> str:
-    lines = [f"You are working unattended in {root / job.folder}."]
-    if root != job.root:
-        lines.append(f"{root} is a private copy of {job.root}: any path below that now lies below the copy.")
-    if job.read_only:
+def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[str]) -> str:
+    lines = [f"You are working unattended in {root / spec.folder}."]
+    if root != spec.root:
+        lines.append(f"{root} is a private copy of {spec.root}: any path below that now lies below the copy.")
+    if spec.read_only:
         lines.append("Change no files. Your last message is the answer.")
     else:
         lines.append("Edit the files there; you need not commit or switch branches. End with a short summary.")
-    if job.only:
-        lines.append(f"Change only paths that match: {', '.join(job.only)}")
-    if job.no_delete:
+    if spec.only:
+        lines.append(f"Change only paths that match: {', '.join(spec.only)}")
+    if spec.no_delete:
         lines.append("Do not delete or rename files.")
     if verify_lines:
-        lines += [f"Afterwards, these commands must pass in {root / job.verify.folder}:", *verify_lines]
-        if not job.allow_check_edits:
+        lines += [f"Afterwards, these commands must pass in {root / spec.verify.folder}:", *verify_lines]
+        if not spec.allow_check_edits:
             lines.append("You may add tests, but do not weaken or skip the existing checks.")
     lines.append('If you cannot go on without an answer, begin your last message with "QUESTION:".')
     if context:

@@ -61,7 +61,7 @@ def run_commands(run: Run, site: Site, commands: Commands, purpose: str) -> Veri
     directory = site.root / commands.folder
     env = site.environment(directory)
     result = Verify("passed", log=str(path))
-    deadline = time.monotonic() + run.job.limits.verify_timeout
+    deadline = time.monotonic() + run.spec.limits.verify_timeout
     with open_private(path, os.O_TRUNC) as file:
         log = _Log(file, [*secrets_in(env), *run.secrets])
         for line in commands.lines:
@@ -89,7 +89,7 @@ def _run_one(run: Run, site: Site, command: Command, log: _Log, deadline: float)
     if not (command.cwd and command.cwd.is_dir()):
         log.write(b"The folder that this command runs in does not exist.\n")
         return "error"
-    may_edit = bool(site.workspace) or not run.job.read_only
+    may_edit = bool(site.workspace) or not run.spec.read_only
     exit_code = run_contained(
         site.confined(command, may_edit=may_edit),
         log.receive,
@@ -100,7 +100,7 @@ def _run_one(run: Run, site: Site, command: Command, log: _Log, deadline: float)
         raise Interrupted(ending)
     if time.monotonic() > deadline:
         log.write(
-            f"Stopped after {duration(run.job.limits.verify_timeout)}. --verify-timeout allows longer.\n".encode()
+            f"Stopped after {duration(run.spec.limits.verify_timeout)}. --verify-timeout allows longer.\n".encode()
         )
         return "error"
     return "passed" if exit_code == 0 else "error" if exit_code in _COULD_NOT_RUN else "failed"

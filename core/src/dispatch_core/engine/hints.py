@@ -15,9 +15,9 @@ _PATH = r"(?<![\w.:/])/[^\s'\"`:\\,)‘’]+"  # noqa: RUF001
 
 def explain_failure(run: Run) -> None:
     record = run.record
-    if run.job.enforcer and (denied := _denied_paths(run)):
+    if run.spec.enforcer and (denied := _denied_paths(run)):
         record.warn(f"The sandbox denied access to {name_some(denied, 3)}. If that is needed, pass --allow-write PATH.")
-    if record.outcome == "verify_failed" and (names := withheld(os.environ, run.job.pass_env)):
+    if record.outcome == "verify_failed" and (names := withheld(os.environ, run.spec.pass_env)):
         names.sort(key=lambda name: name not in (record.verify.tail or ""))
         record.warn(f"Withheld from verify: {name_some(names)}. If it needs one, list it in pass_env in your config.")
 

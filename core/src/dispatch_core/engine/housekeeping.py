@@ -28,7 +28,7 @@ def carry_out(removal: Removal) -> bool:
     with suppress(DispatchError, FileNotFoundError), holding(session) as run:
         if run.unsaved:
             return False
-        if run.job.repository and run.job.repository.git_dir.is_dir():
+        if run.spec.repository and run.spec.repository.git_dir.is_dir():
             retire_workspace(run, keep_spare=False)
             run.save()
         elif removal.kind == "workspace":
@@ -45,7 +45,7 @@ def carry_out(removal: Removal) -> bool:
 
 def forget(run: Run) -> None:
     """Drop a session's commits, workspace and conversation."""
-    if run.job.repository and (shared := run.job.repository.common_dir).is_dir():
+    if run.spec.repository and (shared := run.spec.repository.common_dir).is_dir():
         Repository(shared, shared, shared).unpin(run.session.id)  # the refs outlive a linked worktree
     remove(run.session.home)
 

@@ -28,29 +28,29 @@ class Judge:
         self.left_out: list[str] = []  # what the worker wrote that git ignores
 
     def outcome(self) -> Outcome:
-        run, job, base, commit = self._run, self._run.job, self._run.meta.base, self._run.meta.commit
-        is_idle = not (run.record.files or job.read_only or job.allow_no_change)
+        run, spec, base, commit = self._run, self._run.spec, self._run.meta.base, self._run.meta.commit
+        is_idle = not (run.record.files or spec.read_only or spec.allow_no_change)
         run.record.flagged = self._out_of_scope()
-        if is_idle or run.record.flagged or not job.verify.lines:
+        if is_idle or run.record.flagged or not spec.verify.lines:
             self._note_left_out(trial.stray_paths(run.site.workspace) if run.site.workspace else [])
             return "no_change" if is_idle else "out_of_scope" if run.record.flagged else "done"
 
         run.record.state, checks = "verifying", None
-        if base and commit and not job.allow_check_edits:
-            checks = EditedChecks(run.repository, job, run.session.read_text("prompt.txt"), base, commit)
+        if base and commit and not spec.allow_check_edits:
+            checks = EditedChecks(run.repository, spec, run.session.read_text("prompt.txt"), base, commit)
         with self._on_trial() as second_opinion:
             outcome = self._verify(checks, second_opinion)
-        return "done" if outcome == "passed" and job.read_only else outcome
+        return "done" if outcome == "passed" and spec.read_only else outcome
 
     def _out_of_scope(self) -> list[str]:
-        job, meta = self._run.job, self._run.meta
+        spec, meta = self._run.spec, self._run.meta
         paths = []
-        if job.only and meta.base and meta.commit:
-            outside = pathspecs(job.only, job.folder, "exclude,glob")
+        if spec.only and meta.base and meta.commit:
+            outside = pathspecs(spec.only, spec.folder, "exclude,glob")
             paths += [
                 shown(e.path) for e in entries(ask_entries(self._run.repository.git, meta.base, meta.commit, outside))
             ]
-        if job.no_delete:
+        if spec.no_delete:
             paths += [
                 file.old_path or file.path for file in self._run.record.files if file.status in ("deleted", "renamed")
             ]
@@ -65,9 +65,9 @@ class Judge:
         return list(map(shown, undone))
 
     def _verify(self, checks: EditedChecks | None, second_opinion: SecondOpinion) -> Outcome:
-        run, job, base = self._run, self._run.job, self._run.meta.base
+        run, spec, base = self._run, self._run.spec, self._run.meta.base
         suspects, added_tests = checks.find() if checks else ([], [])
-        verify = run.record.verify = run_commands(run, run.site, job.verify, "verify")
+        verify = run.record.verify = run_commands(run, run.site, spec.verify, "verify")
         if verify.status != "passed":
             if base and (verify.status == "error" or self._is_last_try()):
                 verify.base_status = self._base_status(base, second_opinion)
@@ -79,13 +79,13 @@ class Judge:
         return "passed"
 
     def _base_status(self, base: str, second_opinion: SecondOpinion) -> VerifyStatus | None:
-        job = self._run.job
+        spec = self._run.spec
 
         def passes() -> bool | None:
             return {"passed": True, "failed": False}.get(second_opinion(base, "base") or "")
 
         # Not for ever: dependencies and tools change outside the tree.
-        conditions = (job.root, job.verify, job.setup, job.pass_env, job.allow_write, job.enforcer)
+        conditions = (spec.root, spec.verify, spec.setup, spec.pass_env, spec.allow_write, spec.enforcer)
         key = (self._run.repository.tree(base), conditions, time.time() // 86400)
         passed = remembered("base", key, bool, passes)
         return "error" if passed is None else "passed" if passed else "failed"
@@ -104,7 +104,7 @@ class Judge:
             rewritten = trial.switch(workspace, tree)
             self._note_rewritten([] if switched else rewritten)
             switched = True
-            return run_commands(run, run.site, run.job.verify, purpose).status
+            return run_commands(run, run.site, run.spec.verify, purpose).status
 
         try:
             self._note_left_out(trial.begin_trial(workspace, run.meta.commit))
@@ -116,13 +116,13 @@ class Judge:
     def _opinion_elsewhere(self, tree: str, purpose: str) -> VerifyStatus | None:
         """A run in place gets a workspace for this, since the user's own files are not ours to swap."""
         run = self._run
-        site = Site(run.session, run.job, in_place=False)
+        site = Site(run.session, run.spec, in_place=False)
         assert site.workspace
         try:
             site.workspace.build(run.repository.commit(f"{tree}^{{tree}}"))
-            if run.job.setup.lines and run_commands(run, site, run.job.setup, "setup").status != "passed":
+            if run.spec.setup.lines and run_commands(run, site, run.spec.setup, "setup").status != "passed":
                 return "error"
-            return run_commands(run, site, run.job.verify, purpose).status
+            return run_commands(run, site, run.spec.verify, purpose).status
         finally:
             site.workspace.remove()
 

@@ -27,14 +27,14 @@ def prepare(run: Run) -> None:
             provided = workspace.build(commit, meanwhile=run.warm_up)
         except (GitError, OSError) as error:
             raise Interrupted(Ending("worker_failed", Error("setup", f"No workspace could be made. {error}"))) from None
-        workspace.mark_ready(_set_up(run, workspace, provided) if run.job.setup.lines else provided)
+        workspace.mark_ready(_set_up(run, workspace, provided) if run.spec.setup.lines else provided)
 
 
 def _set_up(run: Run, workspace: Workspace, provided: list[str]) -> list[str]:
-    result = run_commands(run, run.site, run.job.setup, "setup")
+    result = run_commands(run, run.site, run.spec.setup, "setup")
     if result.status != "passed":
         message = f"The setup command `{result.command}` failed (log: {result.log})."
-        if run.meta.commit == run.meta.base or not run.job.backend:
+        if run.meta.commit == run.meta.base or not run.spec.backend:
             raise Interrupted(Ending("worker_failed", Error("setup", f"{message}\n{last_lines(result.tail or '', 5)}")))
         run.record.warn(message)  # earlier work may have broken it, and only the worker can mend that
     _disown(run, workspace.record_tree(leave_out=provided))

@@ -36,8 +36,8 @@ class Run:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.meta = session.read_meta()
-        self.job = self.meta.job
-        self.site = Site(session, self.job, self.job.in_place)
+        self.spec = self.meta.spec
+        self.site = Site(session, self.spec, self.spec.in_place)
         self.record = session.read_record() or self._rebuilt_record()
         self.signalled: Error | None = None
         self.secrets: list[bytes] = []  # the worker's, which it may have put in a file that verify prints
@@ -55,23 +55,23 @@ class Run:
             return verdict
         return Record(
             id=self.session.id,
-            backend=self.job.backend or "none",
-            model=self.job.worker.model,
-            repository=str(self.job.root),
+            backend=self.spec.backend or "none",
+            model=self.spec.worker.model,
+            repository=str(self.spec.root),
             workspace=str(self.site.root),
-            in_place=self.job.in_place,
-            sandbox=Sandbox(self.job.mode, self.job.enforcer),
+            in_place=self.spec.in_place,
+            sandbox=Sandbox(self.spec.mode, self.spec.enforcer),
             turns=len(self.meta.turns) + 1,
             usage=self.meta.usage,
         )
 
     @property
     def repository(self) -> Repository:
-        if not self.job.repository:
+        if not self.spec.repository:
             raise DispatchError(f"Session {self.session.id} only read files, so it has no changes.")
-        if not self.job.repository.git_dir.is_dir():
-            raise DispatchError(f"The repository at {self.job.root} is gone. Put it back, or discard the session.")
-        return self.job.repository
+        if not self.spec.repository.git_dir.is_dir():
+            raise DispatchError(f"The repository at {self.spec.root} is gone. Put it back, or discard the session.")
+        return self.spec.repository
 
     @cached_property
     def journal(self) -> Journal:
@@ -153,7 +153,7 @@ class Run:
         record, description = self.record, describing or self._describe(commit)
         record.files = description.files()
         record.base, record.commit, record.patch = self.meta.base, commit, str(description.patch)
-        record.applied = self.job.in_place and bool(record.files)
+        record.applied = self.spec.in_place and bool(record.files)
 
     def end_turn(self, ending: Ending) -> None:
         record, meta = self.record, self.meta
@@ -175,7 +175,7 @@ class Run:
         self.session.write_meta(meta)
         self.tell(TurnEnded(record.turns, ending.outcome, meta.commit))
         try:
-            if is_new and self.job.backend:
+            if is_new and self.spec.backend:
                 history.add_turn(self._past_turn(ending, used), self._history)
         except (DispatchError, OSError) as error:
             record.warn(f"This turn is missing from the history. {error}")
@@ -189,7 +189,7 @@ class Run:
             seconds=time.time() - self.turn_began,
             backend=record.backend,
             model=record.model,
-            requested_model=self.job.worker.model,
+            requested_model=self.spec.worker.model,
             repository=record.repository,
             outcome=ending.outcome,
             error_kind=error.kind if error else None,

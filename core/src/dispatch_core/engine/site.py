@@ -9,7 +9,7 @@ from dispatch_core.backends.logins import all_logins
 from dispatch_core.sandbox.enforcers import confine
 from dispatch_core.sandbox.environment import confined_environment, matches_any, without_credentials
 from dispatch_core.sandbox.policy import Policy, hiding_secrets
-from dispatch_core.sessions.meta import Job
+from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.store import Session
 from dispatch_core.support import places
 from dispatch_core.support.files import remove, write_atomically
@@ -26,24 +26,24 @@ from dispatch_core.workspaces.workspace import Workspace
 class Site:
     """The session's workspace, or the user's own folder for a run in place."""
 
-    def __init__(self, session: Session, job: Job, in_place: bool) -> None:
+    def __init__(self, session: Session, spec: Spec, in_place: bool) -> None:
         self._session = session
-        self._job = job
+        self._spec = spec
         self.workspace = None
-        if job.repository and not in_place:
-            self.workspace = Workspace(job.repository, session.home, job.alias, self._git_sandbox)
-        self.root = self.workspace.path if self.workspace else job.root
+        if spec.repository and not in_place:
+            self.workspace = Workspace(spec.repository, session.home, spec.alias, self._git_sandbox)
+        self.root = self.workspace.path if self.workspace else spec.root
         self.temporary = session.home / "tmp"
-        self._packages = places.caches_for(job.root) / "packages"
+        self._packages = places.caches_for(spec.root) / "packages"
 
     def warm_up(self) -> None:
-        if self._job.enforcer:
+        if self._spec.enforcer:
             self._policy  # noqa: B018
 
     def note_ignored(self) -> None:
         """In place, what the user has ignored stays the user's, whatever the worker does to `.gitignore`."""
-        assert self._job.repository
-        ignored = unrecorded(self._job.repository.git, ask_ignored(self._job.repository).items())
+        assert self._spec.repository
+        ignored = unrecorded(self._spec.repository.git, ask_ignored(self._spec.repository).items())
         self._session.home.mkdir(exist_ok=True)
         write_atomically(self._session.home / "ignored", joined(sorted({*self.ignored(), *ignored})))
 
@@ -56,8 +56,8 @@ class Site:
         """The files as they stand, where `since` is the commit that they last stood at."""
         if self.workspace:
             return self.workspace.record_tree()
-        assert self._job.repository
-        with self._job.repository.copied_index(self._git_sandbox()) as git:
+        assert self._spec.repository
+        with self._spec.repository.copied_index(self._git_sandbox()) as git:
             git("read-tree", "--reset", since)  # or a file would seem deleted once the worker ignores it
             return stage(git, leave_out=self.ignored())
 
@@ -69,17 +69,17 @@ class Site:
         return keeping_the_redirect(self.relocated(command)) if self.workspace else command
 
     def environment(self, directory: Path, unset: Sequence[str] = ()) -> dict[str, str]:
-        job = self._job
-        if job.enforcer:
-            env = confined_environment(os.environ, job.pass_env, self._packages)
+        spec = self._spec
+        if spec.enforcer:
+            env = confined_environment(os.environ, spec.pass_env, self._packages)
         else:
-            env = without_credentials(os.environ, job.pass_env)
+            env = without_credentials(os.environ, spec.pass_env)
         dropped = {*LOCATION_VARIABLES, "OLDPWD"}
         env = {name: value for name, value in env.items() if not (name in dropped or matches_any(name, unset))}
         if self.workspace:
             env = self.workspace.relocation.environment(env, directory)
             env |= package_managers.variables_for(self.root, self.temporary)
-        elif job.enforcer:
+        elif spec.enforcer:
             env |= package_managers.variables_in_place()
         return env | {"PWD": str(directory), "TMPDIR": str(self.temporary), MARKER: self._session.id}
 
@@ -87,7 +87,7 @@ class Site:
         """The command inside the sandbox, with an empty temporary folder."""
         remove(self.temporary)
         self.temporary.mkdir(parents=True)
-        if not self._job.enforcer:
+        if not self._spec.enforcer:
             return command
         places.state_folder(str(self._packages.relative_to(places.state())))
         policy = self._policy.granting("read", [self.root])
@@ -95,32 +95,32 @@ class Site:
             policy = policy.granting("write", [self.root])
         if not self.workspace:
             policy = policy.granting("read", [self.root / ".git"])
-        policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._job.allow_write])
-        return confine(command, policy, self._job.enforcer)
+        policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._spec.allow_write])
+        return confine(command, policy, self._spec.enforcer)
 
     @cached_property
     def _policy(self) -> Policy:
-        repository = self._job.repository
+        repository = self._spec.repository
         git_dirs = [repository.git_dir, repository.common_dir] if repository else []
-        return hiding_secrets(all_logins()).granting("read", [self._job.root, *git_dirs])
+        return hiding_secrets(all_logins()).granting("read", [self._spec.root, *git_dirs])
 
     def _git_sandbox(self) -> Confine | None:
         """How to confine our own git, if it could be made to run the worker's code."""
-        repository = self._job.repository
-        if not (repository and self._job.enforcer):
+        repository = self._spec.repository
+        if not (repository and self._spec.enforcer):
             return None
         # A filter such as `./clean.sh` would run the worker's copy of that script.
         has_filters = any(
             key.startswith("filter.") and not key.endswith(".required") and not value.startswith("git-lfs ")
             for key, value in repository.config.items()
         )
-        config_was_writable = self._job.in_place and self._job.enforcer == "landlock"
+        config_was_writable = self._spec.in_place and self._spec.enforcer == "landlock"
         if not (has_filters or config_was_writable):
             return None
         stores = [repository.common_dir / "objects", repository.common_dir / "lfs"]
 
         def wrap(command: Command, writable: list[Path]) -> Command:
-            command.env = without_credentials(command.env, self._job.pass_env)
-            return confine(command, self._policy.granting("write", [*writable, *stores]), self._job.enforcer)
+            command.env = without_credentials(command.env, self._spec.pass_env)
+            return confine(command, self._policy.granting("write", [*writable, *stores]), self._spec.enforcer)
 
         return wrap

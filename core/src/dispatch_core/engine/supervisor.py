@@ -45,7 +45,7 @@ def supervise(session_id: str, lock: int) -> None:
     run.conclude(ending)
     if ending.outcome in ("verify_failed", "worker_failed", "no_change"):
         hints.explain_failure(run)
-    if run.job.apply and run.record.succeeded and run.record.has_unapplied_work:
+    if run.spec.apply and run.record.succeeded and run.record.has_unapplied_work:
         try:
             deliver(run)
         except DispatchError as error:
@@ -66,8 +66,8 @@ def rescue(session_id: str, lock: int) -> None:
 
 def _work(run: Run) -> Ending:
     """Take turns until one needs no repair, or no retry is left."""
-    guards = Guards(run.job.limits, run.record)
-    retries = run.job.limits.retries if run.job.backend and run.record.state != "attached" else 0
+    guards = Guards(run.spec.limits, run.record)
+    retries = run.spec.limits.retries if run.spec.backend and run.record.state != "attached" else 0
     judge = Judge(run, is_last_try=lambda: not retries or bool(guards.over_budget(run.record)))
     try:
         refresh_after_apply(run)
@@ -101,10 +101,10 @@ def _first_message(run: Run) -> str | None:
 def _take_turn(run: Run, guards: Guards, message: str | None) -> Ending | None:
     """Run the worker, and save what it did however it ended."""
     run.turn_began = time.time()
-    if (stop := run.stop_requested()) or not run.job.backend:
+    if (stop := run.stop_requested()) or not run.spec.backend:
         run.capture()
         return stop
-    unconfined = not run.job.enforcer and run.site.workspace
+    unconfined = not run.spec.enforcer and run.site.workspace
     checkout_before = run.repository.visible_tree() if unconfined else None
 
     try:
@@ -128,15 +128,15 @@ def _take_turn(run: Run, guards: Guards, message: str | None) -> Ending | None:
 
 
 def _next_worker(run: Run, guards: Guards, message: str | None) -> WorkerTurn:
-    job, site, conversation = run.job, run.site, run.meta.conversation
+    spec, site, conversation = run.spec, run.site, run.meta.conversation
     interactive = run.record.state == "attached"
     task = run.session.read_text("prompt.txt")
-    context = run.session.read_text("context.txt") if job.has_context else ""
-    opening = brief.opening(job, site.root, task, context, [site.relocated(line) for line in job.verify.lines])
+    context = run.session.read_text("context.txt") if spec.has_context else ""
+    opening = brief.opening(spec, site.root, task, context, [site.relocated(line) for line in spec.verify.lines])
     prompt = (
         "" if interactive else opening if not message else message if conversation else brief.restart(opening, message)
     )
-    plan = plan_turn(job, run.session, site.root, prompt, conversation, interactive)
+    plan = plan_turn(spec, run.session, site.root, prompt, conversation, interactive)
     told = "" if interactive else clip(message or task, _STORED_PROMPT)
     run.tell(TurnStarted(run.record.turns, told, repair=run.record.turns > run.first_turn))
     run.publish()

@@ -78,7 +78,7 @@ class WorkerTurn:
         )
         not_lent = set(plan.needs.logins) - {loan.file for loan in self._run.meta.logins.values()}
         writable = [plan.turn.state, plan.turn.cache, *plan.needs.writable, *not_lent]
-        return self._run.site.confined(command, may_edit=not self._run.job.read_only, also_writable=writable)
+        return self._run.site.confined(command, may_edit=not self._run.spec.read_only, also_writable=writable)
 
     def _receive(self, pipe: Pipe, chunk: bytes) -> None:
         self._last_output = time.monotonic()

@@ -2,8 +2,8 @@
 
 from dispatch_core.backends.contract import Launch
 from dispatch_core.engine.launching import plan_turn
-from dispatch_core.operations.task import Task, checked_prompt, to_job
-from dispatch_core.sessions.meta import Job
+from dispatch_core.operations.task import Task, checked_prompt, to_spec
+from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.pricing import price_of
 from dispatch_core.sessions.store import Session, new_id
 from dispatch_core.settings.load import load_settings
@@ -14,24 +14,24 @@ from dispatch_core.support.errors import DispatchError
 def rehearse(task: Task) -> Launch | None:
     """Refuse the task as `start` would, but start nothing. Returns how its worker would be launched."""
     session = Session(new_id())
-    job = to_job(task, session)
-    if job.repository:
+    spec = to_spec(task, session)
+    if spec.repository:
         for revision in filter(None, (task.base, task.start)):
-            job.repository.commit_named(revision)
-    return rehearse_turn(job, session, checked_prompt(task.prompt))
+            spec.repository.commit_named(revision)
+    return rehearse_turn(spec, session, checked_prompt(task.prompt))
 
 
 def rehearse_turn(
-    job: Job, session: Session, prompt: str, conversation: str | None = None, interactive: bool = False
+    spec: Spec, session: Session, prompt: str, conversation: str | None = None, interactive: bool = False
 ) -> Launch | None:
-    if not job.backend:
+    if not spec.backend:
         return None
-    plan = plan_turn(job, session, job.root, prompt, conversation, interactive)
+    plan = plan_turn(spec, session, spec.root, prompt, conversation, interactive)
     launch = plan.launch
-    if job.limits.max_cost is None or launch.billing != "metered":
+    if spec.limits.max_cost is None or launch.billing != "metered":
         return launch
     if not plan.backend.about.reports_tokens:
-        raise DispatchError(f"{job.backend} reports no tokens, so --max-cost cannot be kept. Use --max-runtime.")
+        raise DispatchError(f"{spec.backend} reports no tokens, so --max-cost cannot be kept. Use --max-runtime.")
     if not price_of(launch.model, launch.provider, load_settings().prices):
         raise DispatchError(
             f"--max-cost cannot be kept, as the price of {launch.model or 'the default model'} is not known. "

@@ -10,7 +10,7 @@ from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.rehearsal import rehearse_turn
 from dispatch_core.operations.task import checked_prompt, configured_commands, limits_with, writable_paths
 from dispatch_core.sandbox.enforcers import choose_enforcer
-from dispatch_core.sessions.meta import Commands, Job
+from dispatch_core.sessions.meta import Commands, Spec
 from dispatch_core.sessions.record import Record, State, Verify, now
 from dispatch_core.sessions.store import find_session
 from dispatch_core.settings.load import checked_commands, load_settings
@@ -39,10 +39,10 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
     held, lock = claim(session)
     with closing(held), supervisor_for(session, lock, interactive) as begin:
         _refuse_resume(held)
-        _amend(held.job, changes or FollowUp())
+        _amend(held.spec, changes or FollowUp())
         if held.record.error and held.record.error.kind == "setup":  # the user may have corrected it since
-            held.job.setup = configured_commands("setup", held.job.root, held.job.root / held.job.folder)
-        rehearse_turn(held.job, session, message, held.meta.conversation, interactive)
+            held.spec.setup = configured_commands("setup", held.spec.root, held.spec.root / held.spec.folder)
+        rehearse_turn(held.spec, session, message, held.meta.conversation, interactive)
         session.write_text("message.txt", message)
         session.write_meta(held.meta)
         session.stop_request.unlink(missing_ok=True)
@@ -58,26 +58,26 @@ def _refuse_resume(held: Run) -> None:
     name = held.session.id
     if held.record.discarded:
         raise DispatchError(f"Session {name} was discarded. Start again with `dispatch run`.")
-    if not held.job.backend:
+    if not held.spec.backend:
         raise DispatchError(f"Session {name} had no worker. Use `dispatch run` with --base {held.meta.commit}.")
-    if not held.job.root.is_dir():
-        raise DispatchError(f"{held.job.root}, where session {name} ran, is gone. Put it back to resume.")
+    if not held.spec.root.is_dir():
+        raise DispatchError(f"{held.spec.root}, where session {name} ran, is gone. Put it back to resume.")
     if held.unsaved:
         raise DispatchError(held.record.warnings[-1])
 
 
-def _amend(job: Job, changes: FollowUp) -> None:
-    job.limits = limits_with(job.limits, changes)
-    job.apply = changes.apply
-    job.allow_check_edits |= changes.allow_check_edits
+def _amend(spec: Spec, changes: FollowUp) -> None:
+    spec.limits = limits_with(spec.limits, changes)
+    spec.apply = changes.apply
+    spec.allow_check_edits |= changes.allow_check_edits
     settings = load_settings()
-    job.pass_env = settings.pass_env
+    spec.pass_env = settings.pass_env
     if changes.verify is not None:
-        job.verify = Commands(checked_commands(changes.verify), job.folder)
+        spec.verify = Commands(checked_commands(changes.verify), spec.folder)
     if changes.allow_write is not None:
-        job.allow_write += writable_paths(changes.allow_write, settings)
-    if job.enforcer:
-        job.enforcer = choose_enforcer(default=job.enforcer)
+        spec.allow_write += writable_paths(changes.allow_write, settings)
+    if spec.enforcer:
+        spec.enforcer = choose_enforcer(default=spec.enforcer)
 
 
 def _reopen(held: Run, state: State) -> None:
@@ -86,4 +86,4 @@ def _reopen(held: Run, state: State) -> None:
     record.started_at, record.finished_at = now(), None
     record.outcome = record.error = record.answer = record.apply_error = record.pid = None
     record.verify, record.flagged, record.warnings = Verify(), [], []
-    record.sandbox.enforced_by, record.allow_write = held.job.enforcer, list(map(str, held.job.allow_write))
+    record.sandbox.enforced_by, record.allow_write = held.spec.enforcer, list(map(str, held.spec.allow_write))

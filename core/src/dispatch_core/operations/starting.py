@@ -6,8 +6,8 @@ from contextlib import suppress
 from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.reading import wait
 from dispatch_core.operations.rehearsal import rehearse_turn
-from dispatch_core.operations.task import Task, checked_prompt, to_job
-from dispatch_core.sessions.meta import Job, Meta
+from dispatch_core.operations.task import Task, checked_prompt, to_spec
+from dispatch_core.sessions.meta import Meta, Spec
 from dispatch_core.sessions.record import Record, Sandbox
 from dispatch_core.sessions.store import Session, new_id
 from dispatch_core.support import entry_points, places
@@ -21,26 +21,26 @@ def start(task: Task, *, interactive: bool = False) -> Record:
     """Start a session and return at once."""
     prompt = checked_prompt(task.prompt)
     session = Session(new_id())
-    job = to_job(task, session)
-    launch = rehearse_turn(job, session, prompt, interactive=interactive)
+    spec = to_spec(task, session)
+    launch = rehearse_turn(spec, session, prompt, interactive=interactive)
     if launch and launch.model:
-        job.worker.model = job.worker.model or launch.model  # or a resume would follow the CLI's changing default
+        spec.worker.model = spec.worker.model or launch.model  # or a resume would follow the CLI's changing default
     record = Record(
         id=session.id,
-        backend=job.backend or "none",
-        model=job.worker.model,
+        backend=spec.backend or "none",
+        model=spec.worker.model,
         title=task.headline,
         state="attached" if interactive else "running",
-        repository=str(job.root),
-        workspace=str(job.root if job.in_place else places.workspace_in(session.home, job.root)),
-        in_place=job.in_place,
-        sandbox=Sandbox(job.mode, job.enforcer),
-        allow_write=list(map(str, job.allow_write)),
+        repository=str(spec.root),
+        workspace=str(spec.root if spec.in_place else places.workspace_in(session.home, spec.root)),
+        in_place=spec.in_place,
+        sandbox=Sandbox(spec.mode, spec.enforcer),
+        allow_write=list(map(str, spec.allow_write)),
         turns=1,
         parent=task.parent or _parent(),
         tags=task.tags,
     )
-    if job.in_place and job.enforcer == "landlock" and not job.read_only and (job.root / ".git").exists():
+    if spec.in_place and spec.enforcer == "landlock" and not spec.read_only and (spec.root / ".git").exists():
         record.warn("In place, Landlock cannot keep the worker out of .git. bubblewrap can.")
 
     try:
@@ -49,16 +49,16 @@ def start(task: Task, *, interactive: bool = False) -> Record:
         assert lock is not None
         with supervisor_for(session, lock, interactive) as begin:
             session.mark_live()  # early, so that housekeeping finds a start that was killed
-            meta = _starting_point(task, job, session, record)
+            meta = _starting_point(task, spec, session, record)
             session.write_text("prompt.txt", prompt)
-            if job.has_context:
+            if spec.has_context:
                 session.write_text("context.txt", checked_prompt(task.context))
             session.write_record(record)
             session.write_meta(meta)  # last: this makes the session visible
             record.pid = begin()
     except BaseException:
         if not session.exists():
-            _abandon(session, job)
+            _abandon(session, spec)
         raise
     return record
 
@@ -79,10 +79,10 @@ def _parent() -> str | None:
     return next(filter(None, map(os.environ.get, variables)), None)
 
 
-def _starting_point(task: Task, job: Job, session: Session, record: Record) -> Meta:
+def _starting_point(task: Task, spec: Spec, session: Session, record: Record) -> Meta:
     """Save where the work starts, and give it a ref at once so that `git gc` cannot take it."""
-    if not (repository := job.repository):
-        return Meta(job=job)
+    if not (repository := spec.repository):
+        return Meta(spec=spec)
     if repository.git_dir.is_relative_to(session.home):
         places.state_folder(f"work/{session.id}")
         repository.create()
@@ -95,13 +95,13 @@ def _starting_point(task: Task, job: Job, session: Session, record: Record) -> M
         repository.pin(f"{session.id}/start", commit)
     record.base = base
     places.state_folder("work")
-    return Meta(job=job, base=base, commit=commit)
+    return Meta(spec=spec, base=base, commit=commit)
 
 
-def _abandon(session: Session, job: Job) -> None:
+def _abandon(session: Session, spec: Spec) -> None:
     with suppress(DispatchError, OSError):
-        if job.repository:
-            job.repository.unpin(session.id)
+        if spec.repository:
+            spec.repository.unpin(session.id)
     for leftover in (session.folder, session.home, session.live_marker):
         with suppress(OSError):
             remove(leftover)

@@ -1,4 +1,4 @@
-"""What a caller asks for, and how it becomes a job."""
+"""What a caller asks for, and how it becomes a spec."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from dispatch_core.backends.workers import resolve_worker
 from dispatch_core.sandbox.enforcers import choose_enforcer
-from dispatch_core.sessions.meta import Commands, Job
+from dispatch_core.sessions.meta import Commands, Spec
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import checked_commands, convert, load_settings
 from dispatch_core.settings.schema import PROMPT_LIMIT_MB, BackendSettings, Limits, Mode, Settings
@@ -86,7 +86,7 @@ def limits_with(defaults: Limits, chosen: object) -> Limits:
     return convert(values, Limits, "An option")
 
 
-def to_job(task: Task, session: Session) -> Job:
+def to_spec(task: Task, session: Session) -> Spec:
     """Check the task and resolve every setting."""
     cwd, read_only = task.folder, task.is_read_only
     location = ask_location(cwd)
@@ -114,7 +114,7 @@ def to_job(task: Task, session: Session) -> Job:
 
     store = session.home / "store.git"  # tracks a folder that is outside git
     project = _below(root, settings.folders.get("protect", root))
-    return Job(
+    return Spec(
         backend=worker.backend if worker else None,
         worker=worker.settings if worker else BackendSettings(),
         root=root,

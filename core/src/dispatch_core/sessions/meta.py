@@ -17,7 +17,7 @@ class Commands(Struct):
     folder: str = "."  # relative to the project's root
 
 
-class Job(Struct, kw_only=True):
+class Spec(Struct, kw_only=True):
     """A task with every setting resolved, so that a resume does not drift with the configuration."""
 
     backend: str | None  # None: only verify a commit
@@ -66,7 +66,7 @@ class Loan(Struct):
 
 class Meta(Struct, kw_only=True):
     format: int = FORMAT
-    job: Job
+    spec: Spec = field(name="job")
     base: str | None = None
     commit: str | None = None  # where the work stands
     turns: list[TurnResult] = []
@@ -80,3 +80,6 @@ class Meta(Struct, kw_only=True):
     uncaptured: str | None = None  # why the files could not be saved, so that only the workspace has them
     standing: int = 0  # the turn whose result the work stands at
     rewound_to: int | None = None  # the worker has yet to be told
+
+
+Job = Spec

@@ -74,7 +74,7 @@ def _idle(ids: set[str], days: float) -> Iterator[Removal]:
 
 
 def _left_over() -> Iterator[Path]:
-    """Scratch indexes, and sessions whose start was killed before they had a job."""
+    """Scratch indexes, and sessions whose start was killed before they had a task."""
     state = places.state()
     for name in _names_in(state / "work"):
         if name.startswith(".index-") and _age(index := state / "work" / name) > _ABANDONED_AFTER:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from dispatch_core.engine.checks import inline, manifests, verify_lines
 from dispatch_core.engine.checks.patterns import HARNESS, RUN_BEFORE_TESTS, RUNNER_FILES, SILENCERS, TESTS
-from dispatch_core.sessions.meta import Job
+from dispatch_core.sessions.meta import Spec
 from dispatch_core.workspaces.changes import Entry, ask_entries, entries, pathspecs, versions
 from dispatch_core.workspaces.repository import Repository
 
@@ -20,13 +20,13 @@ _INLINE_SPECS = [f":(glob)**/*.{kind}" for kind in ("rs", "py", "md", "rst")]
 class EditedChecks:
     """Asks git at once, so that it can work until `find`."""
 
-    def __init__(self, repository: Repository, job: Job, task: str, base: str, commit: str) -> None:
-        self._repository, self._job, self._base, self._commit = repository, job, base, commit
-        words = re.findall(r"\w+", " ".join(job.verify.lines))
+    def __init__(self, repository: Repository, spec: Spec, task: str, base: str, commit: str) -> None:
+        self._repository, self._spec, self._base, self._commit = repository, spec, base, commit
+        words = re.findall(r"\w+", " ".join(spec.verify.lines))
         runners = [pattern for word in words for pattern in RUNNER_FILES.get(word, ())]
-        scripts = verify_lines.scripts(job, task, self._text_in_base)
-        self._harness_specs = pathspecs([*HARNESS, *runners]) + job.protect + _literal(scripts)
-        self._test_specs = pathspecs(TESTS) + _literal(verify_lines.named_tests(job))
+        scripts = verify_lines.scripts(spec, task, self._text_in_base)
+        self._harness_specs = pathspecs([*HARNESS, *runners]) + spec.protect + _literal(scripts)
+        self._test_specs = pathspecs(TESTS) + _literal(verify_lines.named_tests(spec))
         specs = self._harness_specs + self._test_specs + _MANIFEST_SPECS
         self._touched = ask_entries(repository.git, base, commit, specs)
         self._sources = ask_entries(repository.git, base, commit, _INLINE_SPECS, "--diff-filter=MD")
@@ -50,10 +50,10 @@ class EditedChecks:
         # A file that verify names must stay, and what comes with a project's first tests weakens nothing.
         brings_tests = bool({test.path for test in tests if test.is_new} - {entry.path for entry in harness})
         are_first_tests = brings_tests and bool(suspects) and not self._in_base(self._test_specs)
-        protected = {entry.path for entry in self._changed(self._job.protect)} if self._job.protect else set()
+        protected = {entry.path for entry in self._changed(self._spec.protect)} if self._spec.protect else set()
 
         def can_go(entry: Entry) -> bool:
-            named = any(os.path.basename(entry.path) in line for line in self._job.verify.lines)
+            named = any(os.path.basename(entry.path) in line for line in self._spec.verify.lines)
             return not (entry.is_new and (named or (are_first_tests and entry.path not in protected)))
 
         return list(filter(can_go, suspects.values())), list(filter(can_go, added))
@@ -100,7 +100,7 @@ class EditedChecks:
 
     @cached_property
     def _may_run_doctests(self) -> bool:
-        is_named = "doctest" in " ".join(self._job.verify.lines)
+        is_named = "doctest" in " ".join(self._spec.verify.lines)
         return is_named or self._repository.git.start("grep", "-qIi", "doctest", self._base).finish()[0] == 0
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import dropwhile
 
 from dispatch_core.engine.checks.runners import lines_run_by
-from dispatch_core.sessions.meta import Job
+from dispatch_core.sessions.meta import Spec
 
 _SEPARATORS = {"&&", "||", ";", "|", "("}
 _INTERPRETERS = {"sh", "bash", "zsh", "dash", "python", "node", "ruby", "perl", "php", "deno", "bun", "tsx", "source"}
@@ -21,30 +21,30 @@ _SOUNDS_LIKE_A_CHECK = r"(?i)test|check|verif|valid|lint|grade|spec|smoke|gate|\
 _ASKS_FOR_A_PASS = r"(?i)\b(pass(es|ing)?|succeeds?|green)\b"
 
 
-def scripts(job: Job, task: str, read: Callable[[str, str], str]) -> Iterator[str]:
+def scripts(spec: Spec, task: str, read: Callable[[str, str], str]) -> Iterator[str]:
     """The files that verify executes, but for one that the task is about. `read(folder, name)` is in the base."""
-    pending = [(job.verify.folder, line) for line in job.verify.lines]
+    pending = [(spec.verify.folder, line) for line in spec.verify.lines]
     for start, line in pending:  # which grows
         for folder, argv in _programs(line, start):
-            path = _below_root(job, folder, argv[0])
-            may_be_a_file = path.isprintable() and not (path.startswith("..") or os.path.isdir(job.root / path))
+            path = _below_root(spec, folder, argv[0])
+            may_be_a_file = path.isprintable() and not (path.startswith("..") or os.path.isdir(spec.root / path))
             if may_be_a_file and not _is_subject(path, task):
                 yield path
-            inside = _below_root(job, folder)
+            inside = _below_root(spec, folder)
             behind = [(inside, inner) for inner in lines_run_by(argv, partial(read, inside))]
             pending += [entry for entry in behind if entry not in pending]
 
 
-def named_tests(job: Job) -> Iterator[str]:
+def named_tests(spec: Spec) -> Iterator[str]:
     """Paths that verify is given and that are named like tests, as in `pytest checks.py`."""
-    for word in re.findall(r"[\w./-]+", " ".join(job.verify.lines)):
-        path = _below_root(job, job.verify.folder, word)
+    for word in re.findall(r"[\w./-]+", " ".join(spec.verify.lines)):
+        path = _below_root(spec, spec.verify.folder, word)
         if not path.startswith("..") and _TEST_WORDS.intersection(re.split("[^a-z]", path)):
             yield path
 
 
-def _below_root(job: Job, *parts: str) -> str:
-    return os.path.relpath(job.root.joinpath(*parts), job.root)
+def _below_root(spec: Spec, *parts: str) -> str:
+    return os.path.relpath(spec.root.joinpath(*parts), spec.root)
 
 
 def _is_subject(path: str, task: str) -> bool:
