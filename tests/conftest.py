@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -26,6 +27,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """No vendor CLI can reach beyond loopback. Parallel workers inherit the namespace."""
+    # A shell starts a background job with SIGINT ignored, and every command under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if not (config.getoption("--online") or hasattr(config, "workerinput")):
         isolated = enter_loopback_namespace()
         if os.environ.get("CI") and sys.platform == "linux" and not isolated:

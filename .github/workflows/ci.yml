@@ -34,6 +34,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install tox ".[demo]"
+      - run: pip install -c tests/constraints.txt tox-uv ".[demo]"
       - run: dispatch demo
       - run: tox -e py312 -- tests/core/test_runs.py tests/core/test_sandbox.py tests/core/test_guards.py
