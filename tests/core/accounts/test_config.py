@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dispatch_core import account, api
-from dispatch_core.settings.editing import split_key, with_value
+from dispatch_core.settings.editing import edited_text, split_key, with_value
 from dispatch_core.settings.schema import BackendSettings, UserFile
-from dispatch_core.support import places
 from harness.machine import ROOT
 
 
@@ -129,14 +128,56 @@ def test_unset_repairs_a_file_but_never_breaks_one(inside):
     assert account.config_problems() == []
 
 
-def test_comments_are_kept_in_a_copy_that_workers_cannot_read(inside):
-    inside.configure("\ufeff# why\r\nverify = 'echo \"#1\"'\r\n")
-    done = inside.dispatch("config", "set", "retries", "1", "--json")
-    backup = Path(json.loads(done.stdout)["backup"])
-    assert "# why" in backup.read_text()
-    assert f"The old file is {backup}" in done.stderr
-    assert any(map(backup.is_relative_to, places.private_paths()))
-    assert account.set_config("retries", "2") is None
+COMMENTED = """\
+# My settings
+retries = 1  # enough
+verify = [
+    # slow first
+    'echo "#1"',
+]
+workers.quick = "acme:small"
+gadget = {port = 1}
+
+[backends.acme]  # the usual one
+# cheap
+model = "small"
+
+# What I pay
+[prices.m]
+input = 1
+output = 2
+
+[backends.acme2]
+effort = "low"
+"""
+
+
+def test_set_and_unset_keep_comments_and_layout(inside):
+    inside.configure("\ufeff" + COMMENTED.replace("\n", "\r\n"))
+    assert inside.dispatch("config", "set", "retries", "2").stderr == ""
+    expected = COMMENTED.replace("retries = 1", "retries = 2")
+    assert api.config_file().read_text() == expected
+    account.unset_config("backends.acme.model")
+    assert api.config_file().read_text().count("# cheap\n# What I pay\n[prices.m]") == 1
+    assert api.load_settings().backends == {"acme2": {"effort": "low"}}
+
+
+paths = st.sampled_from([
+    "retries", "verify", "idle", "workers.quick", "workers.quick.model", "workers.slow", "workers.slow.model", "gadget",
+    "gadget.port", "gadget.a.b", "backends", "backends.acme", "backends.acme.model", "backends.acme.effort",
+    "backends.acme2", "backends.new.model", "prices.m", "prices.m.input", "prices.n", "new.table.key",
+])  # fmt: skip
+values = st.sampled_from([None, None, 1, True, "a # b\n# c", ["x", "y"], {"input": 1}])
+
+
+@given(st.lists(st.tuples(paths, values), min_size=1, max_size=5))
+def test_any_changes_give_the_right_values_and_keep_every_comment_line(changes):
+    text = COMMENTED
+    for key, value in changes:
+        wanted = with_value(tomllib.loads(text), key.split("."), value)
+        text = edited_text(text, wanted)
+        assert tomllib.loads(text) == wanted
+    assert [line for line in ("# My settings", "# slow first", "# cheap", "# What I pay") if line not in text] == []
 
 
 def test_a_linked_file_stays_linked_and_changes_at_once_all_arrive(inside):

@@ -43,7 +43,7 @@ def test_doctor_gives_each_version_login_and_fix(machine):
     machine.write({"keys/keys.toml": f'[acme]\nkey = "{KEY}"\n'}, machine.state)
     ready = machine.json("doctor", "ac")
     assert ready["ok"]
-    assert [(check["name"], check["ok"]) for check in ready["checks"]] == [("git", 1), ("sandbox", 1), ("config", 1)]
+    assert [check["name"] for check in ready["checks"]] == ["git", "sandbox", "config", "keys", "state", "history"]
 
     done = machine.dispatch("doctor", "acme", "acme2", "wreck")
     assert done.returncode == 1
@@ -61,8 +61,8 @@ def test_doctor_names_an_old_git_a_missing_sandbox_and_a_broken_config(machine):
     machine.configure("retrys = 1")
     env = {"PATH": f"{machine.home}/old:{machine.env['PATH']}", "DISPATCH_SANDBOX_ENFORCER": "cardboard"}
     found = machine.json("doctor", env=env)
-    assert not any([found["ok"], *(check["ok"] for check in found["checks"])])
-    for check, advice in zip(found["checks"], ("Install git 2.38", "or unset it", "'retries'"), strict=True):
+    assert not any([found["ok"], *(check["ok"] for check in found["checks"][:3])])
+    for check, advice in zip(found["checks"][:3], ("Install git 2.38", "or unset it", "'retries'"), strict=True):
         assert advice in check["detail"]
 
 

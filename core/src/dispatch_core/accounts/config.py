@@ -60,8 +60,8 @@ def _section_kind(name: str) -> Any:
         raise DispatchError(f"The package that reads [{name}] is broken: {error!r}. Upgrade or uninstall it.") from None
 
 
-def set_config(key: str, value: object) -> Path | None:
-    """Text is read as TOML where the setting is not text. Returns a backup's path if comments were dropped."""
+def set_config(key: str, value: object) -> None:
+    """Set a value in the user's file. Text is read as TOML where the setting is not text."""
     path = _path(key)
     if path[-1].lower() in ("api_key", "key", "token") and path[0] != "mcp_servers":
         raise DispatchError("Keys do not belong in the config. Run `dispatch auth set BACKEND`.")
@@ -74,13 +74,14 @@ def set_config(key: str, value: object) -> Path | None:
         for reading in _readings(path, value):
             after = editing.with_value(before, path, reading)
             if not (found := _problems(after, path, f"Cannot set {key}")):
-                return editing.write_table(after) if after != before else None
+                editing.write_table(after)
+                return
             problems += found
     raise DispatchError(problems[0])
 
 
-def unset_config(key: str) -> Path | None:
-    """Returns a backup's path if comments were dropped."""
+def unset_config(key: str) -> None:
+    """Remove a value from the user's file."""
     with editing.editing():
         before, path = _read(), editing.split_key(key)
         if _at(before, path) is None and _at(before, path := _path(key)) is None:
@@ -90,7 +91,7 @@ def unset_config(key: str) -> Path | None:
         after = editing.with_value(before, path, None)
         if (problems := _problems(after, path, f"Cannot unset {key}")) and not _problems(before, path, key):
             raise DispatchError(problems[0])
-        return editing.write_table(after)
+        editing.write_table(after)
 
 
 def replace_config(text: str) -> None:

@@ -10,12 +10,14 @@ from msgspec import Struct
 from dispatch_core.accounts.config import config_problems
 from dispatch_core.accounts.logins import Login, logins
 from dispatch_core.accounts.probing import SECONDS, gather, ignore
+from dispatch_core.accounts.storage import check_history, check_state
 from dispatch_core.backends.registry import load_backend
 from dispatch_core.backends.workers import resolve_worker
 from dispatch_core.operations.reading import wait
 from dispatch_core.operations.starting import start
 from dispatch_core.operations.task import Task
 from dispatch_core.sandbox.enforcers import choose_enforcer
+from dispatch_core.settings.keys import stored_names
 from dispatch_core.settings.load import load_settings
 from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError
@@ -51,12 +53,19 @@ def doctor(
     live: bool = False,
 ) -> Diagnosis:
     """`ok` needs every named worker to be usable or, with none named, one backend usable and none broken."""
-    checks = [_check("git", _git), _check("sandbox", choose_enforcer), _check("config", _config)]
+    checks = [
+        _check("git", _git),
+        _check("sandbox", choose_enforcer),
+        _check("config", _config),
+        _check("keys", _keys),
+        _check("state", check_state),
+        _check("history", check_history),
+    ]
     for check in checks:
         each(check)
     try:
         load_settings()
-    except DispatchError:
+    except (DispatchError, OSError):
         return Diagnosis(False, checks, [])
     found = logins(names, seconds, each, versions=True)
     usable = [login.backend for login in found if login.usable and (names or _has_a_provider(login.backend))]
@@ -76,6 +85,8 @@ def _check(name: str, examine: Callable[[], str]) -> Check:
         return Check(name, True, examine())
     except DispatchError as error:
         return Check(name, False, str(error))
+    except OSError as error:
+        return Check(name, False, f"{error}. Put that right and try again.")
 
 
 def _git() -> str:
@@ -90,6 +101,10 @@ def _config() -> str:
         raise DispatchError(" ".join(problems))
     load_settings(Path.cwd())
     return str(places.config_file()) if places.config_file().exists() else "no file, so the defaults apply"
+
+
+def _keys() -> str:
+    return f"{len(stored_names())} stored"
 
 
 def _live_checks(names: Sequence[str], each: Callable[[LiveCheck], object]) -> list[LiveCheck]:

@@ -88,5 +88,5 @@ def _take(item: Import, value: str | None, about: About, dry_run: bool) -> None:
         # There, `maker/model` is a model of the gateway that the key belongs to. Here the gateway is named too.
         gateway = about.key_variables[0].partition("_")[0].lower()
         value = value if gateway == item.backend else f"{gateway}/{value.removeprefix(f'{gateway}/')}"
-    backup = set_config(item.setting, value)
-    item.saved = f"the config; a copy with its comments is in {backup}" if backup else "the config"
+    set_config(item.setting, value)
+    item.saved = "the config"

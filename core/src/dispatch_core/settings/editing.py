@@ -2,8 +2,8 @@
 
 import re
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,6 @@ from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import MEGABYTE, read_text, write_atomically
 from dispatch_core.system.locks import locked
-
-_STRINGS = r"""(?s)"{3}(?:\\.|[^\\])*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|(#)"""
 
 
 def editing() -> AbstractContextManager[None]:
@@ -56,11 +54,59 @@ def write_text(text: str) -> None:
     write_atomically(path, data, path.stat().st_mode & 0o777 if path.exists() else 0o600)
 
 
-def write_table(table: dict[str, Any]) -> Path | None:
-    """tomli-w drops comments, so a file that has some is copied first. Returns the copy."""
-    import tomli_w
+def write_table(table: dict[str, Any]) -> None:
+    """Make the file hold `table`, and leave its comments and layout as they are."""
+    write_text(edited_text(config_text(), table))
 
-    old = config_text()
-    backup = keep_copy(old, "backup") if any(re.findall(_STRINGS, old)) else None
-    write_text(tomli_w.dumps(table))
-    return backup
+
+def edited_text(text: str, table: dict[str, Any]) -> str:
+    """`text`, changed only where it differs from `table`."""
+    import tomllib
+
+    import tomlkit
+
+    # A new table gets a header of its own. Among dotted keys a header would capture the lines below, so it goes inline.
+    for as_item in (tomlkit.item, _inline):
+        with suppress(tomlkit.exceptions.TOMLKitError, ValueError):
+            document = tomlkit.parse(text)
+            _update(document, tomllib.loads(text), table, as_item)
+            edited = _with_comments_of(text, tomlkit.dumps(document))
+            if tomllib.loads(edited) == table:
+                return edited
+    raise DispatchError(
+        f"That change does not fit the layout of {places.config_file()}. Make it with `dispatch config edit`."
+    )
+
+
+def _inline(value: Any) -> Any:
+    import tomlkit
+
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update({name: _inline(item) for name, item in value.items()})
+    return table
+
+
+def _update(document: Any, before: dict[str, Any], after: dict[str, Any], as_item: Callable[[Any], Any]) -> None:
+    for name, value in after.items():
+        old = before.get(name)
+        if isinstance(old, dict) and isinstance(value, dict):
+            _update(document[name], old, value, as_item)
+        elif repr(old) != repr(value):  # since 1 == True
+            document[name] = as_item(value)
+    for name in before.keys() - after.keys():
+        del document[name]
+
+
+def _with_comments_of(old: str, new: str) -> str:
+    """Put back the comment lines that went with a removed table. The last of them often introduce the next one."""
+    from difflib import SequenceMatcher
+
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    lost = {line for line in old_lines if line.lstrip().startswith("#")} - set(new_lines)
+    lines = []
+    for _, old_start, old_end, new_start, new_end in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
+        lines += [line for line in old_lines[old_start:old_end] if line in lost]
+        lines += new_lines[new_start:new_end]
+    return "\n".join(lines)

@@ -7,6 +7,7 @@ from pathlib import Path
 from zlib import crc32
 
 _PRIVATE = ("sessions", "work", "spare", "history", "extensions", "logs")
+STATE_FOLDERS = (*_PRIVATE, "caches", "live", "locks", "memo")
 
 
 def _home(kind: str) -> Path:
@@ -81,7 +82,7 @@ def private_paths() -> list[Path]:
     root = state_folder("work").parent
     with suppress(OSError):  # the configuration may be read-only
         keys_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    ours = {*_PRIVATE, "caches", "keys", "live", "locks", "memo", "config.toml"}
+    ours = {*STATE_FOLDERS, "keys", "config.toml"}
     if root != config_file().parent or ours.issuperset(os.listdir(root)):
         return [root, config_file().parent, config_file()]  # the file may be a link to elsewhere
     return [config_file(), keys_file().parent, *map(state_folder, _PRIVATE)]

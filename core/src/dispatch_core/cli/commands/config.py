@@ -54,7 +54,8 @@ def _with_values(table: dict[str, Any]) -> dict[str, Any]:
 @command.json_option
 def set_(key: str, values: tuple[str, ...], as_json: bool) -> None:
     """Set a value in your file. Several values make a list."""
-    _report("Set", key, set_config(key, list(values) if values[1:] else values[0]), as_json)
+    set_config(key, list(values) if values[1:] else values[0])
+    _report("Set", key, as_json)
 
 
 @config.command()
@@ -62,16 +63,15 @@ def set_(key: str, values: tuple[str, ...], as_json: bool) -> None:
 @command.json_option
 def unset(key: str, as_json: bool) -> None:
     """Remove a value from your file."""
-    _report("Unset", key, unset_config(key), as_json)
+    unset_config(key)
+    _report("Unset", key, as_json)
 
 
-def _report(verb: str, key: str, backup: Path | None, as_json: bool) -> None:
+def _report(verb: str, key: str, as_json: bool) -> None:
     if as_json:
-        command.print_json({"key": key, "file": config_file(), "backup": backup})
+        command.print_json({"key": key, "file": config_file()})
     else:
         command.say(f"{verb} {key} in {config_file()}.")
-    if backup:
-        command.say(f"That dropped its comments (`config edit` keeps them). The old file is {backup}.", err=True)
 
 
 @config.command()

@@ -27,7 +27,7 @@ _STATES = {
 @timeout_option
 @command.json_option
 def doctor(workers: tuple[str, ...], live: bool, timeout: float, as_json: bool) -> None:
-    """Check git, the sandbox, and each backend's CLI and login.
+    """Check git, the sandbox, the state, and each CLI and login.
 
     \b
     Examples:

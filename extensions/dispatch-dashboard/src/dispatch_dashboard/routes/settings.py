@@ -29,8 +29,11 @@ def set_model(backend: str, model: str) -> object:
     backend, model = api.canonical_name(backend), model.strip()
     api.resolve_worker(backend, api.load_settings(), model)  # refuses what a run would refuse
     setting = f"backends.{backend}.model"
-    backup = account.set_config(setting, model) if model else account.unset_config(setting)
-    return {"backup": backup, "in_force": account.get_config(setting)}
+    if model:
+        account.set_config(setting, model)
+    else:
+        account.unset_config(setting)
+    return {"in_force": account.get_config(setting)}
 
 
 ROUTES = [

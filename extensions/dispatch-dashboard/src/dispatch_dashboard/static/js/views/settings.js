@@ -102,7 +102,7 @@ function overridden({ variable }) {
   return variable ? ` \`${variable}\` is set, and comes first.` : "";
 }
 
-function modelSaved(wanted, { backup, in_force: inForce }) {
+function modelSaved(wanted, { in_force: inForce }) {
   const beaten = (inForce ?? "") === wanted ? "" : ` A variable or a project's file still chooses \`${inForce}\`.`;
-  return `Saved.${beaten}${backup ? ` The config's comments were dropped; the old file is \`${backup}\`.` : ""}`;
+  return `Saved.${beaten}`;
 }

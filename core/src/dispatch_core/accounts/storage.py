@@ -1,0 +1,54 @@
+"""Checks that dispatch can keep a run's files. Each returns what it found, or raises the fault with its remedy."""
+
+import os
+import shutil
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from dispatch_core.sessions import history
+from dispatch_core.support import places
+from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.files import MEGABYTE
+
+_LEAST_FREE_MB = 50
+_ELSEWHERE = "or set XDG_STATE_HOME or DISPATCH_HOME to another place"
+
+
+def check_state() -> str:
+    """The state folder, or the folder that it will be made in, takes new files and has room."""
+    state = places.state()
+    nearest = next(folder for folder in (state, *state.parents) if os.path.exists(folder))
+    own_folders = [state / name for name in places.STATE_FOLDERS if os.path.lexists(state / name)]
+    for folder in (nearest, *own_folders):
+        _try_writing(folder)
+    free_mb = shutil.disk_usage(nearest).free // MEGABYTE
+    if free_mb < _LEAST_FREE_MB:
+        raise DispatchError(
+            f"Only {free_mb} MB is free for {state}. Free some space (`dispatch clean` can help), {_ELSEWHERE}."
+        )
+    return str(state)
+
+
+def _try_writing(folder: Path) -> None:
+    try:
+        with TemporaryFile(dir=folder):
+            pass
+    except OSError as error:
+        raise DispatchError(
+            f"Cannot write in {folder}: {error.strerror}. Make it a folder that you can write to, {_ELSEWHERE}."
+        ) from None
+
+
+def check_history() -> str:
+    """The history is whole, and takes another turn."""
+    file = places.history_file()
+    if not os.path.exists(file):
+        return "empty so far"
+    if not os.access(file, os.R_OK | os.W_OK):
+        raise DispatchError(f"Cannot write to {file}. Give yourself permission to read and write it.")
+    with history.database() as connection:
+        finding = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+        connection.execute("SELECT 1 FROM turns LIMIT 1")
+    if finding != "ok":
+        raise DispatchError(f"The history in {file.parent} is damaged. Move that folder away, and a new one is begun.")
+    return str(file)
