@@ -1,5 +1,6 @@
 """What a toolchain is told of one run of a verify command, and what it reports of the tests in it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -37,11 +38,20 @@ class TestRun(Struct, kw_only=True):
     measure: list[str] = []  # the files whose executed lines are wanted, relative to the root
 
 
+class Addition(Struct):
+    """Text to put in front of a variable's value. A helper takes it out again before the tests start."""
+
+    variable: str
+    text: str
+    separator: str = ":"
+
+
 class Coverage(Struct):
-    """The lines of one file that ran, and those that could have and did not. Other lines hold nothing to run."""
+    """The lines of one file that could run. Other lines hold nothing to run."""
 
     executed: set[int]
     missed: set[int]
+    unknown: set[int] = set()  # not seen to run, but they may have, as in a process that was not measured
 
 
 class TestReport(Struct):
@@ -50,3 +60,15 @@ class TestReport(Struct):
     runner: str
     tests: list[TestResult]
     coverage: dict[str, Coverage] = {}  # by path; a file that could not be measured is left out
+
+
+def combined(measurements: Iterable[Coverage]) -> Coverage:
+    """Return what several measurements of one file say together."""
+    total = Coverage(set(), set(), set())
+    for measurement in measurements:
+        total.executed |= measurement.executed
+        total.missed |= measurement.missed
+        total.unknown |= measurement.unknown
+    total.unknown -= total.executed
+    total.missed -= total.executed | total.unknown
+    return total

@@ -1,0 +1,147 @@
+"""The JUnit XML files that a command wrote, whatever its language."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import translate
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from dispatch_core.support.files import MEGABYTE
+from dispatch_core.toolchain.records import open_plain_file, read_json_lines, relative_to_root
+from dispatch_core.toolchain.registry import Toolchains
+from dispatch_core.toolchain.reports import TestReport, TestResult, TestRun
+
+if TYPE_CHECKING:
+    from junitparser import TestCase
+
+_SIZE_LIMIT = 50 * MEGABYTE
+_EXISTING = "existing-xml"
+
+
+class _File(msgspec.Struct, frozen=True):
+    path: bytes
+    size: int
+    changed_at: int
+
+
+def note_existing_files(toolchains: Toolchains, run: TestRun) -> None:
+    """Remember the XML files that are there before the command starts, so that no old report is taken as new."""
+    lines = msgspec.json.Encoder().encode_lines(_xml_files(toolchains, run.root))
+    (run.folder / _EXISTING).write_bytes(lines)
+
+
+def read_new_files(toolchains: Toolchains, run: TestRun, known: list[TestReport]) -> list[TestReport]:
+    """Return one report of the files that the run wrote, without those that repeat what a `known` runner said."""
+    before = set(read_json_lines(run.folder / _EXISTING, _File))
+    now = set(_xml_files(toolchains, run.root))
+    untouched_by_size = defaultdict(list)
+    for file in now & before:
+        untouched_by_size[file.size].append(file)
+
+    new_files = []
+    for file in sorted(now - before, key=lambda file: file.path):
+        content = _content(file)
+        if b"<testsuite" not in content:
+            continue
+        # A build copies the tests' sample files into its own folder.
+        if any(_content(other) == content for other in untouched_by_size[file.size]):
+            continue
+        if (tests := _parse(run, content)) is not None:
+            new_files.append(tests)
+    if not new_files:
+        return []
+
+    known_words = _words_by_last_word(known)
+    unknown = [tests for tests in new_files if not _repeats(tests, known_words)]
+    if known and not any(unknown):
+        return []
+    return [TestReport("junit", [test for tests in unknown for test in tests])]
+
+
+def _xml_files(toolchains: Toolchains, root: Path) -> Iterator[_File]:
+    names = [".git", *(name for toolchain in toolchains for name in toolchain.about.dependencies)]
+    skipped = re.compile("|".join(map(translate, names)))
+    for folder, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if not skipped.match(name)]
+        for name in files:
+            if name.lower().endswith(".xml"):
+                with suppress(OSError):
+                    status = os.lstat(path := os.path.join(folder, name))
+                    yield _File(os.fsencode(path), status.st_size, status.st_mtime_ns)
+
+
+def _content(file: _File) -> bytes:
+    with suppress(OSError), open(os.fsdecode(file.path), "rb", opener=open_plain_file) as opened:
+        return opened.read(_SIZE_LIMIT)
+    return b""
+
+
+def _parse(run: TestRun, content: bytes) -> list[TestResult] | None:
+    """Return the tests of a file, or None if it is no report."""
+    from junitparser import JUnitXml, JUnitXmlError, TestCase, TestSuite
+
+    if b"<!ENTITY" in content:  # no runner declares one, and it can expand without bound
+        return None
+    tests = []
+    repeats: dict[str, int] = defaultdict(int)
+    try:
+        document = JUnitXml.fromstring(content)
+        groups = [(suite.name or "", suite) for suite in document]
+        while groups:
+            title, suite = groups.pop(0)
+            groups += [(f"{title}.{inner.name}", inner) for inner in suite.iterchildren(TestSuite)]
+            tests += [_result(run, title, case) for case in suite.iterchildren(TestCase)]
+        tests += [_result(run, "", case) for case in document.iterchildren(TestCase)]
+    except (JUnitXmlError, SyntaxError, ValueError, LookupError):
+        return None
+    for test in tests:
+        repeats[test.name] += 1
+        if repeats[test.name] > 1:
+            test.name += f" #{repeats[test.name]}"
+    return tests
+
+
+def _result(run: TestRun, suite: str, case: "TestCase") -> TestResult:
+    from junitparser import Skipped
+
+    name = ".".join(part for part in (case.classname or suite, case.name) if part)
+    test = TestResult(name=name.replace(f"{run.root}/", ""), status="passed")
+    if file := case._elem.get("file"):
+        test.file = relative_to_root(run, run.directory / file)
+    for result in case.result:
+        test.message = "\n".join(part for part in (result.message, result.text) if part)
+        if not isinstance(result, Skipped):
+            test.status = "failed"
+            break
+        test.status = "skipped"
+    return test
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", name.lower())
+
+
+def _words_by_last_word(reports: list[TestReport]) -> dict[str, list[set[str]]]:
+    index = defaultdict(list)
+    for report in reports:
+        for test in report.tests:
+            if words := _words(test.name):
+                index[words[-1]].append(set(words))
+    return index
+
+
+def _repeats(tests: list[TestResult], known: dict[str, list[set[str]]]) -> bool:
+    """Whether a known runner has reported these tests. Each format joins the same words in its own way."""
+    sample = tests[:: len(tests) // 50 + 1]
+    matches = 0
+    for test in sample:
+        words = _words(test.name)
+        # Some reporters add a class name of their own, such as "test".
+        if words and any(len(set(words) - other) <= 1 for other in known.get(words[-1], ())):
+            matches += 1
+    return matches * 2 >= len(sample)
