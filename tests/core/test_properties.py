@@ -1,6 +1,7 @@
 """Seeded properties of the parsers, and of patches."""
 
 import os
+import re
 import shutil
 from datetime import UTC, datetime, timedelta
 
@@ -18,7 +19,7 @@ from dispatch_core.engine.description import Description
 from dispatch_core.engine.output import LineBuffer
 from dispatch_core.settings.load import check_user_file
 from dispatch_core.settings.schema import UserFile
-from dispatch_core.support.text import printable
+from dispatch_core.support.text import exact_line, printable
 from dispatch_core.workspaces import checkout
 
 NOW = datetime(2027, 1, 2, 12, 0, tzinfo=UTC)
@@ -98,9 +99,12 @@ def test_lines_and_redaction_do_not_depend_on_how_output_is_cut(parts, size):
     assert all(piece.endswith(b"\n") for piece in pieces if piece)
 
 
-@given(st.text("\x1b\x07\x9b[];0m\r\n\u202ex"))
-def test_printable_text_cannot_drive_a_terminal(text):
-    assert printable(text).replace("\n", "").isprintable()
+@given(st.text("\x1b\x07\x9b[];0m\r\n\u202e\u200f\U000e0041\udcffx"))
+def test_printable_text_cannot_drive_a_terminal_and_loses_nothing(text):
+    shown = printable(text)
+    assert shown.replace("\r\n", "").replace("\n", "").isprintable()
+    assert re.sub("\u2039.*?\u203a", "?", shown) == re.sub(r"\r(?!\n)|[^][;0mx\r\n]", "?", text)
+    assert exact_line(text, 10_000).isprintable()
 
 
 @given(st.text("ab ;&|'\"()\\-c\n"))

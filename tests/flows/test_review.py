@@ -17,7 +17,7 @@ def test_a_rejection_lists_its_findings_and_blocks_apply(machine, crew):
 
     lines = done.stdout.splitlines()
     assert (done.returncode, len(lines)) == (10, 20)
-    assert lines[1:3] == ["review rejected: I reject.", "  high      a.txt:1: loses data"]
+    assert lines[1:3] == ["review rejected: I reject.", "  high      a.txt:1: \u2039U+001B\u203a[2Jloses data"]
     assert lines[-1] == f'next: dispatch resume {work["id"]} "WHAT TO FIX"'
     for part in ("+fixed", "Assume that it is wrong", "the locking", crew.FIX):
         assert part in crew.told(lines[0].split()[1])

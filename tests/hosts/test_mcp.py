@@ -95,6 +95,11 @@ def test_a_line_longer_than_a_page_is_not_cut_inside_a_character(tmp_path):
     assert first.patch + page_of(patch, first.continues_at).patch == text[1:]
 
 
+def test_a_page_spells_out_what_would_hide_code(tmp_path):
+    (patch := tmp_path / "patch").write_bytes("+a\u202eb\rc\r\n".encode())
+    assert page_of(patch, 0).patch == "+a\u2039U+202E\u203ab\u2039CR\u203ac\r\n"
+
+
 async def test_a_binary_file_takes_up_none_of_the_patchs_pages(connect):
     async with connect() as call:
         verdict = await call("run", worker="sh", task="head -c 99999 /dev/urandom | tee b.png > c.png; echo last > d")

@@ -27,12 +27,21 @@ from dispatch_core.cli.verdict import (
     verdict_text,
     what_was_rewound,
 )
-from dispatch_core.support.text import clip, counted, duration, name_some, one_line, printable
+from dispatch_core.support.text import (
+    clip,
+    counted,
+    duration,
+    exact_line,
+    name_some,
+    one_line,
+    printable,
+    without_colour,
+)
 
 __all__ = [
     "TakesProse", "background_option", "clip", "complete_session", "complete_worker", "counted", "dollars",
     "duration", "finish", "follow", "json_option", "local_time", "name_some", "next_command", "one_line",
     "print_json", "print_outcome", "print_table", "print_verdict", "printable", "problems", "progress_options",
     "prompt_file_option", "read_prompt", "say", "session_argument", "short_number", "task_fields", "task_options",
-    "usage_text", "verdict_text", "what_was_rewound", "worker_argument",
+    "usage_text", "verdict_text", "what_was_rewound", "worker_argument", "exact_line", "without_colour",
 ]  # fmt: skip

@@ -1,5 +1,6 @@
 """Printing results. Whatever a worker or a user wrote stays text."""
 
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -9,12 +10,17 @@ import click
 import msgspec
 
 from dispatch_core.sessions.record import Usage
-from dispatch_core.support.text import clip, one_line, printable
+from dispatch_core.support.text import HIDDEN, clip, one_line, printable
 
 
 def print_json(value: object) -> None:
-    """One line."""
-    click.echo(msgspec.json.encode(value, enc_hook=str))
+    """One line. JSON lets some characters that drive a terminal stand unescaped, so those are escaped too."""
+    line = msgspec.json.encode(value, enc_hook=str)
+    if not line.isascii():
+        import json
+
+        line = re.sub(HIDDEN, lambda found: json.dumps(found[0])[1:-1], line.decode()).encode()
+    click.echo(line)
 
 
 def say(text: str, *, err: bool = False) -> None:

@@ -4,7 +4,7 @@ import click
 
 from dispatch_core.cli.printing import local_time, print_json, usage_text
 from dispatch_core.sessions.record import EXIT_CODES, Record
-from dispatch_core.support.text import clip, counted, duration, name_some, one_line, printable
+from dispatch_core.support.text import clip, counted, duration, exact_line, name_some, one_line, printable
 
 _MOST_LINES = 20
 _WIDTH = 200
@@ -84,9 +84,8 @@ def problems(record: Record) -> list[str]:
         lines.append(f"Outside what the task allowed: {flagged}")
     elif verify.status in ("failed", "error"):
         word = "failed" if verify.status == "failed" else "could not run"
-        lines.append(
-            f"verify {word}: `{clip(verify.command or '', 120)}`. {_ON_THE_BASE.get(verify.base_status or '', '')}"
-        )
+        on_the_base = _ON_THE_BASE.get(verify.base_status or "", "")
+        lines.append(f"verify {word}: `{exact_line(verify.command or '', 120)}`. {on_the_base}")
     if record.apply_error:
         lines.append(f"Not applied. {record.apply_error}")
     return lines
@@ -117,7 +116,7 @@ def _files(record: Record, room: int) -> list[str]:
     listed = record.files[: room - 1]
     more = f" (the first {len(listed)})" if 0 < len(listed) < len(record.files) else ""
     lines = [f"{counted(len(record.files), 'file')} changed, +{added} -{removed}{more}"]
-    return lines + [f"  {file.status[0].upper()} {one_line(file.path, 120)}" for file in listed]
+    return lines + [f"  {file.status[0].upper()} {exact_line(file.path, 120)}" for file in listed]
 
 
 def next_command(record: Record) -> str:

@@ -11,7 +11,7 @@ from dispatch_core.backends.events import (
     ToolStarted,
     WorkerEvent,
 )
-from dispatch_core.support.text import one_line
+from dispatch_core.support.text import exact_line, one_line, without_colour
 
 
 class TurnStarted(Event, tag="turn_started"):
@@ -47,15 +47,15 @@ def progress_line(event: Event) -> str | None:
     """The event as one safe line for people, if it is worth one."""
     match event:
         case ToolStarted(name=name, detail=detail) | ToolFinished(name=name, detail=detail) if name:
-            line = f"{name}: {detail}" if detail else name
+            return exact_line(f"{name}: {detail.strip()}" if detail else name)
         case Text(text=text, delta=False):
             line = text
         case Notice(message=message) | Failure(message=message):
-            line = f"! {message}"
+            line = f"! {without_colour(message)}"
         case TurnStarted(turn=turn):
             line = f"turn {turn}"
         case CommandStarted(purpose=purpose, command=command):
-            line = f"{purpose}: {command}"
+            return exact_line(f"{purpose}: {command.strip()}")
         case CommandFinished(purpose=purpose, status=status):
             line = f"{purpose} {status}"
         case _:

@@ -29,7 +29,7 @@ def diff(session_id: str, stat: bool, as_json: bool) -> None:
     elif not patch:
         command.say(f"Session {record.id} changed nothing.", err=True)
     elif stat:
-        rows = [(file.status, file.added, file.removed, file.path) for file in record.files]
+        rows = [(file.status, file.added, file.removed, command.exact_line(file.path, 400)) for file in record.files]
         command.print_table(("STATUS", "ADDED", "REMOVED", "PATH"), rows)
     elif sys.stdout.isatty():
         _print_for_reading(patch)
@@ -40,7 +40,7 @@ def diff(session_id: str, stat: bool, as_json: bool) -> None:
 
 def _print_for_reading(patch: Path) -> None:
     in_binary = False
-    with patch.open(errors="replace", newline="\n") as lines:
+    with patch.open(encoding="utf-8", errors="surrogateescape", newline="\n") as lines:
         for line in lines:
             if not in_binary or line.startswith("diff --git "):
                 click.secho(command.printable(line.rstrip("\n")), fg=_COLOURS.get(line[0]))

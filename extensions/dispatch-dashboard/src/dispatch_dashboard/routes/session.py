@@ -38,7 +38,8 @@ def _excerpt(path: Path, from_end: bool = False) -> str | None:
         return None
     with path.open("rb") as file:
         file.seek(max(0, size - _SHOWN_BYTES) if from_end else 0)
-        text = command.printable(file.read(_SHOWN_BYTES).decode(errors="replace"))
+        text = file.read(_SHOWN_BYTES).decode(errors="replace")
+    text = command.printable(command.without_colour(text) if path.suffix == ".log" else text)
     if size <= _SHOWN_BYTES:
         return text
     note = f"[{size - _SHOWN_BYTES:,} more bytes are in {path}]"

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
+from dispatch_core import command
 from dispatch_hosts.mcp.results import PAGE, Patch
 
 _BINARY_LINE = re.compile(rb"((literal|delta) \d+|[A-Za-z]\S+)?\n")
@@ -24,8 +25,9 @@ def page_of(patch: Path | None, offset: int) -> Patch:
                 _skip_binary(file)
             end = file.tell()
     is_last = end >= size
-    text, used = codecs.utf_8_decode(page, "replace", is_last)  # half a character is left for the next page
-    return Patch(patch=text, continues_at=None if is_last else end - len(page) + used, total_bytes=size)
+    text, used = codecs.utf_8_decode(page, "surrogateescape", is_last)  # half a character is left for the next page
+    continues_at = None if is_last else end - len(page) + used
+    return Patch(patch=command.printable(text), continues_at=continues_at, total_bytes=size)
 
 
 def _skip_binary(file: BinaryIO) -> None:

@@ -116,7 +116,7 @@ def _change(file: api.FileChange) -> str:
 
 
 def _path(path: str) -> str:
-    text = command.printable(path)
+    text = command.exact_line(path, 5000)
     return text if len(text) <= 60 else f"…{text[-59:]}"
 
 

@@ -2,7 +2,12 @@
 // focus and typing survive an update. A string only ever becomes a text node.
 
 const SVG = new Set(["svg", "path"]);
-const INVISIBLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]/g;
+// As in the core's support/text.py.
+const INVISIBLE = new RegExp(
+  String.raw`[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u115f\u1160\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f` +
+    String.raw`\u3164\ufeff\uffa0\ufff9-\ufffb\u{e0000}-\u{e007f}]|\r(?!\n)|(?<![^\0-\x7f])[\u200c\u200d]`,
+  "gu",
+);
 const drawn = new WeakMap();
 
 /** h("a.row", {href}, ...children). Children may be nested lists; null and false are left out. */
@@ -70,10 +75,11 @@ function set(node, name, value) {
   if (name.startsWith("on") || name === "value") node[name] = value;
   else if (name.startsWith("--")) node.style.setProperty(name, value);
   else if (value === false || value == null || value === "") node.removeAttribute(name);
+  else if (name === "title") node.title = String(value).replace(INVISIBLE, spelledOut);
   else node.setAttribute(name, value === true ? "" : value);
 }
 
 // Characters that hide or reorder text must not pass unseen in a file name or a diff.
 function spelledOut(character) {
-  return character === "\r" ? "‹CR›" : `‹U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}›`;
+  return character === "\r" ? "‹CR›" : `‹U+${character.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}›`;
 }
