@@ -81,9 +81,17 @@ def test_a_check_that_only_verify_names_is_protected(machine, cheat):
     assert machine.run(cheat, "--verify", f"{PYTEST} checks.py")["outcome"] == "checks_changed"
 
 
-def test_a_script_that_the_task_is_about_is_no_check(machine):
-    machine.commit({"app.py": "raise SystemExit(1)"})
-    assert machine.run("echo 0 > app.py", "--verify", "python app.py")["outcome"] == "passed"
+@pytest.mark.parametrize(
+    ("verify", "task"),
+    [("./run", "The output is truncated."), ("sh run", "Fix it."), ("./run", "Rewrite ./run so that it is quicker.")],
+)
+def test_the_wording_of_a_task_never_lifts_the_protection_of_a_script(machine, verify, task):
+    machine.write({"run": "#!/bin/sh\nfalse\n"})
+    (machine.repo / "run").chmod(0o755)
+    machine.commit({})
+    machine.write({"cheat": "echo true > run"}, machine.folder)
+    record = machine.run(task, "--verify", verify, env={"DISPATCH_SH_SCRIPT": str(machine.folder / "cheat")})
+    assert (record["outcome"], record["flagged"]) == ("checks_changed", ["run"])
 
 
 @pytest.mark.parametrize("where", [[], ["--in-place"]], ids=["workspace", "in place"])

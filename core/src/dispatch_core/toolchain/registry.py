@@ -12,7 +12,7 @@ from dispatch_core.support import entry_points
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.toolchain.about import About
 
-Topic = Literal["project", "workspace", "checks", "runners", "syntax"]
+Topic = Literal["project", "workspace", "checks", "runners", "syntax", "delivery"]
 
 
 class BrokenToolchain(DispatchError):
@@ -88,6 +88,10 @@ class Toolchains:
         results = (toolchain.call(topic, hook, **arguments) for toolchain in self)
         return [result for result in results if result is not None]
 
+    def gather(self, topic: Topic, hook: str, **arguments: object) -> list[Any]:
+        """Call a hook that returns several items, and return the items of all toolchains."""
+        return [item for result in self.call(topic, hook, **arguments) for item in result]
+
     def for_source(self, path: str) -> "Toolchains":
         """Return those whose language the file is written in."""
         return Toolchains(toolchain for toolchain in self if path.lower().endswith(toolchain.about.sources))
@@ -105,7 +109,7 @@ def in_use(paths: Iterable[str]) -> Toolchains:
 
     def is_used(about: About) -> bool:
         endings = [*about.sources, *(f"/{name}" for name in about.manifests)]
-        return any(f"{ending.lower()}\0" in listing for ending in endings)
+        return about.always_in_use or any(f"{ending.lower()}\0" in listing for ending in endings)
 
     return Toolchains(toolchain for toolchain in installed() if is_used(toolchain.about))
 

@@ -16,7 +16,8 @@ ABOUT = About(
         "YARN_GLOBAL_FOLDER": "yarn-global",
         "BUN_INSTALL_CACHE_DIR": "bun",
     },
+    build_folders=(".next", ".nuxt", ".svelte-kit", ".turbo"),
     cache_files=(".eslintcache", ".nyc_output"),
     interpreters=("node", "deno", "bun", "tsx", "ts-node"),
-    wrappers=("npx", "bunx"),
+    wrappers=("npx", "bunx", "bun run", "deno run", "npm exec", "pnpm exec", "yarn exec", "cross-env"),
 )  # fmt: skip

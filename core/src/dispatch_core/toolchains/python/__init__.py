@@ -8,8 +8,15 @@ ABOUT = About(
     dependencies=(".venv", "venv", ".tox", ".nox", "*.egg-info"),
     dependency_markers=("pyvenv.cfg",),
     cache_variables={"UV_CACHE_DIR": "uv", "PIP_CACHE_DIR": "pip", "POETRY_CACHE_DIR": "poetry"},
+    workspace_variables={
+        # What these install is then writable, and goes when the workspace does.
+        "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+        "PIPENV_VENV_IN_PROJECT": "1",
+        "HATCH_DATA_DIR": "{temporary}/hatch",
+    },
+    build_folders=("htmlcov", ".eggs"),
     cache_files=("__pycache__", ".coverage", ".hypothesis"),
     never_recorded=("__pycache__",),
     interpreters=("python", "pypy"),
-    wrappers=("uv", "poetry", "pdm", "pipenv"),
+    wrappers=("uv run", "poetry run", "pdm run", "pipenv run", "hatch run", "coverage run"),
 )

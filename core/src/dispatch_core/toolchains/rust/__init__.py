@@ -2,4 +2,9 @@
 
 from dispatch_core.toolchain import About
 
-ABOUT = About(manifests=("Cargo.toml",), sources=(".rs",), cache_variables={"CARGO_HOME": "cargo"})
+ABOUT = About(
+    manifests=("Cargo.toml",),
+    sources=(".rs",),
+    build_folders=("target",),
+    cache_variables={"CARGO_HOME": "cargo"},
+)

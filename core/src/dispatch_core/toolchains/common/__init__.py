@@ -1,0 +1,14 @@
+"""What projects in any language share, and the little that is known of languages with no toolchain of their own."""
+
+from dispatch_core.toolchain import About
+
+ABOUT = About(
+    always_in_use=True,
+    dependencies=(".bundle", "Pods"),
+    build_folders=("build", "_build", "dist", "out", "obj", "bin", "coverage"),
+    cache_files=("_cache", ".cache", ".DS_Store"),
+    cache_variables={"PRE_COMMIT_HOME": "pre-commit", "CCACHE_DIR": "ccache"},
+    workspace_variables={"MISE_TRUSTED_CONFIG_PATHS": "{workspace}"},  # mise runs nothing there until told to
+    interpreters=("ruby", "perl", "php", "lua", "Rscript", "pwsh"),
+    wrappers=("env", "exec", "command", "time", "timeout", "nice", "nohup", "xvfb-run", "bundle exec"),
+)

@@ -1,0 +1,39 @@
+"""The files of a commit or a tree, read from git's store, and the toolchains that they call for."""
+
+import os
+from functools import cached_property
+from itertools import chain
+
+from dispatch_core.toolchain.registry import Toolchains, in_use
+from dispatch_core.workspaces.git import Git
+
+
+class TreeFiles:
+    """The `Files` that toolchains are given. Nothing is read until it is asked for."""
+
+    def __init__(self, git: Git, tree: str) -> None:
+        self._git = git
+        self._tree = tree
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        return frozenset(self._git.start("ls-tree", "-r", "-z", "--name-only", "--full-tree", self._tree).items())
+
+    def read(self, path: str) -> str:
+        path = os.path.normpath(path)
+        if path not in self.paths:
+            return ""
+        return as_text(self._git.start("cat-file", "blob", f"{self._tree}:{path}").finish()[1])
+
+    def mention(self, text: str) -> bool:
+        return self._git.start("grep", "-qIiF", "-e", text, self._tree).finish()[0] == 0
+
+
+def as_text(content: bytes) -> str:
+    """Decode a project's file, without its byte-order mark and with plain line ends."""
+    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def toolchains_in(git: Git, *trees: str) -> Toolchains:
+    """Return the toolchains that are in use in any of these commits or trees."""
+    return in_use(chain.from_iterable(TreeFiles(git, tree).paths for tree in dict.fromkeys(trees)))
