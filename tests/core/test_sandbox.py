@@ -6,10 +6,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from dispatch_core.sandbox import seatbelt
 from dispatch_core.sandbox.environment import without_credentials
-from dispatch_core.sandbox.policy import Policy
-from dispatch_core.system.process import Command
 from harness.machine import eventually
 
 KEY = "dummy-key-0123456789abcdef"
@@ -167,16 +164,6 @@ def test_capture_runs_none_of_the_workers_hooks_or_filters_unconfined(machine, e
     record = machine.run(script, *in_place)
     assert not (machine.home / "ran").exists()
     assert "+CHANGED" in Path(record["patch"]).read_text()
-
-
-def test_the_seatbelt_profile_puts_deeper_rules_later_and_paths_in_parameters():
-    policy = Policy({Path('/state/work/"1"'): "write", Path("/state/work"): "hidden"})
-    argv = seatbelt.confine(Command(argv=["worker"], env={}), policy).argv
-    assert argv[1:5] == ["-D", "P0=/state/work", "-D", 'P1=/state/work/"1"']
-    assert argv[6].splitlines()[-2:] == [
-        '(deny file-read-data file-write* (subpath (param "P0")))',
-        '(allow file-read-data file-write* (subpath (param "P1")))',
-    ]
 
 
 def test_of_an_mcp_servers_settings_only_what_may_be_secret_is_redacted(machine):

@@ -4,13 +4,10 @@ import os
 import re
 import shutil
 import subprocess
-import time
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from dispatch_core.sandbox.policy import Policy
-from dispatch_core.support.memo import remembered
 from dispatch_core.system.process import Command
 
 _ISOLATION = (
@@ -22,19 +19,11 @@ _ISOLATION = (
 def problem() -> str | None:
     if not (program := shutil.which("bwrap")):
         return "bwrap is not installed"
-    complaint = ""
-
-    def works() -> bool | None:
-        nonlocal complaint
-        trial = subprocess.run([program, *_ISOLATION, "/bin/sh", "-c", ""], capture_output=True, text=True)
-        complaint = trial.stderr.strip() or "bwrap does not start"
-        return trial.returncode == 0 or None
-
-    # Only a yes is remembered, for an hour, and for a process that is confined no further than this one.
-    status = Path("/proc/self/status").read_text(errors="replace").splitlines()
-    limits = [line for line in status if line.startswith(("NoNewPrivs", "Seccomp", "CapBnd"))]
-    key = (program, os.getuid(), os.readlink("/proc/self/ns/user"), limits, time.time() // 3600)
-    return None if remembered("bubblewrap", key, bool, works) else complaint
+    argv = [program, *_ISOLATION, "/bin/sh", "-c", ""]
+    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        return done.stderr.strip() or "bwrap does not start"
+    return None
 
 
 def confine(command: Command, policy: Policy) -> Command:

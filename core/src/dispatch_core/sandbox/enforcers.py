@@ -5,11 +5,13 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
+from dispatch_core.sandbox import wsl
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.system.process import Command
 
 _VARIABLE = "DISPATCH_SANDBOX_ENFORCER"
+_CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
 _AVAILABLE = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}.get(sys.platform, ())
 
 
@@ -26,12 +28,24 @@ def choose_enforcer(default: str = "") -> str:
         if not (problem := _module(enforcer).problem()):
             return enforcer
         problems.append(problem)
-    raise DispatchError(
-        f"No sandbox works here: {'; '.join(problems) or 'this system has none'}. "
-        "Install bubblewrap, or pass --sandbox none to run the worker unconfined."
-    )
+    raise DispatchError(f"No sandbox works here: {'; '.join(problems) or 'this system has none'}. {_remedy()}")
+
+
+def _remedy() -> str:
+    if sys.platform == "darwin":
+        return "Run dispatch outside any other sandbox, or pass --sandbox none to add none of its own."
+    if any(map(os.path.exists, _CONTAINER_MARKS)):
+        return (
+            "A container's defaults stop bubblewrap, so do not install it, and never use --privileged. "
+            "Run the container on Linux 6.2 or later, where Landlock works. Or pass --sandbox none, "
+            "in a disposable container that holds only the repository and one key."
+        )
+    on_wsl = " WSL 1 cannot run it, so use WSL 2." if wsl.is_wsl() else ""
+    return f"Install bubblewrap, or pass --sandbox none to run the worker unconfined.{on_wsl}"
 
 
 def confine(command: Command, policy: Policy, enforcer: str | None) -> Command:
-    confined: Command = _module(enforcer).confine(command, policy) if enforcer else command
-    return confined
+    if not enforcer:
+        return command
+    confined: Command = _module(enforcer).confine(command, policy)
+    return wsl.cut_off_from_windows(confined) if wsl.is_wsl() else confined

@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dispatch_core.sandbox import wsl
+from dispatch_core.sandbox.temporary import temporary_root
 from dispatch_core.support import places
 
 Access = Literal["hidden", "read", "write"]
@@ -24,6 +26,15 @@ _BROWSERS = (
     *(f".config/{name}" for name in ("mozilla", "chromium", "google-chrome", "BraveSoftware", "microsoft-edge")),
     *(f"Library/Application Support/{name}" for name in ("Google/Chrome", "Firefox", "BraveSoftware", "Arc")),
 )  # fmt: skip
+# Where Windows, and the tools above when they run on it, keep the same things.
+_APP_DATA = (
+    *(f"{side}/Microsoft/{name}" for side in ("Roaming", "Local") for name in ("Credentials", "Vault")),
+    *(f"Roaming/{name}" for name in ("Microsoft/Protect", "Microsoft/Crypto", "GitHub CLI", "gcloud", "gnupg")),
+    *(f"Roaming/{name}" for name in ("doctl", "postgresql", "terraform.d", "Mozilla", "Opera Software")),
+    *(f"Local/{name}" for name in ("Google/Chrome", "Microsoft/Edge", "Chromium", "BraveSoftware", "Mozilla")),
+    *(f"Local/{name}" for name in ("glab-cli", ".IdentityService", "Microsoft/TokenBroker")),
+)
+_KEYCHAINS = "~/Library/Keychains"
 _CREDENTIAL_VARIABLES = (
     "GH_CONFIG_DIR", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR", "KUBECONFIG", "AWS_SHARED_CREDENTIALS_FILE",
     "GOOGLE_APPLICATION_CREDENTIALS", "SSH_AUTH_SOCK",
@@ -36,6 +47,7 @@ class Policy(Struct):
     """Everything is readable and nothing writable, but for `rules`. The rule with the deepest path wins."""
 
     rules: dict[Path, Access]
+    keychain: bool = False  # whether the macOS Keychain's services answer
 
     def in_order(self) -> list[tuple[Path, Access]]:
         """Shallowest first, without the rules that only repeat what holds above them."""
@@ -48,28 +60,47 @@ class Policy(Struct):
 
     def granting(self, access: Access, paths: Iterable[Path | str]) -> "Policy":
         # Enforcers act on real paths, and bubblewrap fails on one that does not exist.
-        return Policy(self.rules | {Path(os.path.realpath(path)): access for path in paths if os.path.exists(path)})
+        granted = {Path(os.path.realpath(path)): access for path in paths if os.path.exists(path)}
+        return Policy(self.rules | granted, self.keychain)
+
+    def with_keychain(self) -> "Policy":
+        """For a CLI that can sign in only by reading the macOS Keychain itself."""
+        return Policy(self.rules, keychain=True).granting("read", [os.path.expanduser(_KEYCHAINS)])
 
 
 def hiding_secrets(logins: Iterable[Path]) -> Policy:
     home = os.path.expanduser("~")
-    config = os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"
-    cli_folders = [*_entries(home, starting="."), *_entries(f"{home}/.local/share")]
     hidden: list[Path | str] = [
-        *(f"{home}/{name}" for name in (*_CREDENTIALS, *_BROWSERS)),
-        *(f"{config}/{name}" for name in _CONFIG_CREDENTIALS),
+        *_secrets_in(home, os.environ.get("XDG_CONFIG_HOME") or f"{home}/.config"),
         *(value for name in _CREDENTIAL_VARIABLES if os.path.isabs(value := os.environ.get(name, ""))),
-        *(f"{folder}/{name}" for folder in cli_folders for name in _LOGIN_FILES),
+        os.path.expanduser(_KEYCHAINS),
         # Sockets that would run a command outside the sandbox.
         f"/run/user/{os.getuid()}/bus",
         f"/run/user/{os.getuid()}/systemd",
         "/var/run/docker.sock",
+        wsl.INTEROP_SOCKETS,
         *places.private_paths(),
+        temporary_root(),
         *logins,
     ]
+    for profile in wsl.windows_profiles() if wsl.is_wsl() else ():
+        hidden += _secrets_in(profile, f"{profile}/.config")
+        hidden += [f"{profile}/_netrc", *(f"{profile}/AppData/{name}" for name in _APP_DATA)]
     return Policy({}).granting("hidden", (path for path in hidden if path != os.devnull))
 
 
+def _secrets_in(home: str, config: str) -> list[str]:
+    cli_folders = [*_entries(home, starting="."), *_entries(f"{home}/.local/share")]
+    return [
+        *(f"{home}/{name}" for name in (*_CREDENTIALS, *_BROWSERS)),
+        *(f"{config}/{name}" for name in _CONFIG_CREDENTIALS),
+        *(f"{folder}/{name}" for folder in cli_folders for name in _LOGIN_FILES),
+    ]
+
+
 def _entries(folder: str, starting: str = "") -> list[str]:
-    names = os.listdir(folder) if os.access(f"{folder}/.", os.R_OK) else []
+    try:
+        names = os.listdir(folder)
+    except OSError:  # on a Windows drive, a folder's mode does not tell whether it can be read
+        return []
     return [f"{folder}/{name}" for name in names if name.startswith(starting)]

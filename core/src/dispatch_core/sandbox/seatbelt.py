@@ -1,34 +1,64 @@
 """Confinement on macOS, through `sandbox-exec`."""
 
 import os
+import subprocess
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.system.process import Command
 
+# What macOS prints when a confined process applies a profile of its own.
+NESTING_REFUSED = "sandbox_apply: Operation not permitted"
+
 _PROGRAM = "/usr/bin/sandbox-exec"
+_DARWIN_USER_TEMP_DIR = 65537  # for `confstr`; Python has no name for it
+# /bin/ps is setuid, and no setuid program may start under a profile.
 _BASE = """(version 1)
 (allow default)
 (deny file-write*)
 (allow file-write* (regex #"^/dev/(null|zero|tty|ttys[0-9]+|ptmx|fd/[0-9]+|dtracehelper)$"))
-"""
+(allow process-exec (with no-sandbox) (literal "/bin/ps"))"""
 # Hidden folders keep their metadata readable, or no path through them would resolve.
 _RULES = {
     "hidden": "(deny file-read-data file-write* {0})",
     "read": "(allow file-read-data {0}) (deny file-write* {0})",
     "write": "(allow file-read-data file-write* {0})",
 }
+# Not com.apple.SecurityServer: Apple's TLS library fails without it. The keychain files that it unlocks are hidden.
+_KEYCHAIN_SERVICES = ("securityd", "secd", "security.keychaind", "security.agent")
 
 
 def problem() -> str | None:
-    return None if os.path.exists(_PROGRAM) else "sandbox-exec is missing"
+    if not os.path.exists(_PROGRAM):
+        return "sandbox-exec is missing"
+    trial = confine(Command(argv=["/bin/sh", "-c", ""], env={}), Policy({}))
+    done = subprocess.run(trial.argv, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if NESTING_REFUSED in done.stderr:
+        return "dispatch is itself inside a sandbox, such as an agent's, and macOS cannot nest them"
+    if done.returncode:
+        return done.stderr.strip() or "sandbox-exec does not start"
+    return None
 
 
 def confine(command: Command, policy: Policy) -> Command:
     """The last matching rule wins. Paths go in as parameters, so that none is read as profile text."""
-    argv, rules = [_PROGRAM], []
-    for number, (path, access) in enumerate(policy.in_order()):
+    # Bare `mktemp` and Apple's compilers use this folder, whatever TMPDIR says.
+    policy = replace(policy, rules={_user_temporary_folder(): "write", **policy.rules})
+    rules = [(_RULES[access], "subpath", path) for path, access in policy.in_order()]
+    # Some runtimes open every folder above the one that they work in. This shows only the names in those.
+    above = Path(os.path.realpath(command.cwd)).parents if command.cwd else ()
+    rules += [("(allow file-read-data {0})", "literal", folder) for folder in above]
+
+    argv, profile = [_PROGRAM], [_BASE]
+    if not policy.keychain:
+        profile += [f'(deny mach-lookup (global-name "com.apple.{name}"))' for name in _KEYCHAIN_SERVICES]
+    for number, (rule, reach, path) in enumerate(rules):
         argv += ["-D", f"P{number}={path}"]
-        rules.append(_RULES[access].format(f'(subpath (param "P{number}"))'))
-    return replace(command, argv=[*argv, "-p", _BASE + "\n".join(rules), "--", *command.argv])
+        profile.append(rule.format(f'({reach} (param "P{number}"))'))
+    return replace(command, argv=[*argv, "-p", "\n".join(profile), "--", *command.argv])
+
+
+def _user_temporary_folder() -> Path:
+    return Path(os.path.realpath(os.confstr(_DARWIN_USER_TEMP_DIR) or "/var/empty"))

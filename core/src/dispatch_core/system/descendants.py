@@ -34,22 +34,32 @@ def _childless() -> bool:
     return False
 
 
-def _descendants(mark: str) -> "list[psutil.Process]":
+def _descendants(mark: str, leader: int | None) -> "list[psutil.Process]":
     import psutil
 
-    return psutil.Process().children(recursive=True) + ([] if sys.platform == "linux" else _marked(mark))
+    return psutil.Process().children(recursive=True) + ([] if sys.platform == "linux" else _marked(mark, leader))
 
 
-def _marked(mark: str) -> "list[psutil.Process]":
+def _marked(mark: str, leader: int | None = None) -> "list[psutil.Process]":
+    """The processes that carry the mark, their children, and all in a session that one of them, or `leader`, began.
+
+    The session finds what the mark cannot: macOS shows the environment of its own programs as empty.
+    """
     import psutil
 
-    found = []
     spared = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
-    for process in psutil.process_iter():
+    others = [process for process in psutil.process_iter() if process.pid not in spared]
+    found, leaders = [], {leader}
+    for process in others:
         with suppress(psutil.Error):
-            if process.pid not in spared and process.environ().get(MARKER) == mark:
+            if process.environ().get(MARKER) == mark:
+                leaders.add(process.pid)
                 found += [process, *process.children(recursive=True)]
-    return found
+    for process in others:
+        with suppress(psutil.Error, OSError):
+            if os.getsid(process.pid) in leaders:
+                found += [process, *process.children(recursive=True)]
+    return list(dict.fromkeys(found))
 
 
 def _signal_living(processes: "list[psutil.Process]", number: int) -> bool:
@@ -77,19 +87,22 @@ def _end(find: "Callable[[], list[psutil.Process]]", grace: float) -> None:
         time.sleep(0.005)
 
 
-def end_descendants(mark: str, grace: float) -> None:
-    """Ask, wait up to `grace` seconds, then kill. Only for a process that called `adopt_orphans`."""
-    _end(lambda: _descendants(mark), grace)
+def end_descendants(mark: str, grace: float, leader: int | None = None) -> None:
+    """Ask, wait up to `grace` seconds, then kill. `leader` is the pid of the command that was started.
+
+    Only for a process that called `adopt_orphans`.
+    """
+    _end(lambda: _descendants(mark, leader), grace)
 
 
-def sweep(mark: str, grace: float = 0.5) -> None:
+def sweep(mark: str, grace: float = 0.5, leader: int | None = None) -> None:
     """End what a finished command left running. Costs next to nothing when it left nothing."""
     if sys.platform == "linux":
         for _ in range(20):  # a sandbox's own helper outlives its command by a moment
             if _childless():
                 return
             time.sleep(0.0005)
-    end_descendants(mark, grace)
+    end_descendants(mark, grace, leader)
     _childless()
 
 

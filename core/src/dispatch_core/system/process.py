@@ -109,7 +109,7 @@ def run_on_terminal(command: Command, should_stop: Callable[[], bool]) -> int:
 
 def _finish(process: "subprocess.Popen[bytes]", command: Command) -> int:
     if process.poll() is None:
-        end_descendants(command.env[MARKER], _STOP_GRACE)
+        end_descendants(command.env[MARKER], _STOP_GRACE, leader=process.pid)
     exit_code = process.wait()
-    sweep(command.env[MARKER])
+    sweep(command.env[MARKER], leader=process.pid)
     return exit_code

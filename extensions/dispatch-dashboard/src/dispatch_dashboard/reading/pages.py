@@ -40,7 +40,8 @@ def read_page(path: Path, read: Reader, after: int | None = None, before: int | 
     for event in page.events:
         for name in event.__struct_fields__:
             if isinstance(text := getattr(event, name), str):
-                setattr(event, name, command.printable(command.clip(text, _LONGEST_TEXT)))
+                text = command.clip(text, _LONGEST_TEXT)
+                setattr(event, name, command.printable(command.without_colour(text) if name == "output" else text))
     return page
 
 
