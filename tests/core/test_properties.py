@@ -15,8 +15,8 @@ from dispatch_core.backends.reset_time import parse_reset_time
 from dispatch_core.engine.checks.inline import with_earlier_doctests
 from dispatch_core.engine.checks.runners import lines_run_by
 from dispatch_core.engine.checks.verify_lines import _programs
-from dispatch_core.engine.description import Description
 from dispatch_core.engine.output import LineBuffer
+from dispatch_core.engine.patches import PendingPatch
 from dispatch_core.settings.load import check_user_file
 from dispatch_core.settings.schema import UserFile
 from dispatch_core.support.text import exact_line, printable
@@ -162,7 +162,7 @@ def test_any_change_applies_and_is_undone_exactly(inside, before, after):
     lay_out(inside.repo, before)
     base = repository.snapshot()
 
-    files = Description(repository.git, base, result, inside.folder / "patch").files()
+    files = PendingPatch(repository.git, base, result, inside.folder / "patch").finish()
     assert bool(files) == (repository.tree(base) != repository.tree(result))
     inside.git("apply", "--allow-empty", "--whitespace=nowarn", inside.folder / "patch")
     assert repository.visible_tree() == repository.tree(result)

@@ -9,7 +9,8 @@ def assert_refused(machine, done, *words):
     assert done.returncode == 2
     assert all(word in done.stderr for word in words), done.stderr
     assert machine.git("for-each-ref", "refs/dispatch") == ""
-    assert [path for path in machine.state.glob("*/*") if path.name != ".gitignore"] == []
+    assert [path for path in machine.state.glob("*/*") if path.name != ".gitignore" and path.suffix != ".git"] == []
+    assert machine.pins() == []
 
 
 @pytest.mark.parametrize(

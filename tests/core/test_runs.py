@@ -36,7 +36,7 @@ def test_outcomes(machine, script, options, outcome, exit_code, kind):
     done = machine.dispatch("run", "sh", script, *options, "--json")
     record = json.loads(done.stdout)
     assert (record["outcome"], done.returncode, (record["error"] or {}).get("kind")) == (outcome, exit_code, kind)
-    assert machine.git("rev-parse", f"refs/dispatch/{record['id']}/turn-1") == record["commit"]
+    assert machine.fetch(record, f"refs/dispatch/{record['id']}/turn-1") == record["commit"]
     assert bool(record["files"]) == script.startswith(EDIT)
 
 

@@ -89,6 +89,21 @@ class Machine:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
+    def pins(self):
+        """The names under which dispatch keeps commits for sessions and plans."""
+        refs = (path for path in self.state.glob("stores/*/refs/dispatch/*/**/*") if path.is_file())
+        return sorted(str(path).partition("refs/dispatch/")[2] for path in refs)
+
+    def stored_file(self, commit, path):
+        """A file of one of dispatch's commits, whichever store holds it."""
+        stores = ":".join(map(str, self.state.glob("stores/*/objects")))
+        return self.git("show", f"{commit}:{path}", env={"GIT_ALTERNATE_OBJECT_DIRECTORIES": stores})
+
+    def fetch(self, record, revision=None):
+        """Bring a session's commit, or another of its store, into the repository, and return its id."""
+        self.git("fetch", "-q", record["store"], revision or record["commit"])
+        return self.git("rev-parse", "FETCH_HEAD")
+
     def dispatch(self, *arguments, **options):
         done = self.execute([DISPATCH, *arguments], **options)
         assert "Traceback (most recent call last)" not in done.stderr, done.stderr

@@ -111,14 +111,14 @@ def test_protect_adds_checks_and_a_task_may_be_allowed_to_edit_them(project):
     assert project.run("echo 6 > golden/out", "--allow-check-edits")["outcome"] == "passed"
 
 
-def test_the_base_is_verified_once_for_each_tree_and_command(machine):
+def test_no_earlier_result_stands_in_for_the_base(machine):
     (machine.home / "runs").touch()
     options = ("--allow-write", machine.home / "runs", "--verify", "cat a.txt >> ~/runs; grep -q one a.txt")
     for _ in range(2):
         record = machine.run("echo two > a.txt", *options)
         assert (record["verify"]["status"], record["verify"]["base_status"]) == ("failed", "passed")
         assert Path(record["workspace"], "a.txt").read_text() == "two\n"
-    assert (machine.home / "runs").read_text().split() == ["two", "one", "two"]
+    assert (machine.home / "runs").read_text().split() == ["two", "one", "two", "one"]
     machine.write({"a.txt": "already red\n"})
     assert machine.run("echo two > a.txt", *options)["verify"]["base_status"] == "failed"
 

@@ -124,7 +124,7 @@ def test_discard_drops_the_workspace_and_refs_but_not_what_links_lead_to(machine
     record = machine.run(f"ln -s {machine.repo} checkout; mkdir locked; touch locked/x; chmod 0 locked")
     assert [file["path"] for file in record["files"]] == ["checkout", "locked/x"]
     assert machine.dispatch("discard", record["id"]).returncode == 0
-    assert (Path(record["workspace"]).exists(), machine.git("for-each-ref", "refs/dispatch")) == (False, "")
+    assert (Path(record["workspace"]).exists(), machine.pins()) == (False, [])
     assert (machine.repo / "a.txt").exists()
     assert "discarded" in machine.dispatch("apply", record["id"]).stderr
 
@@ -134,7 +134,7 @@ def test_edits_made_by_hand_in_the_workspace_are_saved_before_it_goes(machine):
     Path(record["workspace"], "by-hand").write_text("mine\n")
     assert "edits-1" in machine.dispatch("apply", record["id"]).stderr
     machine.dispatch("clean", "--keep", "0", "--remove")
-    assert machine.git("show", f"refs/dispatch/{record['id']}/edits-1:by-hand") == "mine"
+    assert machine.git("show", machine.fetch(record, f"refs/dispatch/{record['id']}/edits-1") + ":by-hand") == "mine"
 
 
 def test_old_sessions_go_by_themselves_but_live_and_unapplied_ones_stay(machine):
@@ -143,7 +143,7 @@ def test_old_sessions_go_by_themselves_but_live_and_unapplied_ones_stay(machine)
     applied = machine.run("touch y", "--apply")["id"]
     newest = machine.run("true")["id"]
     eventually(lambda: [record["id"] for record in machine.json("sessions")] == [live, newest, unapplied])
-    assert applied not in machine.git("for-each-ref", "refs/dispatch")
+    assert not any(pin.startswith(applied) for pin in machine.pins())
     assert machine.json("kill", live)["outcome"] == "killed"
 
 
@@ -316,7 +316,7 @@ def test_a_sessions_refs_go_with_it_after_its_linked_worktree_has(machine):
     name = machine.run("touch x", cwd=machine.folder / "linked")["id"]
     machine.git("worktree", "remove", "../linked")
     machine.dispatch("discard", name)
-    assert machine.git("for-each-ref", "refs/dispatch") == ""
+    assert machine.pins() == []
 
 
 def test_a_worker_can_mend_the_setup_that_it_broke(machine):
@@ -341,7 +341,8 @@ def test_work_in_a_stash_or_on_a_side_branch_is_saved(machine, hide):
     record = machine.run(f"echo two > a.txt; {hide}")
     machine.dispatch("clean", "--keep", "0", "--idle-days", "0", "--remove")
     assert (record["outcome"], Path(record["workspace"]).exists()) == ("no_change", False)
-    assert machine.git("show", f"{record['warnings'][0].split()[-1]}:a.txt") == "two"
+    machine.execute(["sh", "-c", record["warnings"][0].partition("To get it: ")[2]])
+    assert machine.git("show", "FETCH_HEAD:a.txt") == "two"
 
 
 def test_a_branch_that_holds_the_result_is_no_side_work(machine):
@@ -365,13 +366,6 @@ def test_apply_and_rewind_keep_a_private_file_private(machine):
     assert [path.stat().st_mode & 0o777 for path in paths] == [0o600, 0o700]
     machine.dispatch("rewind", record["id"])
     assert [path.stat().st_mode & 0o777 for path in paths] == [0o600, 0o600]
-
-
-def test_a_lock_that_a_killed_git_left_does_not_stop_a_discard(machine):
-    name = machine.run("touch x")["id"]
-    machine.write({f".git/refs/dispatch/{name}/base.lock": ""})
-    assert machine.dispatch("discard", name).returncode == 0
-    assert machine.git("for-each-ref", "refs/dispatch") == ""
 
 
 def test_the_keeper_of_an_earlier_turn_leaves_a_resumed_session_alone(inside):

@@ -47,7 +47,7 @@ def test_the_patch_covers_every_kind_of_change_whatever_the_diff_settings(machin
     machine.git("apply", "--index", record["patch"], cwd=machine.folder / "copy")
     machine.dispatch("apply", record["id"])
     machine.git("add", "-A")
-    wanted = machine.git("rev-parse", f"{record['commit']}^{{tree}}")
+    wanted = machine.git("rev-parse", f"{machine.fetch(record)}^{{tree}}")
     assert machine.git("write-tree") == machine.git("write-tree", cwd=machine.folder / "copy") == wanted
 
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from dispatch_core.engine.delivery import retire_workspace
+from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import holding
-from dispatch_core.engine.run import Run
 from dispatch_core.sessions.retention import Removal, find_removals, is_spent
 from dispatch_core.sessions.store import Session
 from dispatch_core.support import places
@@ -25,34 +25,36 @@ def carry_out(removal: Removal) -> bool:
         remove(doomed)
         return True
     session = Session(removal.name)
-    with suppress(DispatchError, FileNotFoundError), holding(session) as run:
-        if run.unsaved:
-            return False
-        if run.spec.repository and run.spec.repository.git_dir.is_dir():
-            retire_workspace(run, keep_spare=False)
-            run.save()
+    with suppress(DispatchError, FileNotFoundError), holding(session) as held:
+        if held.meta.uncaptured:
+            return False  # the workspace is the only copy
+        if held.spec.repository and held.spec.repository.exists():
+            retire_workspace(held, keep_spare=False)
+            held.save()
         elif removal.kind == "workspace":
             return False  # with its repository gone, the workspace may be the only copy
         if removal.kind == "workspace":
             return True
         if is_spent(session):
-            forget(run)
+            forget(held)
             remove(session.folder)
             session.note_change()
             return True
     return False
 
 
-def forget(run: Run) -> None:
+def forget(held: HeldSession) -> None:
     """Drop a session's commits, workspace and conversation."""
-    if run.spec.repository and (shared := run.spec.repository.common_dir).is_dir():
-        Repository(shared, shared, shared).unpin(run.session.id)  # the refs outlive a linked worktree
-    remove(run.session.home)
+    if repository := held.spec.repository:
+        repository.unpin(held.session.id)
+    remove(held.session.home)
 
 
-def tidy_up() -> None:
-    """Done by each supervisor after its verdict is out, unless another is at it."""
+def tidy_up(repository: Repository | None) -> None:
+    """Remove what is no longer needed. Each supervisor does so after its verdict, unless another is at it."""
     if (lock := locks.try_lock(places.state() / "sessions" / ".tidying")) is not None:
         for removal in find_removals():
             carry_out(removal)
+        if repository:
+            repository.store.compact(repository.git)
         locks.release(lock)

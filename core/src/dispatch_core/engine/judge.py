@@ -1,140 +1,110 @@
 """From a finished turn to its outcome."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import PurePath
 
-from dispatch_core.engine.checks.edits import EditedChecks
-from dispatch_core.engine.commands import run_commands
-from dispatch_core.engine.run import Run
-from dispatch_core.engine.site import Site
-from dispatch_core.sessions.record import Outcome, VerifyStatus
-from dispatch_core.support.memo import remembered
+from msgspec import Struct, field
+
+from dispatch_core.checks.edits import CheckRules, EditedChecks
+from dispatch_core.engine import brief
+from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.verifying import verifying
+from dispatch_core.sessions.meta import Spec
+from dispatch_core.sessions.record import FileChange, Outcome, Verify
 from dispatch_core.support.text import name_some
-from dispatch_core.workspaces import side_work, trial
+from dispatch_core.workspaces import side_work, verify_view
 from dispatch_core.workspaces.changes import ask_entries, entries, pathspecs, shown
+from dispatch_core.workspaces.workspace import Workspace
 
 _CACHES = ("__pycache__", "_cache", ".cache", ".coverage", ".hypothesis", ".DS_Store")
 
-# Runs verify on another tree, for the purpose that it is given.
-SecondOpinion = Callable[[str, str], VerifyStatus | None]
+
+class Work(Struct):
+    """What there is to judge. A run in place that only reads has no commits."""
+
+    base: str | None
+    commit: str | None
+    files: list[FileChange]
 
 
-class Judge:
-    def __init__(self, run: Run, is_last_try: Callable[[], bool]) -> None:
-        self._run = run
-        self._is_last_try = is_last_try
-        self.left_out: list[str] = []  # what the worker wrote that git ignores
+class Judgement(Struct):
+    outcome: Outcome
+    verify: Verify = field(default_factory=Verify)
+    flagged: list[str] = []
+    warnings: list[str] = []
+    repair: str | None = None  # what to tell the worker, if another turn could help
 
-    def outcome(self) -> Outcome:
-        run, spec, base, commit = self._run, self._run.spec, self._run.meta.base, self._run.meta.commit
-        is_idle = not (run.record.files or spec.read_only or spec.allow_no_change)
-        run.record.flagged = self._out_of_scope()
-        if is_idle or run.record.flagged or not spec.verify.lines:
-            self._note_left_out(trial.stray_paths(run.site.workspace) if run.site.workspace else [])
-            return "no_change" if is_idle else "out_of_scope" if run.record.flagged else "done"
 
-        run.record.state, checks = "verifying", None
-        if base and commit and not spec.allow_check_edits:
-            checks = EditedChecks(run.repository, spec, run.session.read_text("prompt.txt"), base, commit)
-        with self._on_trial() as second_opinion:
-            outcome = self._verify(checks, second_opinion)
-        return "done" if outcome == "passed" and spec.read_only else outcome
+def judge(spec: Spec, work: Work, runner: CommandRunner, is_last_try: bool) -> Judgement:
+    folder = runner.shell.folder
+    workspace = folder if isinstance(folder, Workspace) else None
+    undone = _undone_work(work, workspace)
+    out_of_scope = sorted({*_out_of_scope(spec, work), *undone})
+    if not (work.files or spec.read_only or spec.allow_no_change):
+        judgement = Judgement("no_change")
+    elif out_of_scope:
+        judgement = Judgement("out_of_scope", flagged=out_of_scope)
+    elif not spec.verify.lines:
+        judgement = Judgement("done")
+    else:
+        return _verify(spec, work, runner, is_last_try)
+    if undone:
+        judgement.warnings.append(
+            "The worker checked out or reset to another commit, so its patch undoes work of yours."
+        )
+    if workspace:
+        judgement.warnings += _left_out_warning(_left_out(work, verify_view.unrecorded_paths(workspace)))
+    return judgement
 
-    def _out_of_scope(self) -> list[str]:
-        spec, meta = self._run.spec, self._run.meta
-        paths = []
-        if spec.only and meta.base and meta.commit:
-            outside = pathspecs(spec.only, spec.folder, "exclude,glob")
-            paths += [
-                shown(e.path) for e in entries(ask_entries(self._run.repository.git, meta.base, meta.commit, outside))
-            ]
-        if spec.no_delete:
-            paths += [
-                file.old_path or file.path for file in self._run.record.files if file.status in ("deleted", "renamed")
-            ]
-        return sorted({*paths, *self._undone_work()})
 
-    def _undone_work(self) -> list[str]:
-        run, base, commit = self._run, self._run.meta.base, self._run.meta.commit
-        workspace = run.site.workspace
-        undone = side_work.undone_by_a_switch(workspace, base, commit) if workspace and base and commit else set()
-        if undone:
-            run.record.warn("The worker checked out or reset to another commit, so its patch undoes work of yours.")
-        return list(map(shown, undone))
+def _out_of_scope(spec: Spec, work: Work) -> list[str]:
+    paths = []
+    if spec.only and spec.repository and work.base and work.commit:
+        outside = pathspecs(spec.only, spec.folder, "exclude,glob")
+        changed = entries(ask_entries(spec.repository.git, work.base, work.commit, outside))
+        paths += [shown(entry.path) for entry in changed]
+    if spec.no_delete:
+        paths += [file.old_path or file.path for file in work.files if file.status in ("deleted", "renamed")]
+    return paths
 
-    def _verify(self, checks: EditedChecks | None, second_opinion: SecondOpinion) -> Outcome:
-        run, spec, base = self._run, self._run.spec, self._run.meta.base
-        suspects, added_tests = checks.find() if checks else ([], [])
-        verify = run.record.verify = run_commands(run, run.site, spec.verify, "verify")
+
+def _undone_work(work: Work, workspace: Workspace | None) -> list[str]:
+    if not (workspace and work.base and work.commit):
+        return []
+    return list(map(shown, side_work.undone_by_a_switch(workspace, work.base, work.commit)))
+
+
+def _verify(spec: Spec, work: Work, runner: CommandRunner, is_last_try: bool) -> Judgement:
+    runner.progress.enter("verifying")
+    checks = None
+    if spec.repository and work.base and work.commit and not spec.allow_check_edits:
+        rules = CheckRules(spec.root, spec.verify.lines, spec.verify.folder, spec.protect)
+        checks = EditedChecks(spec.repository, rules, work.base, work.commit)
+    with verifying(spec, work.commit, runner) as verifier:
+        left_out = _left_out(work, verifier.moved_aside)
+        edits, added_tests = checks.find() if checks else ([], [])
+        judgement = Judgement("done" if spec.read_only else "passed", verifier.run_on_change())
+        judgement.warnings = _left_out_warning(left_out)
+        verify = judgement.verify
         if verify.status != "passed":
-            if base and (verify.status == "error" or self._is_last_try()):
-                verify.base_status = self._base_status(base, second_opinion)
-            return "verify_failed"
+            judgement.outcome = "verify_failed"
+            judgement.repair = brief.repair(verify, left_out) if verify.status == "failed" else None
+            if work.base and (verify.status == "error" or is_last_try):
+                verify.base_status = verifier.run_on(work.base, "base").status
         # Added tests go too, as they may lean on the edited helpers.
-        if checks and suspects and second_opinion(checks.undone(suspects + added_tests), "base-checks") != "passed":
-            run.record.flagged = sorted(shown(entry.path) for entry in suspects)
-            return "checks_changed"
-        return "passed"
+        elif checks and edits and verifier.run_on(checks.undone(edits + added_tests), "base-checks").status != "passed":
+            judgement.outcome, judgement.flagged = "checks_changed", sorted(shown(entry.path) for entry in edits)
+    if verifier.rewritten and verify.status == "passed":
+        names = name_some(list(map(shown, verifier.rewritten)))
+        judgement.warnings.append(f"Verify itself rewrote {names}. That is not in the patch: run it after you apply.")
+    return judgement
 
-    def _base_status(self, base: str, second_opinion: SecondOpinion) -> VerifyStatus | None:
-        spec = self._run.spec
 
-        def passes() -> bool | None:
-            return {"passed": True, "failed": False}.get(second_opinion(base, "base") or "")
+def _left_out(work: Work, unrecorded: list[str]) -> list[str]:
+    """What the worker wrote that git ignores, but for caches and the folders that it emptied."""
+    files = work.files if unrecorded else []
+    emptied = {str(folder) for file in files for folder in PurePath(file.old_path or file.path).parents}
+    return [shown(path) for path in unrecorded if not (path.endswith(_CACHES) or path in emptied)]
 
-        # Not for ever: dependencies and tools change outside the tree.
-        conditions = (spec.root, spec.verify, spec.setup, spec.pass_env, spec.allow_write, spec.enforcer)
-        key = (self._run.repository.tree(base), conditions, time.time() // 86400)
-        passed = remembered("base", key, bool, passes)
-        return "error" if passed is None else "passed" if passed else "failed"
 
-    @contextmanager
-    def _on_trial(self) -> Iterator[SecondOpinion]:
-        run = self._run
-        workspace = run.site.workspace
-        if not (workspace and run.meta.commit):
-            yield self._opinion_elsewhere
-            return
-        switched = False
-
-        def opinion_here(tree: str, purpose: str) -> VerifyStatus | None:
-            nonlocal switched
-            rewritten = trial.switch(workspace, tree)
-            self._note_rewritten([] if switched else rewritten)
-            switched = True
-            return run_commands(run, run.site, run.spec.verify, purpose).status
-
-        try:
-            self._note_left_out(trial.begin_trial(workspace, run.meta.commit))
-            yield opinion_here
-        finally:
-            rewritten = trial.end_trial(workspace, switched)
-        self._note_rewritten([] if switched else rewritten)
-
-    def _opinion_elsewhere(self, tree: str, purpose: str) -> VerifyStatus | None:
-        """A run in place gets a workspace for this, since the user's own files are not ours to swap."""
-        run = self._run
-        site = Site(run.session, run.spec, in_place=False)
-        assert site.workspace
-        try:
-            site.workspace.build(run.repository.commit(f"{tree}^{{tree}}"))
-            if run.spec.setup.lines and run_commands(run, site, run.spec.setup, "setup").status != "passed":
-                return "error"
-            return run_commands(run, site, run.spec.verify, purpose).status
-        finally:
-            site.workspace.remove()
-
-    def _note_rewritten(self, paths: list[str]) -> None:
-        """As `ruff check --fix` does."""
-        if paths and self._run.record.verify.status == "passed":
-            names = name_some(list(map(shown, paths)))
-            self._run.record.warn(f"Verify itself rewrote {names}. That is not in the patch: run it after you apply.")
-
-    def _note_left_out(self, strays: list[str]) -> None:
-        files = self._run.record.files if strays else []
-        emptied = {str(folder) for file in files for folder in PurePath(file.old_path or file.path).parents}
-        self.left_out = [shown(path) for path in strays if not (path.endswith(_CACHES) or path in emptied)]
-        if self.left_out:
-            self._run.record.warn(f"Not in the patch or verified, as ignored or empty: {name_some(self.left_out)}")
+def _left_out_warning(left_out: list[str]) -> list[str]:
+    return [f"Not in the patch or verified, as ignored or empty: {name_some(left_out)}"] if left_out else []

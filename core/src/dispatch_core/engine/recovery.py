@@ -4,9 +4,13 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
+from dispatch_core.engine import commits, turns
 from dispatch_core.engine.backend_state import sync_logins
-from dispatch_core.engine.leftovers import keep_side_work
-from dispatch_core.engine.run import Ending, Run
+from dispatch_core.engine.delivery import retire_workspace
+from dispatch_core.engine.endings import Ending
+from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.moving import follow_move
+from dispatch_core.engine.progress import Progress
 from dispatch_core.sessions.record import Error, Record, Usage
 from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import DispatchError
@@ -14,7 +18,7 @@ from dispatch_core.support.files import read_tail
 from dispatch_core.support.text import last_lines
 from dispatch_core.system import locks
 from dispatch_core.system.descendants import end_marked, sweep
-from dispatch_core.workspaces import trial
+from dispatch_core.workspaces import verify_view
 
 
 def recover(session: Session) -> Record:
@@ -24,24 +28,23 @@ def recover(session: Session) -> Record:
     if session.rescue_marker.exists():
         locks.wait_for_release(session.lock)
     if (lock := locks.try_lock(session.lock)) is None:
-        return session.read_record() or Run(session).record
+        return session.read_record() or HeldSession(session).record
     try:
-        with closing(_recovered(session)) as run:
-            return run.record
+        return _recovered(session).record
     finally:
         locks.release(lock)
 
 
 def rescue_at_once(session: Session) -> None:
-    """With the dead supervisor's lock. In place, a later capture would take in the user's own edits."""
+    """Recover with the dead supervisor's lock. In place, a later capture would take in the user's own edits."""
     with suppress(OSError):
         session.rescue_marker.touch()
     sweep(session.id, grace=0)
-    _recovered(session).close()
+    _recovered(session)
     session.rescue_marker.unlink(missing_ok=True)
 
 
-def claim(session: Session) -> tuple[Run, int]:
+def claim(session: Session) -> tuple[HeldSession, int]:
     """A finished session and its lock. Waits for a brief holder, but not for a supervisor."""
     patience = time.monotonic() + 0.3
     while (lock := locks.try_lock(session.lock)) is None:
@@ -59,46 +62,58 @@ def claim(session: Session) -> tuple[Run, int]:
 
 
 @contextmanager
-def holding(session: Session) -> Iterator[Run]:
-    run, lock = claim(session)
+def holding(session: Session) -> Iterator[HeldSession]:
+    held, lock = claim(session)
     try:
-        with closing(run):
-            yield run
+        yield held
     finally:
         locks.release(lock)
 
 
-def _recovered(session: Session) -> Run:
-    """Only with the lock in hand, which proves that no supervisor lives."""
-    run = Run(session)
-    if run.record.state == "finished":
-        return run
+def catch_up(held: HeldSession) -> None:
+    """Before a command acts on the work: follow a repository that has moved, and retry a recovery that failed."""
+    has_moved = follow_move(held)
+    if held.meta.uncaptured and held.record.outcome == "lost" and held.workspace:
+        held.record.warnings = []
+        _rescue_work(held)
+        held.meta.turns[-1].commit = held.meta.commit
+        held.record.warn(held.meta.uncaptured)
+        held.save()
+    if has_moved and not held.meta.uncaptured:
+        retire_workspace(held, keep_spare=False)  # its dependencies lead to the old place
+
+
+def _recovered(session: Session) -> HeldSession:
+    """Record a session as lost, unless it had finished. Only with the lock in hand, which proves that none runs it."""
+    held = HeldSession(session)
+    record = held.record
+    if record.state == "finished":
+        return held
     end_marked(session.id)
     said = last_lines(read_tail(session.folder / "supervisor.log", 4000), 1)
     ending = Ending("lost", Error("lost", f"The supervisor died. {said}".strip()))
-    run.record.usage = run.record.usage.plus(Usage(partial=True))
-    try:
-        _rescue_work(run)
-        run.end_turn(ending)
-        run.conclude(ending)
-        run.save()
-    except (DispatchError, OSError) as error:
-        # Not stored, so the next reader tries again: the disk may have room by then.
-        run.conclude(ending)
-        run.record.warn(f"The work could not be saved yet, and is still in {run.site.root}. {error}")
-        run.unsaved = True
-    return run
+    record.usage = record.usage.plus(Usage(partial=True))
+    _rescue_work(held)
+    with suppress(OSError), closing(Progress(session, record)) as progress:
+        turns.end_turn(held, ending, progress, began=record.started_at.timestamp())
+    turns.conclude(held, ending)
+    with suppress(OSError):  # on a full disk, the next reader tries again
+        held.save()
+    return held
 
 
-def _rescue_work(run: Run) -> None:
-    sync_logins(run.session.backend_state, run.meta.logins, last_time=True)
-    if not run.meta.commit:
+def _rescue_work(held: HeldSession) -> None:
+    """Save the files as the lost turn's commit. A failure is noted, so that reading the session never repeats it."""
+    sync_logins(held.session.backend_state, held.meta.logins, last_time=True)
+    if not held.meta.commit:
         return
-    run.repository.unlock_pins(run.session.id)
-    workspace = run.site.workspace
-    if workspace and workspace.is_ready:
-        trial.end_trial(workspace)
-    if workspace or run.record.state != "verifying":  # in place, verify's droppings cannot be told apart
-        run.capture()
-    run.show(run.meta.commit)
-    keep_side_work(run)
+    workspace = held.workspace
+    try:
+        if workspace and workspace.is_ready:
+            verify_view.restore(workspace)
+        if workspace or held.record.state != "verifying":  # in place, what verify left cannot be told apart
+            commits.capture(held)
+        commits.describe(held, held.meta.commit)
+        commits.keep_side_work(held)
+    except Exception as error:
+        held.meta.uncaptured = f"The work could not be saved, and is still in {held.folder.path}. {error}"

@@ -1,60 +1,50 @@
 """The detached process that owns a running session, and the path from its task to its verdict."""
 
 import os
-import signal
 import time
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING
 
-from dispatch_core.engine import brief, hints, leftovers
-from dispatch_core.engine.commands import Interrupted
+from dispatch_core.engine import brief, commits, hints, ignored_files, turns
+from dispatch_core.engine.backend_state import lay_out_state
+from dispatch_core.engine.commands import CommandRunner
 from dispatch_core.engine.delivery import deliver, refresh_after_apply
+from dispatch_core.engine.endings import Ending, Interrupted, StopRequests
 from dispatch_core.engine.guards import Guards
+from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.housekeeping import tidy_up
-from dispatch_core.engine.judge import Judge
-from dispatch_core.engine.launching import plan_turn
+from dispatch_core.engine.judge import Judgement, Work, judge
+from dispatch_core.engine.launching import Plan, plan_turn
 from dispatch_core.engine.preparation import prepare
+from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.recovery import rescue_at_once
-from dispatch_core.engine.run import Ending, Run
-from dispatch_core.engine.worker import WorkerTurn
-from dispatch_core.sessions.record import Error, Verify
+from dispatch_core.engine.shell import Shell
+from dispatch_core.engine.worker import Totals, WorkerTurn
+from dispatch_core.sessions import history
+from dispatch_core.sessions.record import Error, Usage, Verify
 from dispatch_core.sessions.store import Session
 from dispatch_core.sessions.transcript import TurnStarted
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import remove
 from dispatch_core.support.text import clip
 from dispatch_core.system import locks
+from dispatch_core.workspaces.user_folder import UserFolder
+
+if TYPE_CHECKING:
+    import sqlite3
 
 _STORED_PROMPT = 100_000
-_SIGNALS: dict[int, str] = {
-    signal.SIGTERM: "The supervisor was told to stop.",
-    signal.SIGHUP: "Its terminal was closed.",
-}
 
 
 def supervise(session_id: str, lock: int) -> None:
-    """If anything else goes wrong the process just ends, and the session is recovered as lost."""
-    run = Run(Session(session_id))
-    run.record.pid = os.getpid()
-    run.publish()
-    for number in _SIGNALS:
-        signal.signal(number, lambda received, _: setattr(run, "signalled", Error("user", _SIGNALS[received])))
-
-    ending = _work(run)
-    remove(run.site.temporary)
-    run.end_turn(ending)
-    run.conclude(ending)
-    if ending.outcome in ("verify_failed", "worker_failed", "no_change"):
-        hints.explain_failure(run)
-    if run.spec.apply and run.record.succeeded and run.record.has_unapplied_work:
-        try:
-            deliver(run)
-        except DispatchError as error:
-            run.record.apply_error = str(error)
-    run.save()
+    """Take a session to its verdict. If anything unexpected goes wrong the process ends, and the session is lost."""
+    held = HeldSession(Session(session_id))
+    supervisor = Supervisor(held)
+    supervisor.run()
     locks.release(lock)
     with suppress(DispatchError, OSError):
-        run.close()
-        tidy_up()
+        supervisor.close()
+        tidy_up(held.spec.repository)
 
 
 def rescue(session_id: str, lock: int) -> None:
@@ -64,80 +54,166 @@ def rescue(session_id: str, lock: int) -> None:
             rescue_at_once(Session(session_id))
 
 
-def _work(run: Run) -> Ending:
-    """Take turns until one needs no repair, or no retry is left."""
-    guards = Guards(run.spec.limits, run.record)
-    retries = run.spec.limits.retries if run.spec.backend and run.record.state != "attached" else 0
-    judge = Judge(run, is_last_try=lambda: not retries or bool(guards.over_budget(run.record)))
-    try:
-        refresh_after_apply(run)
-        prepare(run)
-        message = _first_message(run)
+class Supervisor:
+    """Calls each step with what it needs, and writes its result into the session."""
+
+    def __init__(self, held: HeldSession) -> None:
+        session, spec, record = held.session, held.spec, held.record
+        self._held = held
+        self._opened = ExitStack()
+        self._stop = StopRequests(session.stop_request)
+        self._progress = self._opened.enter_context(closing(Progress(session, record)))
+        self._shell = Shell(spec, session.id, held.folder, session.home / "tmp")
+        self._runner = CommandRunner(self._shell, spec, session.folder, self._progress, self._stop)
+        self._guards = Guards(spec.limits, record.steps, record.usage)
+        self._history: sqlite3.Connection | None = None
+        self._first_turn = record.turns  # any later one is a repair
+        self._turn_began = time.time()
+
+    def run(self) -> None:
+        held, record = self._held, self._held.record
+        record.pid = os.getpid()
+        self._progress.publish()
+        try:
+            ending = self._take_turns()
+        except Interrupted as interruption:
+            ending = interruption.ending
+        remove(self._shell.temporary)
+        self._end_turn(ending)
+        turns.conclude(held, ending)
+        if ending.outcome in ("verify_failed", "worker_failed", "no_change"):
+            record.warn(*hints.likely_causes(held.session, held.spec, record))
+        if held.spec.apply and record.succeeded and record.has_unapplied_work:
+            try:
+                deliver(held)
+            except DispatchError as error:
+                record.apply_error = str(error)
+        held.save()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def _take_turns(self) -> Ending:
+        """Take turns until one needs no repair, or no retry is left."""
+        held, record = self._held, self._held.record
+        retries = held.spec.limits.retries if held.spec.backend and record.state != "attached" else 0
+        refresh_after_apply(held)
+        prepare(held, self._runner, meanwhile=self._warm_up)
+        message = self._first_message()
         while True:
-            ending = _take_turn(run, guards, message) or Ending(judge.outcome())
-            if not (retries and ending.outcome == "verify_failed" and run.record.verify.status == "failed"):
+            if ending := self._work(message):
                 return ending
-            if spent := guards.over_budget(run.record):
-                return spent
+            over_budget = self._guards.over_budget(record.steps, record.usage)
+            judgement = self._judge(is_last_try=not retries or bool(over_budget))
+            if not (retries and judgement.repair):
+                return Ending(judgement.outcome)
+            if over_budget:
+                return over_budget
             retries -= 1
-            message = brief.repair(run.record.verify, judge.left_out)
-            run.end_turn(ending)
-            run.record.turns += 1
-            run.record.state, run.record.verify = "running", Verify()
-            prepare(run)
-    except Interrupted as interruption:
-        return interruption.ending
+            message = judgement.repair
+            self._end_turn(Ending(judgement.outcome))
+            record.turns += 1
+            record.state, record.verify = "running", Verify()
+            prepare(held, self._runner, meanwhile=self._warm_up)
 
+    def _warm_up(self) -> None:
+        """Do what is due anyway, while git checks out."""
+        with suppress(DispatchError, OSError):
+            self._history = self._opened.enter_context(history.database())  # closing it waits for the disk
+        self._shell.policy  # noqa: B018
 
-def _first_message(run: Run) -> str | None:
-    """None on a session's first turn, which gets the task itself."""
-    if not run.meta.turns or run.record.state == "attached":
-        return None
-    message = brief.follow_up(run.session.read_text("message.txt"), run.meta.rewound_to)
-    run.meta.rewound_to = None
-    return message
+    def _first_message(self) -> str | None:
+        """What a resume says to the worker. None on a session's first turn, which gets the task itself."""
+        meta = self._held.meta
+        if not meta.turns or self._held.record.state == "attached":
+            return None
+        message = brief.follow_up(self._held.session.read_text("message.txt"), meta.rewound_to)
+        meta.rewound_to = None
+        return message
 
+    def _work(self, message: str | None) -> Ending | None:
+        """Run the worker, and save what it did however it ended. Returns None if there is a result to judge."""
+        held, record = self._held, self._held.record
+        self._turn_began = time.time()
+        if (stop := self._stop.check()) or not held.spec.backend:
+            commits.capture(held)
+            return stop
+        may_reach_checkout = held.workspace and not held.spec.enforcer
+        checkout_before = held.repository.visible_tree() if may_reach_checkout else None
+        try:
+            ending = self._run_worker(self._plan(message))
+        except (DispatchError, FileNotFoundError, PermissionError) as error:
+            ending = Ending("worker_failed", Error("crash", f"The worker could not start. {error}"))
 
-def _take_turn(run: Run, guards: Guards, message: str | None) -> Ending | None:
-    """Run the worker, and save what it did however it ended."""
-    run.turn_began = time.time()
-    if (stop := run.stop_requested()) or not run.spec.backend:
-        run.capture()
-        return stop
-    unconfined = not run.spec.enforcer and run.site.workspace
-    checkout_before = run.repository.visible_tree() if unconfined else None
+        commits.capture(held)
+        if held.meta.uncaptured:
+            return ending or Ending("worker_failed", Error("crash", held.meta.uncaptured))
+        commits.keep_side_work(held)
+        record.warn(hints.leaked_key(record.patch, self._runner.secrets))
+        if checkout_before:
+            record.warn(hints.escaped_writes(held.repository, checkout_before))
+        return ending
 
-    try:
-        worker = _next_worker(run, guards, message)
-        guards.start_clock()
-        with leftovers.keeping_ignored_files(run):
-            ending = worker.perform()
-    except (DispatchError, FileNotFoundError, PermissionError) as error:
-        run.capture()
-        return Ending("worker_failed", Error("crash", f"The worker could not start. {error}"))
-    guards.stop_clock()
+    def _plan(self, message: str | None) -> Plan:
+        """Ask the backend how to start this turn, and announce the turn."""
+        session, spec, record = self._held.session, self._held.spec, self._held.record
+        folder, conversation = self._shell.folder, self._held.meta.conversation
+        task = session.read_text("prompt.txt")
+        context = session.read_text("context.txt") if spec.has_context else ""
+        opening = brief.opening(spec, folder.path, task, context, list(map(folder.relocated, spec.verify.lines)))
+        interactive = record.state == "attached"
+        if interactive:
+            prompt = told = ""
+        elif not message:
+            prompt, told = opening, task
+        elif conversation:
+            prompt = told = message
+        else:
+            prompt, told = brief.restart(opening, message), message
+        plan = plan_turn(spec, session, folder.path, prompt, conversation, interactive)
+        is_repair = record.turns > self._first_turn
+        self._progress.tell(TurnStarted(record.turns, clip(told, _STORED_PROMPT), is_repair))
+        self._progress.publish()
+        return plan
 
-    run.capture()
-    if run.meta.uncaptured:
-        return ending or Ending("worker_failed", Error("crash", run.meta.uncaptured))
-    leftovers.keep_side_work(run)
-    hints.note_leaked_key(run)
-    if checkout_before:
-        hints.note_escaped_writes(run, checkout_before)
-    return ending
+    def _run_worker(self, plan: Plan) -> Ending | None:
+        session, meta, record = self._held.session, self._held.meta, self._held.record
+        folder, copies = self._shell.folder, session.folder / f"ignored-{record.turns}"
+        ignored = folder.ignored() if isinstance(folder, UserFolder) else []
+        copied = ignored_files.copy_ignored(folder.path, ignored, copies)
+        if not plan.turn.resume:
+            meta.conversation_usage = Usage()
+        record.warn(*plan.launch.warnings)
+        meta.logins = lay_out_state(plan)
+        if meta.logins:
+            session.write_meta(meta)
 
+        before = Totals(record.steps, meta.usage, meta.conversation_usage, record.model)
+        turn = WorkerTurn(plan, self._shell, self._guards, self._stop, self._progress, before, self._note_start)
+        self._runner.secrets = turn.secrets  # it may put one in a file that verify prints
+        result = turn.perform(meta.logins, may_edit=not self._held.spec.read_only)
 
-def _next_worker(run: Run, guards: Guards, message: str | None) -> WorkerTurn:
-    spec, site, conversation = run.spec, run.site, run.meta.conversation
-    interactive = run.record.state == "attached"
-    task = run.session.read_text("prompt.txt")
-    context = run.session.read_text("context.txt") if spec.has_context else ""
-    opening = brief.opening(spec, site.root, task, context, [site.relocated(line) for line in spec.verify.lines])
-    prompt = (
-        "" if interactive else opening if not message else message if conversation else brief.restart(opening, message)
-    )
-    plan = plan_turn(spec, run.session, site.root, prompt, conversation, interactive)
-    told = "" if interactive else clip(message or task, _STORED_PROMPT)
-    run.tell(TurnStarted(run.record.turns, told, repair=run.record.turns > run.first_turn))
-    run.publish()
-    return WorkerTurn(run, plan, guards)
+        record.answer = result.answer
+        record.warn(*result.warnings, ignored_files.keep_changed(folder.path, copied, copies))
+        if result.stderr:
+            session.write_text("stderr.log", result.stderr)
+        return result.ending
+
+    def _note_start(self, conversation: str | None, model: str | None) -> None:
+        """Save the conversation's id as soon as it is known, so that a resume works after any crash."""
+        held = self._held
+        held.record.model = model or held.record.model
+        if conversation and conversation != held.meta.conversation:
+            held.meta.conversation = conversation
+            held.session.write_meta(held.meta)
+
+    def _judge(self, is_last_try: bool) -> Judgement:
+        held, record = self._held, self._held.record
+        work = Work(held.meta.base, held.meta.commit, record.files)
+        judgement = judge(held.spec, work, self._runner, is_last_try)
+        record.verify, record.flagged = judgement.verify, judgement.flagged
+        record.warn(*judgement.warnings)
+        return judgement
+
+    def _end_turn(self, ending: Ending) -> None:
+        turns.end_turn(self._held, ending, self._progress, self._turn_began, self._history)

@@ -2,18 +2,24 @@
 
 import os
 import time
+from collections.abc import Callable
+
+from msgspec import Struct
 
 from dispatch_core.backends.contract import Stream
 from dispatch_core.backends.events import Failure, Finished, Started, Text, WorkerEvent
 from dispatch_core.backends.failures import failure, unwrapped
 from dispatch_core.backends.registry import BrokenBackend
-from dispatch_core.engine.backend_state import lay_out_state, sync_logins
+from dispatch_core.engine.backend_state import sync_logins
+from dispatch_core.engine.endings import Ending, StopRequests
 from dispatch_core.engine.guards import Guards
 from dispatch_core.engine.launching import Plan
 from dispatch_core.engine.meter import Meter
 from dispatch_core.engine.output import LINE_LIMIT_MB, LineBuffer, redact, secrets_in
-from dispatch_core.engine.run import Ending, Run
+from dispatch_core.engine.progress import Progress
+from dispatch_core.engine.shell import Shell
 from dispatch_core.engine.tally import Tally
+from dispatch_core.sessions.meta import Loan
 from dispatch_core.sessions.record import Error, Usage
 from dispatch_core.support.text import last_lines, one_line
 from dispatch_core.system.process import Command, Pipe, run_contained, run_on_terminal
@@ -24,22 +30,44 @@ _FAILURE_GRACE = 1.0
 _STDERR_KEPT = 16_000
 
 
+class Totals(Struct):
+    """What the session had come to before this turn."""
+
+    steps: int
+    usage: Usage
+    conversation_usage: Usage
+    model: str | None
+
+
+class WorkerResult(Struct):
+    ending: Ending | None  # None if the worker finished with a result to judge
+    answer: str | None = None
+    warnings: list[str] = []
+    stderr: str = ""
+
+
 class WorkerTurn:
-    def __init__(self, run: Run, plan: Plan, guards: Guards) -> None:
-        self._run = run
+    """`on_start` is told the conversation's id and the model, whenever the CLI names either."""
+
+    def __init__(
+        self, plan: Plan, shell: Shell, guards: Guards, stop: StopRequests, progress: Progress, before: Totals,
+        on_start: Callable[[str | None, str | None], None],
+    ) -> None:  # fmt: skip
         self._plan = plan
+        self._shell = shell
         self._guards = guards
-        directory = plan.turn.directory
-        self._env = run.site.environment(directory, plan.launch.unset) | plan.launch.env
-        run.secrets = secrets_in(self._env, plan.launch.secrets)
-        self._buffers = {pipe: LineBuffer(run.secrets, self._note_overflow) for pipe in ("stdout", "stderr")}
+        self._stop = stop
+        self._progress = progress
+        self._before = before
+        self._on_start = on_start
+        self._env = shell.environment(plan.turn.directory, plan.launch.unset) | plan.launch.env
+        self.secrets = secrets_in(self._env, plan.launch.secrets)
+        self._buffers = {pipe: LineBuffer(self.secrets, self._note_overflow) for pipe in ("stdout", "stderr")}
         self._parse = plan.backend.parser(plan.turn) if plan.backend.implements("parse") else None
-        if not plan.turn.resume:
-            run.meta.conversation_usage = Usage()
-        self._tally = Tally(
-            Meter(plan.launch.billing, plan.launch.provider, run.meta.conversation_usage), self._started
-        )
-        self._steps_before = run.record.steps
+        self._tally = Tally(Meter(plan.launch.billing, plan.launch.provider, before.conversation_usage), self._started)
+        self._steps, self._usage, self._model = before.steps, before.usage, before.model
+        self._logins: dict[str, Loan] = {}
+        self._warnings: list[str] = []
         self._stderr = ""
         self._last_output = self._logins_synced = time.monotonic()
         self._settled_at: float | None = None
@@ -47,38 +75,32 @@ class WorkerTurn:
         self._stopped = False
         self._ending: Ending | None = None
 
-    def perform(self) -> Ending | None:
-        """Returns None if the worker finished with a result to judge."""
-        run, plan = self._run, self._plan
-        for warning in plan.launch.warnings:
-            run.record.warn(warning)
-        run.meta.logins = lay_out_state(plan)
+    def perform(self, logins: dict[str, Loan], may_edit: bool) -> WorkerResult:
+        plan, self._logins = self._plan, logins
         self._started(Started(plan.launch.conversation, plan.launch.model))
-        if run.meta.logins:
-            run.session.write_meta(run.meta)
+        self._guards.start_clock()
         try:
             if plan.turn.interactive:
-                run_on_terminal(self._command(), lambda: bool(self._tend()))
-                run.record.usage = run.meta.usage.plus(Usage(partial=True))
-                return run.stop_requested()
-            exit_code = run_contained(self._command(), self._receive, self._should_stop)
+                run_on_terminal(self._command(may_edit), lambda: bool(self._tend()))
+                self._progress.count(self._steps, self._usage.plus(Usage(partial=True)))
+                return WorkerResult(self._stop.check())
+            exit_code = run_contained(self._command(may_edit), self._receive, self._should_stop)
         finally:
-            sync_logins(plan.turn.state, run.meta.logins, last_time=True)
+            self._guards.stop_clock()
+            sync_logins(plan.turn.state, logins, last_time=True)
         self._read_to_the_end(exit_code)
-        ending = self._how_it_ended(exit_code)
-        self._update_record(complete=self._tally.finished)
-        self._keep_words(ending.error if ending else None)
-        return ending
+        self._count(complete=self._tally.finished)
+        return self._result(self._how_it_ended(exit_code))
 
-    def _command(self) -> Command:
+    def _command(self, may_edit: bool) -> Command:
         plan = self._plan
         plan.turn.directory.mkdir(parents=True, exist_ok=True)
         command = Command(
             argv=plan.launch.argv, env=self._env, cwd=plan.turn.directory, stdin=plan.launch.stdin.encode()
         )
-        not_lent = set(plan.needs.logins) - {loan.file for loan in self._run.meta.logins.values()}
+        not_lent = set(plan.needs.logins) - {loan.file for loan in self._logins.values()}
         writable = [plan.turn.state, plan.turn.cache, *plan.needs.writable, *not_lent]
-        return self._run.site.confined(command, may_edit=not self._run.spec.read_only, also_writable=writable)
+        return self._shell.confined(command, may_edit=may_edit, also_writable=writable)
 
     def _receive(self, pipe: Pipe, chunk: bytes) -> None:
         self._last_output = time.monotonic()
@@ -111,45 +133,43 @@ class WorkerTurn:
     def _take(self, events: list[WorkerEvent]) -> None:
         if events:
             self._tally.take(events)
-            self._run.record.step = self._run.journal.extend(events) or self._run.record.step
+            self._progress.tell_all(events)
             self._unpublished = True
 
     def _started(self, event: Started) -> None:
-        run = self._run
-        run.record.model = event.model or run.record.model
-        if self._plan.backend.about.resumes and event.conversation not in (None, "", run.meta.conversation):
-            run.meta.conversation = event.conversation
-            run.session.write_meta(run.meta)
+        self._model = event.model or self._model
+        self._on_start(event.conversation if self._plan.backend.about.resumes else None, event.model)
 
     def _note_overflow(self) -> None:
-        self._run.record.warn(f"A line of the worker's output was over {LINE_LIMIT_MB} MB, and was skipped.")
+        self._warnings.append(f"A line of the worker's output was over {LINE_LIMIT_MB} MB, and was skipped.")
 
-    def _update_record(self, complete: bool) -> None:
-        run = self._run
-        run.record.steps = self._steps_before + self._tally.calls
-        used = self._tally.meter.reading(run.record.model, self._plan.launch.model, complete=complete)
-        run.record.usage = run.meta.usage.plus(used)
+    def _count(self, complete: bool) -> None:
+        """Bring the session's steps and usage up to date."""
+        used = self._tally.meter.reading(self._model, self._plan.launch.model, complete=complete)
+        self._steps, self._usage = self._before.steps + self._tally.calls, self._before.usage.plus(used)
+        self._progress.count(self._steps, self._usage)
 
     def _tend(self) -> Ending | None:
-        """What is due every moment, headless or not. Returns a request to stop."""
+        """Do what is due every moment, headless or not. Returns a request to stop."""
         if time.monotonic() - self._logins_synced > 1:
-            sync_logins(self._plan.turn.state, self._run.meta.logins)
+            sync_logins(self._plan.turn.state, self._logins)
             self._logins_synced = time.monotonic()
-        return self._run.stop_requested()
+        return self._stop.check()
 
     def _should_stop(self) -> bool:
-        run, tally, moment = self._run, self._tally, time.monotonic()
+        tally, moment = self._tally, time.monotonic()
         if self._unpublished:
-            self._update_record(complete=False)
-            self._unpublished = not run.publish_soon()
+            self._count(complete=False)
+            self._unpublished = not self._progress.publish_soon()
         self._ending = self._ending or self._tend()
         if tally.failure or tally.finished:
             self._settled_at = self._settled_at or moment
             self._stopped = moment - self._settled_at > (_FAILURE_GRACE if tally.failure else _RESULT_GRACE)
-        else:
+        elif not self._ending:
             self._settled_at = None
             idle = 0 if tally.open_calls or tally.busy else moment - self._last_output
-            self._ending = self._ending or self._guards.while_working(run.record, idle, tally.most_repeats)
+            stalled = self._guards.stalled(idle, tally.most_repeats)
+            self._ending = stalled or self._guards.over_budget(self._steps, self._usage)
         self._stopped = self._stopped or bool(self._ending)
         return self._stopped
 
@@ -172,18 +192,18 @@ class WorkerTurn:
         if not failed and not tally.finished:
             failed = Failure("incomplete", f"The worker ended without a result. {last_lines(self._stderr, 5)}".strip())
         if failed:
-            message = redact(failed.message.encode(errors="replace"), self._run.secrets).decode()
-            return Ending(
-                "limited" if failed.kind == "limit" else "worker_failed", Error(failed.kind, message, failed.retry_at)
-            )
-        return Ending("needs_input") if (tally.answer or "").lstrip("*#_ ").startswith("QUESTION:") else None
+            message = redact(failed.message.encode(errors="replace"), self.secrets).decode()
+            error = Error(failed.kind, message, failed.retry_at)
+            return Ending("limited" if failed.kind == "limit" else "worker_failed", error)
+        if (tally.answer or "").lstrip("*#_ ").startswith("QUESTION:"):
+            return Ending("needs_input")
+        return None
 
-    def _keep_words(self, error: Error | None) -> None:
-        run, answer = self._run, self._tally.answer
-        # Again, because a secret can arrive in pieces.
-        run.record.answer = redact(os.fsencode(answer), run.secrets).decode(errors="replace") if answer else None
+    def _result(self, ending: Ending | None) -> WorkerResult:
+        answer, error = self._tally.answer, ending.error if ending else None
+        if answer:  # again, because a secret can arrive in pieces
+            answer = redact(os.fsencode(answer), self.secrets).decode(errors="replace")
         for notice in map(unwrapped, self._tally.notices):
             if not (error and error.message in notice):  # as each retry's does
-                run.record.warn(one_line(notice, 300))
-        if self._stderr:
-            run.session.write_text("stderr.log", self._stderr)
+                self._warnings.append(one_line(notice, 300))
+        return WorkerResult(ending, answer, self._warnings, self._stderr)

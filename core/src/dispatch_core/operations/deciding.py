@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from dispatch_core.engine import housekeeping
+from dispatch_core.engine import commits, housekeeping
 from dispatch_core.engine.delivery import deliver, retire_workspace
-from dispatch_core.engine.recovery import holding
-from dispatch_core.engine.run import Run
+from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.recovery import catch_up, holding
 from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.sessions.record import Record, Verify
 from dispatch_core.sessions.store import find_session
@@ -19,9 +19,9 @@ def apply(
     session_id: str, *, force: bool = False, commit: bool = False, branch: str | None = None, message: str | None = None
 ) -> Record:
     """Merge the work into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing."""
-    with holding(find_session(session_id)) as run:
-        record = run.record
-        _refuse_if_gone(run)
+    with holding(find_session(session_id)) as held:
+        record = held.record
+        _refuse_if_gone(held)
         if record.in_place:
             raise DispatchError(f"Session {record.id} worked in place, so any edits are already in your files.")
         if not record.files:
@@ -31,23 +31,23 @@ def apply(
                 f"Session {record.id} ended as {record.outcome}. "
                 f"Read `dispatch diff {record.id}`, and pass --force to apply it anyway."
             )
-        deliver(run, commit=commit, branch=branch, message=message)
-        run.save()
+        deliver(held, commit=commit, branch=branch, message=message)
+        held.save()
         return record
 
 
 def discard(session_id: str) -> Record:
     """Drop the workspace, the commits and the conversation. The record and patch stay until they are pruned."""
-    with holding(find_session(session_id)) as run:
-        record = run.record
+    with holding(find_session(session_id)) as held:
+        record = held.record
         if record.in_place and record.files:
             raise DispatchError(f"Session {record.id} worked in place. `dispatch rewind {record.id}` undoes its edits.")
-        if run.site.workspace:
+        if held.workspace:
             with suppress(DispatchError):  # its repository may be gone
-                retire_workspace(run)
-        housekeeping.forget(run)
+                retire_workspace(held)
+        housekeeping.forget(held)
         record.discarded, record.warnings = True, []
-        run.save()
+        held.save()
         return record
 
 
@@ -56,63 +56,64 @@ def rewind(session_id: str, turn: int | None = None) -> Record:
 
     The user's own later edits are kept; if they overlap, raises `Conflict`. Later turns stay, to rewind to.
     """
-    with holding(find_session(session_id)) as run:
-        _refuse_if_gone(run)
-        meta, record = run.meta, run.record
+    with holding(find_session(session_id)) as held:
+        _refuse_if_gone(held)
+        meta, record = held.meta, held.record
         landing = meta.landing if record.applied else None
         if turn is None and not landing:
             if record.applied and meta.applied_branch:
                 raise DispatchError(f"It went to a branch. To undo that, run `git branch -D {meta.applied_branch}`.")
-            turn = 0 if record.in_place else _turn_result(run, meta.standing).follows
+            turn = 0 if record.in_place else _turn_result(held, meta.standing).follows
         record.warnings = []
-        target = None if turn is None else _turn_result(run, turn)
+        target = None if turn is None else _turn_result(held, turn)
         if landing:
-            _undo_in_checkout(run, landing.after, landing.before, landing.commit)
+            _undo_in_checkout(held, landing.after, landing.before, landing.commit)
             record.applied, meta.landing = False, None
         if target:
-            _return_to(run, target)
-        run.save()
+            _return_to(held, target)
+        held.save()
         return record
 
 
-def _refuse_if_gone(run: Run) -> None:
-    record = run.record
+def _refuse_if_gone(held: HeldSession) -> None:
+    record = held.record
     if record.discarded:
         patch = f" Its patch is still at {record.patch}" if record.files else ""
         raise DispatchError(f"Session {record.id} was discarded.{patch}")
-    if run.unsaved:
-        raise DispatchError(record.warnings[-1])
+    catch_up(held)
+    if held.meta.uncaptured and record.outcome == "lost":
+        raise DispatchError(held.meta.uncaptured)
 
 
-def _turn_result(run: Run, number: int) -> TurnResult:
-    base = run.meta.base
+def _turn_result(held: HeldSession, number: int) -> TurnResult:
+    base = held.meta.base
     start = TurnResult(number=0, base=base, commit=base, outcome="no_change", error=None, verify=Verify(), flagged=[])
-    if found := next((turn for turn in (start, *run.meta.turns) if turn.number == number), None):
+    if found := next((turn for turn in (start, *held.meta.turns) if turn.number == number), None):
         return found
-    raise DispatchError(f"Session {run.session.id} has no turn {number}. Choose from 0 to {run.record.turns}.")
+    raise DispatchError(f"Session {held.session.id} has no turn {number}. Choose from 0 to {held.record.turns}.")
 
 
-def _undo_in_checkout(run: Run, current: str, wanted: str, commit: str | None = None) -> None:
-    repository = run.repository
+def _undo_in_checkout(held: HeldSession, current: str, wanted: str, commit: str | None = None) -> None:
+    repository = held.repository
     try:
         with checkout.exclusively(repository):
             landing = checkout.plan_landing(repository, current, wanted)
-            if landing.before == landing.after and not run.record.in_place:
-                run.record.warn("No file changed: none holds what the apply wrote. A stash or another branch may.")
+            if landing.before == landing.after and not held.record.in_place:
+                held.record.warn("No file changed: none holds what the apply wrote. A stash or another branch may.")
             if commit and commit == repository.resolve("HEAD") and (parent := repository.resolve("HEAD^")):
                 checkout.land_as_commit(repository, landing, commit, parent)
                 return
             checkout.land(repository, landing)
             if commit:
-                run.record.warn(f"The commit {commit[:12]} stays, so its undoing is an uncommitted change.")
+                held.record.warn(f"The commit {commit[:12]} stays, so its undoing is an uncommitted change.")
     except Conflict as conflict:
         raise Conflict(
             f"{conflict}\nNothing was changed, as that would overwrite your later edits.", conflict.paths
         ) from None
 
 
-def _return_to(run: Run, turn: TurnResult) -> None:
-    repository, meta, record = run.repository, run.meta, run.record
+def _return_to(held: HeldSession, turn: TurnResult) -> None:
+    repository, meta, record = held.repository, held.meta, held.record
     base, commit = turn.base, turn.commit
     assert base
     assert commit
@@ -121,10 +122,10 @@ def _return_to(run: Run, turn: TurnResult) -> None:
     if record.in_place:
         # The present base holds the user's edits between turns, which must stay.
         base, commit = meta.base, repository.commit(repository.transplant(base, commit, onto=meta.base), meta.base)
-        _undo_in_checkout(run, meta.commit, commit)
-    retire_workspace(run)
-    run.rebase(base, commit)
-    run.show(commit)
+        _undo_in_checkout(held, meta.commit, commit)
+    retire_workspace(held)
+    commits.rebase(held, base, commit)
+    commits.describe(held, commit)
     meta.rewound_to = meta.standing = turn.number
     record.outcome, record.error, record.verify, record.flagged = turn.outcome, turn.error, turn.verify, turn.flagged
     if turn.number != record.turns:  # only the last turn's log is kept

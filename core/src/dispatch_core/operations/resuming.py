@@ -1,11 +1,9 @@
 """Giving a finished session another turn."""
 
-from contextlib import closing
-
 from msgspec import Struct
 
-from dispatch_core.engine.recovery import claim
-from dispatch_core.engine.run import Run
+from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.recovery import catch_up, claim
 from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.rehearsal import rehearse_turn
 from dispatch_core.operations.task import checked_prompt, configured_commands, limits_with, writable_paths
@@ -37,7 +35,9 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
     message = checked_prompt(text)
     session = find_session(session_id)
     held, lock = claim(session)
-    with closing(held), supervisor_for(session, lock, interactive) as begin:
+    with supervisor_for(session, lock, interactive) as begin:
+        if not held.record.discarded:
+            catch_up(held)
         _refuse_resume(held)
         _amend(held.spec, changes or FollowUp())
         if held.record.error and held.record.error.kind == "setup":  # the user may have corrected it since
@@ -54,16 +54,14 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
     return held.record
 
 
-def _refuse_resume(held: Run) -> None:
+def _refuse_resume(held: HeldSession) -> None:
     name = held.session.id
     if held.record.discarded:
         raise DispatchError(f"Session {name} was discarded. Start again with `dispatch run`.")
     if not held.spec.backend:
         raise DispatchError(f"Session {name} had no worker. Use `dispatch run` with --base {held.meta.commit}.")
     if not held.spec.root.is_dir():
-        raise DispatchError(f"{held.spec.root}, where session {name} ran, is gone. Put it back to resume.")
-    if held.unsaved:
-        raise DispatchError(held.record.warnings[-1])
+        raise DispatchError(f"{held.spec.root}, where session {name} ran, is gone. Resume from where it is now.")
 
 
 def _amend(spec: Spec, changes: FollowUp) -> None:
@@ -80,7 +78,7 @@ def _amend(spec: Spec, changes: FollowUp) -> None:
         spec.enforcer = choose_enforcer(default=spec.enforcer)
 
 
-def _reopen(held: Run, state: State) -> None:
+def _reopen(held: HeldSession, state: State) -> None:
     record = held.record
     record.state, record.turns = state, record.turns + 1
     record.started_at, record.finished_at = now(), None

@@ -15,6 +15,8 @@ from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import remove
 from dispatch_core.support.text import name_some
 from dispatch_core.system import locks
+from dispatch_core.workspaces.changes import shown
+from dispatch_core.workspaces.limits import LIMITS
 
 
 def start(task: Task, *, interactive: bool = False) -> Record:
@@ -80,20 +82,26 @@ def _parent() -> str | None:
 
 
 def _starting_point(task: Task, spec: Spec, session: Session, record: Record) -> Meta:
-    """Save where the work starts, and give it a ref at once so that `git gc` cannot take it."""
+    """Save where the work starts, and pin it at once so that `git gc` cannot take it."""
     if not (repository := spec.repository):
         return Meta(spec=spec)
     if repository.git_dir.is_relative_to(session.home):
         places.state_folder(f"work/{session.id}")
         repository.create()
-    base, filled = repository.starting_point(task.base) if task.base else (repository.snapshot(), [])
-    if filled:
-        record.warn(f"These submodules are as in your checkout, not as at {task.base}: {name_some(filled)}")
+    if task.base:
+        base, filled = repository.starting_point(task.base)
+        if filled:
+            record.warn(f"These submodules are as in your checkout, not as at {task.base}: {name_some(filled)}")
+    else:
+        too_large: list[str] = []
+        base = repository.snapshot(on_left_out=too_large.extend)
+        if too_large:
+            record.warn(f"Left out of the snapshot, as {LIMITS}: {name_some(list(map(shown, too_large)), 3)}")
     commit = repository.starting_point(task.start)[0] if task.start else base
     repository.pin(f"{session.id}/base", base)
     if commit != base:
         repository.pin(f"{session.id}/start", commit)
-    record.base = base
+    record.base, record.store = base, str(repository.store.path)
     places.state_folder("work")
     return Meta(spec=spec, base=base, commit=commit)
 

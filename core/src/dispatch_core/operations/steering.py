@@ -44,12 +44,12 @@ def attach(target: str | Task) -> Record:
 
 def reject(session_id: str, reason: str) -> Record:
     """Record that a reviewer turned the work down. An outcome that is already worse stays."""
-    with holding(find_session(session_id)) as run:
-        record = run.record
+    with holding(find_session(session_id)) as held:
+        record = held.record
         if record.succeeded:
-            turn = run.meta.turns[-1]
+            turn = held.meta.turns[-1]
             record.outcome = turn.outcome = "rejected"
             record.error = turn.error = Error("review", reason)
-            run.save()
+            held.save()
             history.amend_outcome(record.id, turn.number, "rejected")
         return record

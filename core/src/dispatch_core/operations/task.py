@@ -112,7 +112,11 @@ def to_spec(task: Task, session: Session) -> Spec:
             return configured_commands(kind, root, cwd, settings)
         return Commands(checked_commands(lines), _below(root, cwd))
 
-    store = session.home / "store.git"  # tracks a folder that is outside git
+    if task.in_place and read_only:
+        repository = None  # it has no changes to record
+    elif not repository:
+        tracker = session.home / "store.git"  # for a folder that is outside git
+        repository = Repository(root, tracker, tracker, store_path=tracker)
     project = _below(root, settings.folders.get("protect", root))
     return Spec(
         backend=worker.backend if worker else None,
@@ -120,7 +124,7 @@ def to_spec(task: Task, session: Session) -> Spec:
         root=root,
         alias=_alias(task.cwd, cwd, root),
         folder=_below(root, cwd),
-        repository=None if task.in_place and read_only else repository or Repository(root, store, store),
+        repository=repository,
         in_place=task.in_place,
         mode=mode,
         read_only=read_only,

@@ -9,7 +9,7 @@ from dispatch_core.settings.schema import BackendSettings, Limits, Mode
 from dispatch_core.workspaces.checkout import Landing
 from dispatch_core.workspaces.repository import Repository
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Commands(Struct):
@@ -23,7 +23,8 @@ class Spec(Struct, kw_only=True):
     backend: str | None  # None: only verify a commit
     worker: BackendSettings
     root: Path
-    alias: Path | None = None
+    alias: Path | None = None  # another path that leads, or once led, to the root
+    first_root: Path | None = None  # if the checkout has moved since the session began
     folder: str = "."  # where the worker starts, relative to the root
     repository: Repository | None = None  # None for a read-only run in place
     in_place: bool = False

@@ -92,6 +92,7 @@ class Record(Struct, kw_only=True):
     in_place: bool = False
     base: str | None = None
     commit: str | None = None
+    store: str | None = None  # the git repository that holds those two
     patch: str | None = None
     files: list[FileChange] = []
     flagged: list[str] = []  # the paths behind `checks_changed` or `out_of_scope`
@@ -143,6 +144,7 @@ class Record(Struct, kw_only=True):
     def has_unapplied_work(self) -> bool:
         return bool(self.files) and not (self.applied or self.discarded)
 
-    def warn(self, message: str) -> None:
-        if message not in self.warnings and len(self.warnings) < 20:
-            self.warnings.append(message)
+    def warn(self, *messages: str | None) -> None:
+        for message in filter(None, messages):
+            if message not in self.warnings and len(self.warnings) < 20:
+                self.warnings.append(message)

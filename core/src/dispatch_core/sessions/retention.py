@@ -71,6 +71,10 @@ def _idle(ids: set[str], days: float) -> Iterator[Removal]:
     for name in _names_in(state / "spare"):
         if name != ".gitignore" and _age(spare := state / "spare" / name) > days * _DAY:
             yield Removal("cache", str(spare), reason)
+    for store in (state / "stores").glob("*.git"):
+        pins = store / "refs/dispatch"
+        if _age(pins) > max(days, 1) * _DAY and not any(path.is_dir() for path in pins.iterdir()):
+            yield Removal("cache", str(store), reason)
 
 
 def _left_over() -> Iterator[Path]:

@@ -120,11 +120,11 @@ class Session:
             data = msgspec.json.decode((self.folder / "meta.json").read_bytes(), type=dict[str, Any])
             if data.get("format", FORMAT) > FORMAT:
                 raise DispatchError(f"Session {self.id} was stored by a newer dispatch. Upgrade to open it.")
-            return msgspec.convert(data, Meta, dec_hook=_decode_path)
+            return msgspec.convert(data | {"format": FORMAT}, Meta, dec_hook=_decode_path)
         except (OSError, msgspec.DecodeError) as error:
             raise DispatchError(
-                f"Session {self.id} is damaged ({error}). Its work is under refs/dispatch/{self.id}/ in its "
-                f"repository and in {self.home}; delete {self.folder} to forget it."
+                f"Session {self.id} is damaged ({error}). Its work is in {self.home}, and under "
+                f"refs/dispatch/{self.id}/ in one of {self._state / 'stores'}. Delete {self.folder} to forget it."
             ) from None
 
     def write_meta(self, meta: "Meta") -> None:
@@ -166,12 +166,8 @@ class Journal:
         self._transcript = open_private(session.folder / "transcript.jsonl", os.O_APPEND)
         self._progress = open_private(session.folder / "progress.log", os.O_APPEND)
 
-    def add(self, event: Event) -> str | None:
-        event.at = time.time()
-        return self.extend([event])
-
     def extend(self, events: Sequence[Event]) -> str | None:
-        """Returns the last progress line."""
+        """Append the events, and return the last progress line."""
         lines = list(filter(None, map(progress_line, events[-_PROGRESS_BURST:])))
         with suppress(OSError):  # a full disk may cost the story, but must not cost the run
             self._transcript.write(_ENCODER.encode_lines(events))

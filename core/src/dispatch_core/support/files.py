@@ -76,12 +76,14 @@ def make_room(root: Path, relative: str) -> Path:
 
 def restore_access(root: Path) -> None:
     """Give the owner back the permissions that a worker took away below `root`."""
-    root.chmod(root.stat().st_mode | stat.S_IRWXU)
-    for entry in os.scandir(root):
-        if entry.is_dir(follow_symlinks=False):
-            restore_access(Path(entry))
-        elif entry.is_file(follow_symlinks=False) and not os.access(entry, os.R_OK):
-            os.chmod(entry, entry.stat().st_mode | stat.S_IRUSR)
+    folders = [root]
+    for folder in folders:  # which grows
+        folder.chmod(folder.stat().st_mode | stat.S_IRWXU)
+        for entry in os.scandir(folder):
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(Path(entry))
+            elif entry.is_file(follow_symlinks=False) and not os.access(entry, os.R_OK):
+                os.chmod(entry, entry.stat().st_mode | stat.S_IRUSR)
 
 
 def remove(path: Path) -> None:
@@ -91,6 +93,10 @@ def remove(path: Path) -> None:
         return
     try:
         shutil.rmtree(path)
-    except PermissionError:
-        restore_access(path)
-        shutil.rmtree(path)
+    except (PermissionError, RecursionError):
+        import subprocess
+
+        # Unlike Python's own functions, these go to any depth.
+        subprocess.run(["/bin/chmod", "-R", "u+rwx", path.absolute()], capture_output=True)
+        if complaint := subprocess.run(["/bin/rm", "-rf", path.absolute()], capture_output=True, text=True).stderr:
+            raise PermissionError(complaint.splitlines()[0][-400:]) from None

@@ -97,7 +97,9 @@ def commit_on_head(repository: Repository, before: str, after: str, message: str
     identity = OWN_IDENTITY if git.start("var", "GIT_COMMITTER_IDENT").finish()[0] else {}
     parent = ("-p", head) if head else ()
     signed = ("-S",) if repository.config.get("commit.gpgsign") == "true" else ()
-    return head, git("commit-tree", tree, *parent, *signed, stdin=f"{message}\n".encode(), env=identity)
+    commit = git("commit-tree", tree, *parent, *signed, stdin=f"{message}\n".encode(), env=identity)
+    repository.hand_over(commit)
+    return head, commit
 
 
 def land_as_commit(repository: Repository, landing: Landing, head: str | None, commit: str) -> None:

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from msgspec import Struct
 
@@ -47,10 +47,10 @@ def _program() -> str:
 class Pending:
     """A git command under way, so that independent ones can overlap."""
 
-    def __init__(self, name: str, command: Command, stdout: BinaryIO | None) -> None:
+    def __init__(self, name: str, command: Command, source: IO[bytes] | None, stdout: IO[bytes] | None) -> None:
         self._name = name
         self._stdin = command.stdin
-        stdin = subprocess.PIPE if command.stdin else subprocess.DEVNULL
+        stdin = source or (subprocess.PIPE if command.stdin else subprocess.DEVNULL)
         streams = {"stdin": stdin, "stdout": stdout or subprocess.PIPE, "stderr": subprocess.PIPE}
         self._process = command.start(**streams, start_new_session=name in _MUST_FINISH)
 
@@ -80,22 +80,29 @@ class Git(Struct, frozen=True):
     git_dir: Path | None = None
     index: Path | None = None
     confine: Confine | None = None
+    objects: Path | None = None  # where objects are read and written, in place of the git directory's own
 
     def start(
-        self, *arguments: str, stdin: bytes = b"", stdout: BinaryIO | None = None, env: Mapping[str, str] = {}
+        self,
+        *arguments: str,
+        stdin: bytes | IO[bytes] = b"",
+        stdout: IO[bytes] | None = None,
+        env: Mapping[str, str] = {},
     ) -> Pending:
         environment = {name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES}
         environment |= {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **env}
         if self.git_dir:
             environment |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.folder)}
+        if self.objects:
+            environment["GIT_OBJECT_DIRECTORY"] = str(self.objects)
         if self.index:
             environment["GIT_INDEX_FILE"] = str(self.index)
         settings = (word for setting in _SETTINGS for word in ("-c", setting))
         argv = [_program(), "-C", str(self.folder), *settings, *arguments]
-        command = Command(argv=argv, env=environment, stdin=stdin)
+        command = Command(argv=argv, env=environment, stdin=stdin if isinstance(stdin, bytes) else b"")
         if self.confine and self.index:
             command = self.confine(command, [self.folder, self.index.parent])
-        return Pending(arguments[0], command, stdout)
+        return Pending(arguments[0], command, None if isinstance(stdin, bytes) else stdin, stdout)
 
     def __call__(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:
         return self.start(*arguments, stdin=stdin, env=env).text()

@@ -1,4 +1,4 @@
-"""The workspace's own `.git`: a full repository for the worker, which borrows the user's objects."""
+"""The workspace's own `.git`: a full repository for the worker, which borrows the store's objects and the user's."""
 
 import os
 import shutil
@@ -31,7 +31,7 @@ def write_private_git(repository: Repository, workspace: Path, head: str) -> Non
     remove(git_dir)
     for folder in ("objects/info", "refs/heads", "info"):
         (git_dir / folder).mkdir(parents=True)
-    (git_dir / "objects/info/alternates").write_bytes(os.fsencode(repository.common_dir / "objects") + b"\n")
+    (git_dir / "objects/info/alternates").write_bytes(os.fsencode(repository.store.objects) + b"\n")
     (git_dir / "HEAD").write_text(f"{head}\n")
     (git_dir / "config").write_bytes(os.fsencode(_config(repository.config)))
     for name in ("shallow", "info/exclude", "info/attributes"):

@@ -1,13 +1,15 @@
-"""The user's repository. dispatch adds objects and refs under `refs/dispatch/` to it, and nothing else."""
+"""The user's repository. dispatch reads it, and keeps the commits that it makes in a store of its own."""
 
 import os
+import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatch_core.support import places
 from dispatch_core.support.errors import Conflict, DispatchError
@@ -15,7 +17,9 @@ from dispatch_core.support.files import remove
 from dispatch_core.support.text import last_lines, name_some
 from dispatch_core.workspaces.changes import Entry
 from dispatch_core.workspaces.git import Confine, Git, GitError, Pending, joined
+from dispatch_core.workspaces.old_refs import move_old_refs
 from dispatch_core.workspaces.staging import fill_submodules, stage
+from dispatch_core.workspaces.store import Store, store_for
 
 NAME, EMAIL = "dispatch", "dispatch@localhost"
 OWN_IDENTITY = {
@@ -26,13 +30,16 @@ OWN_IDENTITY = {
 
 
 def ask_location(folder: Path) -> Pending:
-    return Git(folder).start("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
+    questions = ("--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format")
+    return Git(folder).start("rev-parse", "--path-format=absolute", *questions)
 
 
 class Repository(Struct, dict=True):
     root: Path
     git_dir: Path
     common_dir: Path
+    object_format: str | None = None  # None: git is asked
+    store_path: Path | None = None  # None: the store that belongs to `common_dir`
 
     @classmethod
     def find(cls, folder: Path, asked: Pending | None = None) -> "Repository | None":
@@ -42,23 +49,59 @@ class Repository(Struct, dict=True):
             return None
         if exit_code:
             raise GitError(f"git cannot work in {folder}: {last_lines(stderr, 5)}\nRun from a working checkout.")
-        paths = os.fsdecode(stdout).splitlines()
+        *paths, object_format = os.fsdecode(stdout).splitlines()
         if len(paths) != 3:
             raise GitError("This git is too old. Install git 2.38 or later.")
-        return cls(*(Path(path).resolve() for path in paths))
+        root, git_dir, common_dir = (Path(path).resolve() for path in paths)
+        return cls(root, git_dir, common_dir, object_format)
 
     def create(self) -> None:
         """Make the git directory, for a folder that is outside git and is tracked in one of ours."""
         Git(self.root)("init", "--quiet", "--bare", "--template=", str(self.git_dir))
-        self.git("config", "core.bare", "false")
+        self.own_git("config", "core.bare", "false")
+
+    def exists(self) -> bool:
+        return self.root.is_dir() and self.git_dir.is_dir()
+
+    @property
+    def own_git(self) -> Git:
+        """Git as the user runs it, which knows none of dispatch's commits until `hand_over`."""
+        return Git(self.root, self.git_dir)
 
     @property
     def git(self) -> Git:
-        return Git(self.root, self.git_dir)
+        """Git in the checkout, which reads the user's objects and the store's, and writes to the store."""
+        return Git(self.root, self.git_dir, objects=self.store.objects)
+
+    @cached_property
+    def store(self) -> Store:
+        """The store, made if it is missing."""
+        shared = Git(self.common_dir, self.common_dir)  # it outlives a linked worktree
+        object_format = self.object_format
+        if not object_format:
+            object_format = shared("rev-parse", "--show-object-format") if self.common_dir.is_dir() else "sha1"
+        store = Store(self.store_path or store_for(self.common_dir, object_format))
+        if not self.common_dir.is_dir():
+            return store
+        if store.exists():
+            store.borrow_from(self.common_dir / "objects")
+            return store
+        with store.creating(object_format):
+            store.borrow_from(self.common_dir / "objects")
+            move_old_refs(store, replace(shared, objects=store.objects))
+        return store
+
+    def moved_to(self, other: "Repository") -> "Repository | None":
+        """This repository at the place of `other`, with the store that it had, if the two are of one kind."""
+        if not self.store.exists():
+            return other  # format 1's refs moved with it
+        if self.object_format not in (None, other.object_format):
+            return None
+        return replace(other, store_path=self.store.path)
 
     @cached_property
     def config(self) -> dict[str, str]:
-        entries = (entry.partition("\n") for entry in self.git.start("config", "-z", "--list").items())
+        entries = (entry.partition("\n") for entry in self.own_git.start("config", "-z", "--list").items())
         return {key: value if newline else "true" for key, newline, value in entries}
 
     def resolve(self, revision: str) -> str | None:
@@ -86,7 +129,7 @@ class Repository(Struct, dict=True):
         folder = places.state_folder("work") / f".index-{os.urandom(6).hex()}"
         folder.mkdir()
         try:
-            yield Git(self.root, self.git_dir, folder / "index", confine)
+            yield replace(self.git, index=folder / "index", confine=confine)
         finally:
             remove(folder)
 
@@ -101,14 +144,19 @@ class Repository(Struct, dict=True):
     def visible_tree(self) -> str:
         """The checkout as the user sees it, uncommitted and untracked files included."""
         with self.copied_index() as git:
-            return stage(git)
+            return stage(git).tree
 
-    def snapshot(self) -> str:
-        """A commit of the checkout as the user sees it. Pin it, or `git gc` may take it."""
+    def snapshot(self, on_left_out: Callable[[list[str]], None] | None = None) -> str:
+        """A commit of the checkout as the user sees it. Pin it to keep it for longer than a day."""
         asked = self.git.start("rev-parse", "--revs-only", "HEAD", "HEAD^{tree}")
-        tree = self.visible_tree()
+        with self.copied_index() as git:
+            staged = stage(git)
+        if staged.too_large and on_left_out:
+            on_left_out(staged.too_large)
         head = asked.text().split()  # nothing before the first commit
-        return head[0] if tree in head else self.commit(tree, *head[:1], message="dispatch: uncommitted work")
+        if staged.tree in head:
+            return head[0]
+        return self.commit(staged.tree, *head[:1], message="dispatch: uncommitted work")
 
     def starting_point(self, revision: str) -> tuple[str, list[str]]:
         """The commit for `revision`, and the submodules that had to be filled in from the checkout."""
@@ -121,17 +169,25 @@ class Repository(Struct, dict=True):
             return (self.commit(git("write-tree"), commit) if filled else commit), filled
 
     def pin(self, name: str, commit: str) -> None:
-        self.git("update-ref", f"refs/dispatch/{name}", commit)
-
-    def unlock_pins(self, prefix: str) -> None:
-        """For their only writer, to whom a lock on one of them is a dead git's."""
-        for stale in (self.common_dir / "refs/dispatch" / prefix).rglob("*.lock"):
-            stale.unlink()
+        """Keep a commit in the store, as `refs/dispatch/NAME`, with all that it needs."""
+        self.store.pin(name, commit, self.git)
 
     def unpin(self, prefix: str) -> None:
-        self.unlock_pins(prefix)
-        orders = self.git.start("for-each-ref", "--format=delete %(refname)", f"refs/dispatch/{prefix}")
-        self.git("update-ref", "--stdin", stdin=orders.output())
+        self.store.unpin(prefix)
+
+    def how_to_fetch(self, name: str) -> str:
+        """The command that brings a pinned commit into the user's repository."""
+        return f"git fetch {shlex.quote(str(self.store.path))} refs/dispatch/{name}"
+
+    def hand_over(self, commit: str) -> None:
+        """Copy a commit's objects to the user's repository, so that a branch or the index may name them."""
+        import tempfile
+
+        with tempfile.TemporaryFile(dir=self.store.path) as pack:
+            wanted = f"{commit}\n--not\n" + self.own_git("rev-parse", "--revs-only", "HEAD")
+            self.git.start("pack-objects", "--revs", "--stdout", "--quiet", stdin=wanted.encode(), stdout=pack).output()
+            pack.seek(0)
+            self.own_git.start("unpack-objects", "-q", stdin=pack).output()
 
     def reverting(self, content: str, changes: list[Entry]) -> str:
         """The tree of `content` with these paths as they were before their change."""

@@ -1,6 +1,5 @@
 """What a worker did with its own git: stashes, side branches and switches. Its git settings are never read."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,12 +9,13 @@ from dispatch_core.workspaces.changes import ask_entries, entries
 from dispatch_core.workspaces.workspace import Workspace
 
 _OBJECT = "[0-9a-f]{40,64}"
+_DEEPEST_BRANCH = 10  # levels, as in `user/topic/fix`
 
 
 def side_commits(workspace: Workspace) -> Iterator[tuple[str, str]]:
     """Each one's name and id. The refs that the workspace began with are packed, so a loose one is the worker's."""
     git_dir = workspace.path / ".git"
-    branches = (Path(folder, name) for folder, _, names in os.walk(git_dir / "refs/heads") for name in names)
+    branches = (path for level in range(1, _DEEPEST_BRANCH) for path in git_dir.glob("refs/heads" + "/*" * level))
     for path in (git_dir / "refs/stash", *branches):
         name = str(path.relative_to(git_dir))
         if re.fullmatch(_OBJECT, commit := _line_in(path)) and _line_in(git_dir / "HEAD") != f"ref: {name}":
@@ -46,7 +46,7 @@ def _line_in(path: Path) -> str:
 
 
 def fetch(workspace: Workspace, commit: str, base: str) -> None:
-    """Copy a commit from the worker's objects to the user's."""
+    """Copy a commit from the worker's objects to the store."""
     git, borrowing = workspace.repository.git, _borrowing(workspace)
     pack = git.start("pack-objects", "--revs", "--stdout", stdin=f"{commit}\n^{base}\n".encode(), env=borrowing)
     git("unpack-objects", "-q", "--strict", stdin=pack.output())

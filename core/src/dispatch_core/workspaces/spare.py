@@ -30,7 +30,7 @@ def keep_as_spare(repository: Repository, tree: Path, index: Path, recipe: Path)
     slot = _slot(repository)
     if index.stat().st_size < _WORTH_KEEPING or slot.exists():
         return
-    with suppress(OSError):  # then it is removed like any other
+    with suppress(OSError, RecursionError):  # then it is removed like any other
         remove(tree / ".git")
         _scrub(str(tree), recipe.stat().st_ctime_ns, stat.S_IMODE(index.parent.stat().st_mode))
         tree.rename(index.parent / "tree")

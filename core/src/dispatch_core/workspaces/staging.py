@@ -1,44 +1,61 @@
 """Turning a folder into a git tree, through an index of our own."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
 
 from dispatch_core.support.files import restore_access
 from dispatch_core.workspaces.git import Git, GitError, joined, separated
+from dispatch_core.workspaces.limits import past_the_limits
 from dispatch_core.workspaces.listing import Listing
 
 
-def stage(git: Git, *, leave_out: Sequence[str] = (), closed: Sequence[str] = (), ours: bool = False) -> str:
-    """Record every file that git does not ignore, and return the tree.
+class Staged(Struct):
+    tree: str
+    too_large: list[str]  # what was left out, or left as it had been, for being past the limits
+
+
+def stage(
+    git: Git, *, since: str | None = None, leave_out: Sequence[str] = (), closed: Sequence[str] = (), ours: bool = False
+) -> Staged:
+    """Record every file that git does not ignore.
 
     Submodules and nested repositories, but for those in `closed`, are recorded as plain folders, so that a change
     inside one is captured, merged and applied like any other. `ours` allows repairing permissions and links.
+    A file of the commit `since` that has grown too large is recorded as it was there.
     """
     listing = Listing(git)
     _notice_hidden_edits(git, listing)
     while _open_nested(git, listing, closed):
         listing = Listing(git)
-    untracked = listing.untracked
+    too_large = past_the_limits(git.folder, listing.untracked)
 
-    excluded = (f":(exclude,literal){path}" for path in closed)
+    excluded = (f":(exclude,literal){path}" for path in (*closed, *too_large))
     exit_code, report, errors = git.start("add", "--all", "--sparse", "--verbose", "--", *excluded).finish()
     if ours and "Permission denied" in errors:
         restore_access(git.folder)
-        return stage(git, leave_out=leave_out, closed=closed)
+        return stage(git, since=since, leave_out=leave_out, closed=closed)
     if exit_code:
         raise GitError(f"git could not record the files: {errors.strip()[-400:]}")
     added = [line[5:-1] for line in os.fsdecode(report).split("\n") if line.startswith("add '")]
     if ours and (links := _make_links_relative(git, added)):
         git("update-index", "-z", "--stdin", stdin=joined(links))
+    if since and (grown := past_the_limits(git.folder, added)):
+        git("restore", "--staged", f"--source={since}", "--", *(f":(literal){path}" for path in grown))
+        too_large += grown
 
-    paths = set(leave_out)
-    folders = (
-        tuple(f"{path}/" for path in paths if path[-1] != "/" and os.path.isdir(git.folder / path)) if untracked else ()
-    )
-    unwanted = [path for path in untracked if path in paths or path.startswith(folders) or "__pycache__/" in path]
-    if unwanted:
+    is_unwanted = _covered_by(git, leave_out if listing.untracked else ())
+    if unwanted := [path for path in listing.untracked if is_unwanted(path) or "__pycache__/" in path]:
         git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(unwanted))
-    return git("write-tree")
+    return Staged(git("write-tree"), [path for path in too_large if not is_unwanted(path)])
+
+
+def _covered_by(git: Git, entries: Sequence[str]) -> Callable[[str], bool]:
+    """A test for whether a path is one of `entries`, or lies in a folder among them that has no closing slash."""
+    paths = set(entries)
+    folders = tuple(f"{path}/" for path in paths if not path.endswith("/") and os.path.isdir(git.folder / path))
+    return lambda path: path in paths or path.startswith(folders)
 
 
 def _make_links_relative(git: Git, paths: list[str]) -> list[str]:
@@ -58,20 +75,25 @@ def unrecorded(git: Git, paths: list[str]) -> list[str]:
 
     Git also lists a folder that merely holds nothing else yet. That is opened up, and kept as `folder/`.
     """
-    folders = [path for path in paths if path.endswith("/") and not (git.folder / path / "pyvenv.cfg").exists()]
-    asked = (
-        git.start("check-ignore", "-z", "--stdin", stdin=joined([f"./{path}" for path in folders])) if folders else None
-    )
-    ignored = separated(asked.finish()[1]) if asked else []
-    open_folders = {path for path in folders if f"./{path}" not in ignored}
-    inside = [
-        f"{path}{entry.name}{'/' * entry.is_dir(follow_symlinks=False)}"
-        for path in open_folders
-        for entry in os.scandir(git.folder / path)
-    ]
-    return [path if path in open_folders else path.rstrip("/") for path in paths] + (
-        unrecorded(git, inside) if inside else []
-    )
+    found: list[str] = []
+    while paths:
+        folders = [path for path in paths if path.endswith("/") and not (git.folder / path / "pyvenv.cfg").exists()]
+        open_folders = set(folders) - _ignored_among(git, folders)
+        open_folders = {path for path in open_folders if not past_the_limits(git.folder, [path])}
+        found += [path if path in open_folders else path.rstrip("/") for path in paths]
+        paths = [
+            f"{folder}{entry.name}/" if entry.is_dir(follow_symlinks=False) else f"{folder}{entry.name}"
+            for folder in open_folders
+            for entry in os.scandir(git.folder / folder)
+        ]
+    return found
+
+
+def _ignored_among(git: Git, paths: list[str]) -> set[str]:
+    if not paths:
+        return set()
+    _, ignored, _ = git.start("check-ignore", "-z", "--stdin", stdin=joined([f"./{path}" for path in paths])).finish()
+    return {path.removeprefix("./") for path in separated(ignored)}
 
 
 def fill_submodules(git: Git) -> list[str]:

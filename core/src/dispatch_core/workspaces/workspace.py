@@ -7,35 +7,41 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from dispatch_core.support import places
-from dispatch_core.support.files import remove, write_atomically
-from dispatch_core.workspaces import dependencies, spare
-from dispatch_core.workspaces.git import Confine, Git, joined, separated
+from msgspec.structs import replace
+
+from dispatch_core.support.files import make_room, remove, write_atomically
+from dispatch_core.workspaces import dependencies, package_managers, spare
+from dispatch_core.workspaces.git import Confine, Git, GitError, joined, separated
 from dispatch_core.workspaces.listing import Listing
 from dispatch_core.workspaces.private_git import write_private_git
-from dispatch_core.workspaces.relocation import Relocation
+from dispatch_core.workspaces.relocation import Relocation, keeping_the_redirect
 from dispatch_core.workspaces.repository import Repository
-from dispatch_core.workspaces.staging import stage
+from dispatch_core.workspaces.staging import Staged, stage
 
 
 class Workspace:
-    """Read and written through the user's git directory and an index of ours, never through its own `.git`."""
+    """Read and written through the user's git directory and an index of ours, never through its own `.git`.
+
+    `path` is two levels below the folder that holds what dispatch notes about it.
+    """
 
     def __init__(
-        self, repository: Repository, home: Path, alias: Path | None, sandbox: Callable[[], Confine | None]
+        self, repository: Repository, path: Path, alias: Path | None, sandbox: Callable[[], Confine | None]
     ) -> None:
         self.repository = repository
-        self.home = home
-        self.path = places.workspace_in(home, repository.root)
-        self.relocation = Relocation(repository.root, self.path, alias)
-        self._records = home / "records"
+        self.path = path
+        self.home = path.parents[1]
+        self.relocation = Relocation(repository.root, path, alias)
+        self.aside = self.home / "aside"  # what verify must not see
+        self.verifying_marker = self.home / "trial"  # names the commit to return to after verify
+        self._records = self.home / "records"
         self._index = self._records / "index"
-        self._ready = home / "ready"  # lists the paths that were provided: dependencies and set-up output
+        self._ready = self.home / "ready"  # lists the paths that were provided: dependencies and set-up output
         self._sandbox = sandbox
 
     @cached_property
     def git(self) -> Git:
-        return Git(self.path, self.repository.git_dir, self._index, self._sandbox())
+        return replace(self.repository.git, folder=self.path, index=self._index, confine=self._sandbox())
 
     @property
     def is_ready(self) -> bool:
@@ -70,21 +76,44 @@ class Workspace:
     def mark_ready(self, provided: list[str]) -> None:
         write_atomically(self._ready, joined(provided))
 
-    def record_tree(self, leave_out: list[str] | None = None) -> str:
+    def record(self, since: str, leave_out: list[str] | None = None) -> Staged:
+        """Record the files, which last stood at the commit `since`. What was provided is left out."""
         self.unlock()
         left_out = self.provided if leave_out is None else leave_out
-        return stage(self.git, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
+        try:
+            return stage(self.git, since=since, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
+        except GitError:
+            # The index may name an object that the user had, and has just pruned.
+            self.git("read-tree", since)
+            return stage(self.git, since=since, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
+
+    def move_out(self, paths: list[str], target: Path) -> None:
+        """Move what could not be recorded to `target`, so that the workspace is again what was."""
+        target.mkdir(exist_ok=True)
+        for path in paths:
+            (self.path / path).rename(make_room(target, path))
+        self.git.start("checkout-index", "--index", "--quiet", "-z", "--stdin", stdin=joined(paths)).finish()
+
+    def relocated(self, command: str) -> str:
+        """A command with its paths into the checkout leading here."""
+        return self.relocation.command(command)
+
+    def script(self, command: str) -> str:
+        """A command as it is run here, where `relocated` is how it is shown."""
+        return keeping_the_redirect(self.relocated(command))
+
+    def environment(self, env: dict[str, str], directory: Path, temporary: Path) -> dict[str, str]:
+        """The variables for a command that starts in `directory`."""
+        return self.relocation.environment(env, directory) | package_managers.variables_for(self.path, temporary)
 
     def fetched_submodules(self) -> list[str]:
-        """Those that the user has not initialised and a worker has. As files, they would wreck the user's."""
-        return (
-            Listing(self.git, untracked=False).filled_submodules()
-            if (self.repository.root / ".gitmodules").exists()
-            else []
-        )
+        """The submodules that a worker has initialised and the user has not. As files, they would wreck the user's."""
+        if not (self.repository.root / ".gitmodules").exists():
+            return []
+        return Listing(self.git, untracked=False).filled_submodules()
 
     def unlock(self) -> None:
-        """Only the holder of the session's lock uses the index, so a lock on it is a dead git's."""
+        """Remove the index's lock. Only the holder of the session's lock uses the index, so it is a dead git's."""
         self._index.with_name("index.lock").unlink(missing_ok=True)
 
     def remove(self, *, keep_spare: bool = False) -> None:
@@ -93,5 +122,5 @@ class Workspace:
         if keep_spare and was_ready:
             with suppress(FileNotFoundError):
                 spare.keep_as_spare(self.repository, self.path, self._index, self._records / "recipe")
-        for leftover in (self.path.parent, self._records, self.home / "aside", self.home / "trial"):
+        for leftover in (self.path.parent, self._records, self.aside, self.verifying_marker):
             remove(leftover)

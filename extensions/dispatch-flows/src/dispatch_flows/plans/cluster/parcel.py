@@ -42,7 +42,7 @@ def pack(repository: api.Repository, pin: str, commit: str, known: str | None = 
     """The commit, without what the receiver has in `known`. It stays pinned, as git bundles only what has a name."""
     repository.pin(pin, commit)
     excluded = [f"^{known}"] if known else []
-    return repository.git.start("bundle", "create", "--quiet", "-", f"refs/dispatch/{pin}", *excluded).output()
+    return repository.store.git.start("bundle", "create", "--quiet", "-", f"refs/dispatch/{pin}", *excluded).output()
 
 
 def unpack(repository: api.Repository, bundle: bytes) -> None:

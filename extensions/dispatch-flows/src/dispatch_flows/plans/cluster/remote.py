@@ -43,11 +43,12 @@ def _checkout(parcel: Parcel, files: bytes) -> api.Repository:
     root.mkdir(parents=True, exist_ok=True)
     repository = api.Repository(root, root / ".git", root / ".git")
     with api.locked(root.parent / ".lock"):
-        repository.git("init", "--quiet", "--template=")
+        repository.own_git("init", "--quiet", "--template=")
         if repository.resolve("HEAD") != parcel.root:
             (repository.git_dir / "index.lock").unlink(missing_ok=True)  # of a machine that died
             unpack(repository, files)
-            repository.git("checkout", "--quiet", "--force", "--detach", parcel.root)
+            repository.hand_over(parcel.root)
+            repository.own_git("checkout", "--quiet", "--force", "--detach", parcel.root)
         unpack(repository, parcel.bundle)
     return repository
 

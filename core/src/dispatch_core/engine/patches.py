@@ -11,20 +11,20 @@ from dispatch_core.workspaces.git import Git
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 
 
-class Description:
+class PendingPatch:
     """A patch and its list of files, which git starts on at once."""
 
     def __init__(self, git: Git, base: str, result: str, patch: Path) -> None:
-        self.patch = patch
+        self.path = patch
         with open_private(patch.with_suffix(".draft"), os.O_TRUNC) as file:
             self._writing = git.start(*PATCH, "-M", base, result, stdout=file)
         self._listing = git.start("diff-tree", "-r", "-M", "-z", "--raw", "--numstat", base, result)
 
-    def files(self) -> list[FileChange]:
-        """Also puts the patch in place."""
+    def finish(self) -> list[FileChange]:
+        """Put the patch in place, and return its files."""
         listing = self._listing.output()
         self._writing.output()
-        self.patch.with_suffix(".draft").replace(self.patch)
+        self.path.with_suffix(".draft").replace(self.path)
         return _file_changes(listing)
 
 

@@ -1,0 +1,66 @@
+"""A session's stored state, in the hands of whoever holds its lock."""
+
+from dispatch_core.engine.shell import git_sandbox
+from dispatch_core.sessions.record import Record, Sandbox
+from dispatch_core.sessions.store import Session
+from dispatch_core.support import places
+from dispatch_core.support.errors import DispatchError
+from dispatch_core.workspaces.repository import Repository
+from dispatch_core.workspaces.user_folder import UserFolder
+from dispatch_core.workspaces.workspace import Workspace
+
+
+class HeldSession:
+    """Only the supervisor and the functions that keep a session's books change it. A step returns a result instead."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.meta = session.read_meta()
+        self.spec = self.meta.spec
+        self.record = session.read_record() or self._rebuilt_record()
+
+    @property
+    def folder(self) -> Workspace | UserFolder:
+        """Where the worker works."""
+        spec = self.spec
+        return self.workspace or UserFolder(spec.repository, spec.root, self.session.home, lambda: git_sandbox(spec))
+
+    @property
+    def workspace(self) -> Workspace | None:
+        """None for a run in place."""
+        spec = self.spec
+        if spec.in_place or not spec.repository:
+            return None
+        path = places.workspace_in(self.session.home, spec.first_root or spec.root)
+        return Workspace(spec.repository, path, spec.alias, lambda: git_sandbox(spec))
+
+    @property
+    def repository(self) -> Repository:
+        if not self.spec.repository:
+            raise DispatchError(f"Session {self.session.id} only read files, so it has no changes.")
+        if not self.spec.repository.exists():
+            raise DispatchError(
+                f"The repository at {self.spec.root} is gone. Run this from where it is now, or discard the session."
+            )
+        return self.spec.repository
+
+    def save(self) -> None:
+        self.session.write_meta(self.meta)
+        self.session.write_record(self.record)
+
+    def _rebuilt_record(self) -> Record:
+        """A record in place of one that is damaged."""
+        verdict = self.session.read_record("verdict.json")
+        if verdict and not self.session.live_marker.exists():
+            return verdict
+        return Record(
+            id=self.session.id,
+            backend=self.spec.backend or "none",
+            model=self.spec.worker.model,
+            repository=str(self.spec.root),
+            workspace=str(self.folder.path),
+            in_place=self.spec.in_place,
+            sandbox=Sandbox(self.spec.mode, self.spec.enforcer),
+            turns=len(self.meta.turns) + 1,
+            usage=self.meta.usage,
+        )

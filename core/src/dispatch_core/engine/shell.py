@@ -1,0 +1,97 @@
+"""The variables and the sandbox that a session's commands get."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from dispatch_core.backends.logins import all_logins
+from dispatch_core.sandbox.enforcers import confine
+from dispatch_core.sandbox.environment import confined_environment, matches_any, without_credentials
+from dispatch_core.sandbox.policy import Policy, hiding_secrets
+from dispatch_core.sessions.meta import Spec
+from dispatch_core.support import places
+from dispatch_core.support.files import remove
+from dispatch_core.system.descendants import MARKER
+from dispatch_core.system.process import Command
+from dispatch_core.workspaces.git import LOCATION_VARIABLES, Confine
+from dispatch_core.workspaces.user_folder import UserFolder
+from dispatch_core.workspaces.workspace import Workspace
+
+
+class Shell:
+    """Gets commands ready to run in one folder: a workspace, or the user's own."""
+
+    def __init__(self, spec: Spec, session_id: str, folder: Workspace | UserFolder, temporary: Path) -> None:
+        self.folder = folder
+        self.temporary = temporary
+        self._spec = spec
+        self._session_id = session_id
+        self._packages = places.caches_for(spec.root) / "packages"
+
+    @cached_property
+    def policy(self) -> Policy | None:
+        """What holds for every command here, or None without a sandbox."""
+        return _reading_policy(self._spec) if self._spec.enforcer else None
+
+    def in_new_workspace(self) -> "Shell":
+        """A shell in a second workspace of the session, which is yet to be built."""
+        spec, home = self._spec, places.state() / "work" / self._session_id / "base"
+        assert spec.repository
+        workspace = Workspace(
+            spec.repository, places.workspace_in(home, spec.root), spec.alias, lambda: git_sandbox(spec)
+        )
+        return Shell(spec, self._session_id, workspace, home / "tmp")
+
+    def environment(self, directory: Path, unset: Sequence[str] = ()) -> dict[str, str]:
+        spec = self._spec
+        if spec.enforcer:
+            env = confined_environment(os.environ, spec.pass_env, self._packages)
+        else:
+            env = without_credentials(os.environ, spec.pass_env)
+        dropped = {*LOCATION_VARIABLES, "OLDPWD"}
+        env = {name: value for name, value in env.items() if not (name in dropped or matches_any(name, unset))}
+        env = self.folder.environment(env, directory, self.temporary)
+        return env | {"PWD": str(directory), "TMPDIR": str(self.temporary), MARKER: self._session_id}
+
+    def confined(self, command: Command, *, may_edit: bool, also_writable: Sequence[Path] = ()) -> Command:
+        """The command inside the sandbox, with an empty temporary folder."""
+        remove(self.temporary)
+        self.temporary.mkdir(parents=True)
+        if not self.policy:
+            return command
+        places.state_folder(str(self._packages.relative_to(places.state())))
+        policy = self.policy.granting("write" if may_edit else "read", [self.folder.path])
+        if isinstance(self.folder, UserFolder):
+            policy = policy.granting("read", [self.folder.path / ".git"])
+        policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._spec.allow_write])
+        return confine(command, policy, self._spec.enforcer)
+
+
+def _reading_policy(spec: Spec) -> Policy:
+    readable = [spec.root]
+    if repository := spec.repository:
+        readable += [repository.git_dir, repository.common_dir, repository.store.objects]
+    return hiding_secrets(all_logins()).granting("read", readable)
+
+
+def git_sandbox(spec: Spec) -> Confine | None:
+    """How to confine our own git, if it could be made to run the worker's code."""
+    repository = spec.repository
+    if not (repository and spec.enforcer):
+        return None
+    # A filter such as `./clean.sh` would run the worker's copy of that script.
+    has_filters = any(
+        key.startswith("filter.") and not key.endswith(".required") and not value.startswith("git-lfs ")
+        for key, value in repository.config.items()
+    )
+    config_was_writable = spec.in_place and spec.enforcer == "landlock"
+    if not (has_filters or config_was_writable):
+        return None
+    policy = _reading_policy(spec).granting("write", [repository.store.objects, repository.common_dir / "lfs"])
+
+    def wrap(command: Command, writable: list[Path]) -> Command:
+        command.env = without_credentials(command.env, spec.pass_env)
+        return confine(command, policy.granting("write", writable), spec.enforcer)
+
+    return wrap

@@ -1,0 +1,82 @@
+"""Closing a turn: its entry in the session and in the history, and the verdict."""
+
+import time
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from dispatch_core.engine.endings import Ending
+from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.progress import Progress
+from dispatch_core.sessions import history
+from dispatch_core.sessions.meta import TurnResult
+from dispatch_core.sessions.record import Usage, now
+from dispatch_core.sessions.transcript import TurnEnded
+from dispatch_core.support.errors import DispatchError
+
+if TYPE_CHECKING:
+    import sqlite3
+
+
+def end_turn(
+    held: HeldSession, ending: Ending, progress: Progress, began: float, database: "sqlite3.Connection | None" = None
+) -> None:
+    """Write down how the current turn ended. `database` is the history, if it is already open."""
+    record, meta = held.record, held.meta
+    used = record.usage.minus(meta.usage)
+    meta.usage, meta.conversation_usage = record.usage, meta.conversation_usage.plus(used)
+    result = TurnResult(
+        number=record.turns,
+        follows=min(meta.standing, record.turns - 1),
+        base=meta.base,
+        commit=meta.commit,
+        outcome=ending.outcome,
+        error=ending.error,
+        verify=record.verify,
+        flagged=record.flagged,
+    )
+    others = [turn for turn in meta.turns if turn.number != result.number]
+    is_new = len(others) == len(meta.turns)
+    meta.turns, meta.standing = [*others, result], result.number
+    held.session.write_meta(meta)
+    progress.tell(TurnEnded(record.turns, ending.outcome, meta.commit))
+    try:
+        if is_new and held.spec.backend:
+            history.add_turn(_past_turn(held, ending, used, began), database)
+    except (DispatchError, OSError) as error:
+        record.warn(f"This turn is missing from the history. {error}")
+
+
+def conclude(held: HeldSession, ending: Ending) -> None:
+    """Fill in the verdict. `save` makes it public."""
+    record, uncaptured = held.record, held.meta.uncaptured
+    record.state, record.outcome, record.error = "finished", ending.outcome, ending.error
+    record.step, record.finished_at = None, now()
+    if uncaptured and not (ending.error and ending.error.message == uncaptured):
+        record.warn(uncaptured)
+
+
+def _past_turn(held: HeldSession, ending: Ending, used: Usage, began: float) -> history.PastTurn:
+    record, error = held.record, ending.error
+    return history.PastTurn(
+        session=record.id,
+        turn=record.turns,
+        ended_at=time.time(),
+        seconds=time.time() - began,
+        backend=record.backend,
+        model=record.model,
+        requested_model=held.spec.worker.model,
+        repository=record.repository,
+        outcome=ending.outcome,
+        error_kind=error.kind if error else None,
+        retry_at=error.retry_at.timestamp() if error and error.retry_at else None,
+        verify_status=record.verify.status,
+        input_tokens=used.input_tokens,
+        cached_tokens=used.cached_tokens,
+        output_tokens=used.output_tokens,
+        cost_usd=used.cost_usd,
+        premium_requests=used.premium_requests,
+        billing=used.billing,
+        partial=used.partial,
+        tags=msgspec.json.encode(record.tags).decode(),
+    )

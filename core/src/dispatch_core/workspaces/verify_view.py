@@ -1,0 +1,92 @@
+"""Showing verify only what would be applied, and afterwards removing all that it left.
+
+Files that are not in the commit are moved aside rather than deleted. Each step can be cut short by a
+crash: `restore` finishes the job from whatever it finds.
+"""
+
+import filecmp
+import os
+
+from dispatch_core.support.files import is_inside, make_room, remove, restore_access, write_atomically
+from dispatch_core.workspaces import dependencies
+from dispatch_core.workspaces.git import joined, separated
+from dispatch_core.workspaces.workspace import Workspace
+
+
+def show_only(workspace: Workspace, commit: str) -> list[str]:
+    """Move aside all that is not in `commit`, as which the workspace was just recorded. Returns those paths."""
+    edited = _edited_copies(workspace)
+    moved = unrecorded_paths(workspace) + [path for path in edited if is_inside(workspace.path, path)]
+    if moved:
+        workspace.aside.mkdir()
+        write_atomically(workspace.aside / "paths", joined(moved))
+        for number, path in enumerate(moved):
+            (workspace.path / path).rename(workspace.aside / str(number))
+    write_atomically(workspace.verifying_marker, commit.encode())
+    dependencies.copy_in(edited, workspace.relocation)
+    return moved
+
+
+def switch(workspace: Workspace, tree: str) -> list[str]:
+    """Remove what verify left, and show it other content. Returns the recorded files that it had rewritten."""
+    rewritten = _remove_leftovers(workspace)
+    workspace.git("read-tree", "--reset", "-u", tree)
+    return rewritten
+
+
+def restore(workspace: Workspace, was_switched: bool = True) -> list[str]:
+    """Put the workspace back as the worker left it. Returns the recorded files that verify had rewritten."""
+    rewritten = []
+    if workspace.verifying_marker.exists():
+        workspace.unlock()
+        rewritten = _remove_leftovers(workspace)
+        if rewritten or was_switched:
+            workspace.git("read-tree", "--reset", "-u", workspace.verifying_marker.read_text())
+        workspace.verifying_marker.unlink()
+    if (workspace.aside / "paths").exists():
+        for number, path in enumerate(separated((workspace.aside / "paths").read_bytes())):
+            if os.path.lexists(workspace.aside / str(number)):
+                (workspace.aside / str(number)).rename(make_room(workspace.path, path))
+    remove(workspace.aside)
+    return rewritten
+
+
+def unrecorded_paths(workspace: Workspace) -> list[str]:
+    """The paths that are neither in the commit nor provided by dispatch."""
+    return _survey(workspace)[0]
+
+
+def _survey(workspace: Workspace, *also: str) -> tuple[list[str], list[str]]:
+    """The unrecorded paths, and the others that the options in `also` make git list."""
+    listed = workspace.git.start("ls-files", "-z", "-t", "--others", "--directory", *also).items()
+    provided = set(workspace.provided)
+    above_provided = {path[:end] for path in provided for end, character in enumerate(path) if character == "/"}
+    pending = [entry[2:].rstrip("/") for entry in listed if entry[0] == "?"] + workspace.fetched_submodules()
+    unrecorded = []
+    for path in pending:  # which grows
+        if path in provided or dependencies.holds_dependencies(workspace.path / path):
+            continue
+        if path in above_provided and not (workspace.path / path).is_symlink():
+            pending += [f"{path}/{name}" for name in os.listdir(workspace.path / path)]
+        else:
+            unrecorded.append(path)
+    return unrecorded, [entry[2:] for entry in listed if entry[0] != "?"]
+
+
+def _edited_copies(workspace: Workspace) -> list[str]:
+    """The files from `.worktreeinclude` that no longer match the user's."""
+    copies = set(dependencies.included_files(workspace.repository)).intersection(workspace.provided)
+    _, different, missing = filecmp.cmpfiles(workspace.repository.root, workspace.path, copies, shallow=False)
+    return different + missing
+
+
+def _remove_leftovers(workspace: Workspace) -> list[str]:
+    """Delete what verify made. Returns the recorded files that it rewrote."""
+    leftovers, rewritten = _survey(workspace, "--modified")
+    for path in leftovers:
+        try:
+            remove(workspace.path / path)
+        except PermissionError:  # of the folder that it is in
+            restore_access(workspace.path)
+            remove(workspace.path / path)
+    return rewritten
