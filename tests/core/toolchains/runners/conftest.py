@@ -36,6 +36,7 @@ class Project:
             "PATH": f"{Path(sys.executable).parent}:{VENDOR / '.bin'}:{os.environ['PATH']}",
             "HOME": str(scratch),
             "LANG": "C.UTF-8",
+            "NO_COLOR": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
             "GOCACHE": str(shared / "go-cache"),

@@ -7,8 +7,10 @@ from pathlib import Path
 from dispatch_core.toolchain import hookimpl
 from dispatch_core.toolchain.records import read_records
 from dispatch_core.toolchain.reports import Addition, TestReport, TestRun
+from dispatch_core.toolchain.shims import mentions, restoring, write_shims
 
 _RECORDER = Path(__file__).with_name("recorder")
+_PROGRAMS = ("pytest", "python", "python3", "coverage", "uv", "poetry", "pdm", "pipenv")
 _MISSING_NAME = (
     "ImportError",
     "ModuleNotFoundError",
@@ -28,7 +30,10 @@ def dispatch_prepare_tests(run: TestRun) -> Iterator[Addition]:
     folder = run.folder / "python"
     shutil.copytree(_RECORDER, folder / "_dispatch_recorder", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copyfile(_RECORDER / "startup.py", folder / "sitecustomize.py")
-    yield Addition("PYTHONPATH", str(folder))
+    python_path = Addition("PYTHONPATH", str(folder))
+    yield python_path
+    if mentions(run, "PYTHONPATH"):
+        yield from write_shims(run, "python", _PROGRAMS, restoring(python_path))
 
 
 @hookimpl
