@@ -11,12 +11,11 @@ def main() -> None:
     for stream, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, stream) is None:  # closed, so the next file to be opened would take its place
             setattr(sys, stream, open(os.devnull, mode))  # noqa: SIM115
-    # As with git, `dispatch NAME` may be a script of its own. That is for commands too hurried to load click.
-    program = os.path.join(os.path.dirname(sys.executable), f"dispatch-{''.join(sys.argv[1:2])}")
-    if os.access(program, os.X_OK):
-        sys.argv[:2] = [program]
-        with open(program, "rb") as script:  # a console script, run here to save starting a second Python
-            exec(script.read(), {"__name__": "__main__"})
+    # As with git, `dispatch NAME` may be a program of its own.
+    name = "".join(sys.argv[1:2])
+    program = os.path.join(os.path.dirname(sys.executable), f"dispatch-{name}")
+    if "/" not in name and os.path.isfile(program) and os.access(program, os.X_OK):
+        _run_program(program, sys.argv[2:])
         return
 
     # Imports make no garbage, and looking for it among them takes a tenth of a short command's time.
@@ -25,20 +24,24 @@ def main() -> None:
 
     try:
         dispatch(prog_name="dispatch")
-    except SystemExit as leaving:
-        _exit_quickly(leaving.code)
-        raise
+    finally:
+        gc.freeze()  # which spares the same search at exit
 
 
-def _exit_quickly(code: object) -> None:
-    """Taking the interpreter apart costs as much as a short command's work, so skip that if nothing needs it."""
-    import atexit
-    import threading
+def _run_program(program: str, arguments: list[str]) -> None:
+    """Hand this process over to the program, as its `#!` line or its format says."""
+    for_this_python = os.fsencode(f"#!{sys.executable}\n")
+    try:
+        with open(program, "rb") as file:
+            script = file.read() if file.readline(len(for_this_python)) == for_this_python else None
+        if script is None:
+            import signal
 
-    if isinstance(code, int) and threading.active_count() == 1 and not atexit._ncallbacks():
-        try:
-            sys.stdout.flush()
-            sys.stderr.flush()
-        except OSError:  # a closed pipe
-            return
-        os._exit(code)
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that
+            os.execv(program, [program, *arguments])
+    except OSError as error:
+        print(f"dispatch: Cannot run {program}: {error.strerror}. Check its `#!` line.", file=sys.stderr)
+        sys.exit(126)
+    # It asks for the interpreter that is already running, and starting that again would double a status line's time.
+    sys.argv = [program, *arguments]
+    exec(compile(b"\n" + script, program, "exec"), {"__name__": "__main__", "__file__": program})
