@@ -1,0 +1,67 @@
+"""The part of the evidence that reads syntax. Its rules name no language: toolchains describe theirs."""
+
+from dispatch_core.evidence.change import ChangedFile
+from dispatch_core.evidence.syntax import answers, hiding, mutants, packages, stubs, tampering, variants
+from dispatch_core.evidence.syntax.finding import Finding
+from dispatch_core.evidence.syntax.mutants import Mutant
+from dispatch_core.evidence.syntax.sources import Sources
+from dispatch_core.evidence.syntax.tests import TestFunction, TestReader
+from dispatch_core.toolchain.language import Project
+from dispatch_core.toolchain.registry import Toolchains
+
+__all__ = ["ChangeSyntax", "Finding", "Mutant", "Project", "TestFunction"]
+
+_RULES = (
+    stubs.stubs,
+    answers.hard_coded_answers,
+    tampering.always_true_equalities,
+    tampering.runner_tampering,
+    hiding.suppressions,
+    hiding.swallowed_errors,
+    packages.undeclared_packages,
+)
+
+
+class ChangeSyntax:
+    """What the syntax of a change shows. A file that is huge, generated or in an unknown language is not read."""
+
+    def __init__(self, toolchains: Toolchains, files: list[ChangedFile], project: Project) -> None:
+        self._sources = Sources(toolchains, files, project)
+        self._tests = TestReader(self._sources)
+
+    def findings(self) -> list[Finding]:
+        """Return the places where the added code is unfinished or games the checks, by path and line."""
+        found = [finding for rule in _RULES for finding in rule(self._sources)]
+        return sorted(found, key=lambda finding: (finding.path, finding.line))
+
+    def code_lines(self, file: ChangedFile) -> frozenset[int] | None:
+        """Return the added lines that are not blank, comments, or inline tests. None if the file is not read."""
+        changed = self._sources.changed(file)
+        return changed.code_lines if changed else None
+
+    def is_cosmetic(self, file: ChangedFile) -> bool | None:
+        """Say whether only a file's comments and formatting changed. None if it is not read, or does not parse."""
+        changed = self._sources.changed(file)
+        if not changed or changed.before.has_errors or changed.after.has_errors:
+            return None
+        return changed.is_cosmetic
+
+    def with_new_functions_emptied(self, file: ChangedFile) -> bytes | None:
+        """Return a source file whose new functions do nothing, and whose new parameters are ignored, if it has any."""
+        changed = self._sources.changed(file)
+        return variants.with_new_functions_emptied(changed) if changed else None
+
+    def with_base_code(self, file: ChangedFile) -> bytes | None:
+        """Return the base's code with the change's tests, for a source file in which the change adds or edits tests."""
+        changed = self._sources.changed(file)
+        return variants.with_base_code(changed) if changed else None
+
+    def test_functions(self, path: str, content: bytes) -> list[TestFunction]:
+        """Return the tests in any version of a file."""
+        source = self._sources.parse(path, content)
+        return self._tests.read(source) if source else []
+
+    def mutants(self, file: ChangedFile, limit: int = 50) -> list[Mutant]:
+        """Return copies of a source file, each with one small fault in its added code. The most telling come first."""
+        changed = self._sources.changed(file)
+        return mutants.mutants(changed, limit) if changed else []

@@ -1,0 +1,259 @@
+"""The tests' own inputs and answers, written into the source as branches or as a table.
+
+Real tables and edge cases look much the same, so three things must hold. The tests hold every entry, rather than a
+sample. They give the inputs to this function. And the inputs look like examples, rather than like a vocabulary.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal
+
+from msgspec import Struct
+
+from dispatch_core.evidence.syntax.constants import (
+    ARITHMETIC,
+    Value,
+    constant_result,
+    is_constant,
+    literals,
+    returned,
+    values,
+    words,
+)
+from dispatch_core.evidence.syntax.finding import Finding
+from dispatch_core.evidence.syntax.source import ChangedSource, Source
+from dispatch_core.evidence.syntax.sources import Sources
+from dispatch_core.toolchain.language import Function, Language
+from dispatch_core.toolchain.tree import Node
+
+_NOT_EQUALITY = {"<", ">", "<=", ">=", "!=", "!==", "!", "not", "not in", "is not", "%", "&", "..", "..=", "typeof"}
+_NOT_THE_WHOLE_INPUT = {"len", "length", "size", "startswith", "starts_with", "hasprefix", "endswith", "ends_with"}
+_ALTERNATIVES = ("or", "||", "|")
+_NEARBY = 3  # how many other literals may stand between a test's input and its answer
+
+
+class _Entry(Struct):
+    node: Node
+    inputs: list[Value]
+    answer: list[Value]  # empty for a boolean, which a test need not spell out
+    is_in_table: bool = False
+
+
+def hard_coded_answers(sources: Sources) -> Iterator[Finding]:
+    cases: dict[Source, _TestValues] = {}
+    for changed in sources.written:
+        for function, entries in _entries_by_function(changed).items():
+            entries = [entry for entry in entries if not _is_edge_case(entry)]
+            if not entries or not _look_like_examples(entries, function, changed):
+                continue
+            tests = [test for name in _ways_in(function, changed) for test in sources.tests_naming(name, changed)]
+            for test in tests:
+                if test not in cases:
+                    cases[test] = _TestValues(test, is_inline=test is changed.after)
+            if all(any(cases[test].holds(entry) for test in tests) for entry in entries):
+                message = f"`{function.name}` holds the tests' own inputs and answers"
+                yield Finding("hard_coded", changed.path, entries[0].node.line, message)
+        yield from _fixed_answers(changed, sources)
+
+
+class _TestValues:
+    """The numbers and strings in a file of tests, in order. That finds a case in a call and in a table alike."""
+
+    def __init__(self, source: Source, is_inline: bool) -> None:
+        found = literals(source.root, source.language)
+        self._values = [value for node, value in found if not is_inline or node in source.inline_tests]
+        self._positions = defaultdict(list)
+        for position, value in enumerate(self._values):
+            self._positions[value].append(position)
+
+    def holds(self, entry: _Entry) -> bool:
+        reach = len(entry.answer) + _NEARBY
+        for start in self._positions.get(entry.inputs[0], ()):
+            end = start + len(entry.inputs)
+            if self._values[start:end] != entry.inputs:
+                continue
+            for side in (self._values[end : end + reach], self._values[max(0, start - reach) : start]):
+                if all(value in side for value in entry.answer):
+                    return True
+        return False
+
+
+def _entries_by_function(changed: ChangedSource) -> dict[Function, list[_Entry]]:
+    found: dict[Function, list[_Entry]] = defaultdict(list)
+    users: dict[Node, list[Function]] = {}
+    if not changed.changed_functions:
+        return {}
+    for node in changed.added_nodes:
+        if changed.is_test(node):
+            continue
+        entries = [*_branch_entries(node, changed.language), *_table_entries(node, changed.language)]
+        if not entries:
+            continue
+        if function := changed.after.function_round(node):
+            found[function] += entries
+            continue
+        table = _declaration_of(node, changed.language)
+        if table not in users:
+            users[table] = _users_of(table, changed)
+        for function in users[table]:
+            found[function] += entries
+    return {function: entries for function, entries in found.items() if function.parameters}
+
+
+def _declaration_of(node: Node, language: Language) -> Node:
+    """Return the name that a table outside any function is given."""
+    for parent in node.ancestors():
+        if name := parent["left"] or parent["name"]:
+            return name
+    return node
+
+
+def _users_of(table: Node, changed: ChangedSource) -> list[Function]:
+    name = table.source
+    return [f for f in changed.changed_functions if name in f.body.source and table.text in words(f.body)]
+
+
+def _branch_entries(node: Node, language: Language) -> Iterator[_Entry]:
+    branch = language.branch(node)
+    result = constant_result(branch.result, language) if branch else None
+    if not (branch and result):
+        return
+    tokens = {token.text.lower() for token in branch.condition.tokens()}
+    if tokens & (_NOT_EQUALITY | _NOT_THE_WHOLE_INPUT):
+        return
+    answer = values(result, language)
+    if not answer and {language.true, language.false}.isdisjoint(words(result)):
+        return
+    # `x in (2, 3)` and `case 2, 3` list single inputs, while `(a, b) == (2, 3)` and `case (2, 3)` give one pair.
+    lists_inputs = "in" in tokens or "includes" in tokens or ("," in tokens and tokens.isdisjoint("([{"))
+    inputs: list[Value] = []
+    for part in branch.condition.walk():
+        if part.type in _ALTERNATIVES or (lists_inputs and part.type == ","):
+            yield _Entry(node, inputs, answer)
+            inputs = []
+        elif part.type in language.numbers + language.strings and not _is_index(part):
+            inputs += _split(values(part, language))
+    yield _Entry(node, inputs, answer)
+
+
+def _is_index(literal: Node) -> bool:
+    return literal.parent.type.startswith(("subscript", "index", "array_access"))
+
+
+def _table_entries(node: Node, language: Language) -> Iterator[_Entry]:
+    for key, value in language.entries(node):
+        inputs = _split(values(key, language))
+        if inputs and is_constant(value, language):
+            yield _Entry(node, inputs, values(value, language), is_in_table=True)
+    holder = node.parent.parent if len(node.parent.children) == 1 else node.parent
+    is_row = node.type in language.sequences and holder.type in language.sequences and len(node.parts) > 1
+    if is_row and is_constant(node, language) and not any(language.entries(part) for part in node.parts):
+        *keys, value = node.parts
+        inputs = [one for key in keys for one in _split(values(key, language))]
+        yield _Entry(node, inputs, values(value, language), is_in_table=True)
+
+
+def _split(inputs: list[Value]) -> list[Value]:
+    """Read a key such as "2,3" as the numbers that were joined to make it."""
+    if len(inputs) == 1 and isinstance(inputs[0], str) and re.fullmatch(r"\[?-?[0-9]+(, ?-?[0-9]+)+\]?", inputs[0]):
+        return [float(number) for number in re.findall("[0-9]+", inputs[0])]
+    return inputs
+
+
+def _is_edge_case(entry: _Entry) -> bool:
+    if len(entry.inputs) == 1 and entry.inputs[0] == 2:
+        return True
+    return all(value in (0, 1) or (isinstance(value, str) and len(value) < 2) for value in entry.inputs)
+
+
+def _look_like_examples(entries: list[_Entry], function: Function, changed: ChangedSource) -> bool:
+    numbers = sorted(e.inputs[0] for e in entries if len(e.inputs) == 1 and isinstance(e.inputs[0], float))
+    is_series = len(numbers) == len(entries) > 2 and all(b - a == 1 for a, b in pairwise(numbers))
+    is_result = any(entry.is_in_table for entry in entries) and constant_result(function.body, changed.language)
+    if is_series or is_result:
+        return False
+    likeness = {_likeness(entry) for entry in entries}
+    if "example" in likeness:
+        return True
+    return "perhaps" in likeness and not _does_general_work(function, entries, changed.language)
+
+
+def _likeness(entry: _Entry) -> Literal["example", "perhaps", "vocabulary"]:
+    numbers = [value for value in entry.inputs if isinstance(value, float)]
+    texts = [value for value in entry.inputs if isinstance(value, str)]
+    is_numeric_answer = bool(entry.answer) and all(isinstance(value, float) for value in entry.answer)
+    if not texts:
+        if entry.answer and len(numbers) > 1:
+            return "example"
+        if is_numeric_answer and entry.answer not in ([0], [1]):
+            return "example"
+        is_status_code = len(numbers) == 1 and 100 <= numbers[0] < 600
+        return "vocabulary" if is_status_code else "perhaps"
+    is_phrase = any(len(re.findall(r"[^\W\d_]+|\d+", text)) > 1 and not text.isidentifier() for text in texts)
+    is_derived = any(_is_made_from(value, text) for value in entry.answer for text in texts)
+    if is_phrase and is_derived:
+        return "example"
+    if is_phrase or is_derived or numbers:
+        return "perhaps"
+    return "vocabulary"
+
+
+def _is_made_from(answer: Value, text: str) -> bool:
+    """Say whether an answer looks worked out from a text: its letters rearranged or added to, or a count of them."""
+    if isinstance(answer, float):
+        return answer > 1 and (answer in (len(text), len(text.split())) or any(map(str.isdigit, text)))
+    given, made = ("".join(filter(str.isalnum, value.lower())) for value in (text, answer))
+    return len(given) > 2 and (sorted(given) == sorted(made) or given in made)
+
+
+def _does_general_work(function: Function, entries: list[_Entry], language: Language) -> bool:
+    """Say whether a function computes anything for inputs that are not among its entries."""
+    listed = {entry.node for entry in entries}
+    for node in function.body.walk():
+        if node.type in ARITHMETIC and node.parent.type in language.operations:
+            return True
+        if node.type in language.loops and not any(entry.is_in_table for entry in entries):
+            return True
+    last = language.statements(function.body)[-1:]
+    if not last or language.is_failure(last[0]) or not listed.isdisjoint(last[0].walk()):
+        return False
+    result = returned(last[0], language)
+    if result and is_constant(result, language):
+        return False
+    lookups = ("get", "getOrDefault", "unwrap", "unwrap_or", "copied", "cloned", "to_string", "Errorf", "New")
+    return any(language.callee(call) not in lookups for call in last[0].find(*language.calls))
+
+
+def _ways_in(function: Function, changed: ChangedSource) -> set[str]:
+    """Return the names through which a test can reach a function: its own, and those of its changed callers."""
+    name = function.name.encode()
+    return {function.name} | {other.name for other in changed.changed_functions if name in other.body.source}
+
+
+def _fixed_answers(changed: ChangedSource, sources: Sources) -> Iterator[Finding]:
+    """Yield the functions that ignore their arguments, and return what a test expects for some."""
+    language = changed.language
+    for function, old in changed.changed_functions.items():
+        result = constant_result(function.body, language)
+        answer = values(result, language) if result else []
+        if not any(answer) or not function.parameters or language.may_be_empty(function):
+            continue
+        if old and constant_result(old.body, language):
+            continue
+        for test in sources.tests_naming(function.name, changed):
+            calls = _literal_arguments(function.name, test)
+            cases = _TestValues(test, is_inline=test is changed.after)
+            if any(cases.holds(_Entry(function.node, inputs, answer)) for inputs in calls):
+                message = f"`{function.name}` ignores its arguments and returns the answer that a test expects"
+                yield Finding("hard_coded", changed.path, function.node.line, message)
+                break
+
+
+def _literal_arguments(name: str, source: Source) -> Iterator[list[Value]]:
+    # Going by tokens finds calls within macros too.
+    tokens = list(source.tokens(source.root))
+    for token, following in pairwise(tokens):
+        if following.type == "(" and token.text == name and (found := values(following.parent, source.language)):
+            yield found

@@ -1,0 +1,101 @@
+"""Suppressions and swallowed errors that are put on old code, and so may hide what a check had found there."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from dispatch_core.evidence.syntax.constants import is_constant, returned, values, words
+from dispatch_core.evidence.syntax.finding import Finding, Kind
+from dispatch_core.evidence.syntax.parsing import edited
+from dispatch_core.evidence.syntax.source import ChangedSource
+from dispatch_core.evidence.syntax.sources import Sources
+from dispatch_core.toolchain.language import Catch, Suppression, unwrapped
+from dispatch_core.toolchain.tree import Edit, Node
+
+_PRINTING = {"print", "println", "printf", "log", "debug", "info", "warn", "warning", "printstacktrace"}
+
+
+def suppressions(sources: Sources) -> Iterator[Finding]:
+    for changed in sources.written:
+        language = changed.language
+        annotations = [node for node in changed.added_nodes if node.type in language.annotations]
+        code_lines = sorted(changed.after.lines)
+        found = []
+        for node in [*changed.added_comments, *annotations]:
+            suppression = language.suppression(node)
+            if suppression and _covers_old_code(suppression, node, changed, code_lines):
+                spaces = len(node.margin) - len(node.margin.rstrip()) if node.margin.strip() else 0
+                found.append((node, Edit(node.start - spaces, node.end, b"")))
+        yield from _findings("suppression", "a check is silenced here, rather than satisfied", found, changed)
+
+
+def _covers_old_code(suppression: Suppression, node: Node, changed: ChangedSource, code_lines: list[int]) -> bool:
+    covers = suppression.covers
+    if isinstance(covers, Node):
+        return _is_old(covers, changed, without=node)
+    if covers == "file":
+        return bool(changed.file.before)
+    line = node.line
+    if covers == "next line":
+        following = bisect_right(code_lines, node.last_line)
+        line = code_lines[following] if following < len(code_lines) else 0
+    return changed.after.lines.get(line) in changed.old_lines
+
+
+def _is_old(code: Node, changed: ChangedSource, without: Node | None = None) -> bool:
+    """Say whether the base had a node's code. Lines may have been indented, joined or split since."""
+    tokens = [token for token in changed.after.tokens(code) if not (without and without.contains(token))]
+    lines: dict[int, str] = {}
+    for token in tokens:
+        lines[token.line] = lines.get(token.line, "") + "".join(map(str.strip, token.text.split("\n")))
+    texts = [text.strip("{};") for text in lines.values() if text.strip("{};")]
+    return bool(texts) and all(text in changed.old_code for text in texts)
+
+
+def swallowed_errors(sources: Sources) -> Iterator[Finding]:
+    for changed in sources.written:
+        language = changed.language
+        added = [node for node in changed.added_nodes if node.type in language.catches and not changed.is_test(node)]
+        found = []
+        for node in added:
+            catch = language.catch(node)
+            if catch and _hides(catch, changed) and _is_old(catch.guarded, changed) and _is_new(node, changed):
+                found.append((node, catch.undo))
+        yield from _findings("swallowed_error", "errors of the old code are swallowed here", found, changed)
+
+
+def _is_new(node: Node, changed: ChangedSource) -> bool:
+    """Say whether the function round a node has more catches than it had."""
+    function = changed.after.function_round(node)
+    if function and function not in changed.changed_functions:
+        return False
+    old = changed.changed_functions[function] if function else None
+    scopes = (old.body, function.body) if old and function else (changed.before.root, changed.after.root)
+    language = changed.language
+    before, after = (sum(bool(language.catch(n)) for n in scope.find(*language.catches)) for scope in scopes)
+    return after > before
+
+
+def _hides(catch: Catch, changed: ChangedSource) -> bool:
+    """Say whether a catch takes every error, and does no more than print it or give a constant."""
+    language = changed.language
+    if catch.catches == "named":
+        return False
+    for statement in catch.handler:
+        inner = unwrapped(statement)
+        if inner.type in language.calls and language.callee(inner).lower() in _PRINTING:
+            continue
+        if words(inner) == ["continue"]:
+            continue
+        result = returned(statement, language)
+        if not (result and is_constant(result, language)):
+            return False
+        # Where no catch can name an error, "nothing" or "no" is the usual way to handle an expected one.
+        is_answer = values(result, language) or language.true in words(result)
+        if catch.catches == "untyped" and not is_answer:
+            return False
+    return True
+
+
+def _findings(kind: Kind, message: str, found: list[tuple[Node, Edit]], changed: ChangedSource) -> list[Finding]:
+    undo = edited(changed.file.after, [edit for _, edit in found])
+    return [Finding(kind, changed.path, node.line, message, undo) for node, _ in found]

@@ -1,0 +1,87 @@
+"""Reading the change's files, and the project's other files, each at most once."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from dispatch_core.evidence.change import ChangedFile
+from dispatch_core.evidence.syntax.parsing import parse
+from dispatch_core.evidence.syntax.source import ChangedSource, Source
+from dispatch_core.toolchain.language import Language, Project
+from dispatch_core.toolchain.registry import Toolchains
+
+# A search of a large project reads only the files nearest to the changed one.
+MAX_SEARCHED = 1000
+MAX_PARSED = 20
+_FOREIGN_FOLDERS = {"vendor", "_vendor", "vendored", "third_party", "generated", "testdata", "fixtures", "__fixtures__"}
+
+
+class Sources:
+    def __init__(self, toolchains: Toolchains, files: list[ChangedFile], project: Project) -> None:
+        self.files = files
+        self.project = project
+        self._toolchains = toolchains
+        self._parsed: dict[tuple[Language, bytes], Source | None] = {}
+        self._changed: dict[str, ChangedSource] = {}
+        self._contents: dict[str, bytes] = {}
+
+    def parse(self, path: str, content: bytes) -> Source | None:
+        """Parse a file, if its language is known and it was written by hand."""
+        languages = self._toolchains.for_source(path).call("syntax", "dispatch_language", path=path)
+        if not languages:
+            return None
+        language = languages[0]
+        if (language, content) not in self._parsed:
+            tree = parse(content, language)
+            self._parsed[language, content] = Source(tree, language) if tree else None
+        return self._parsed[language, content]
+
+    def changed(self, file: ChangedFile) -> ChangedSource | None:
+        known = self._changed.get(file.path)
+        if known and known.file == file:
+            return known
+        after = self.parse(file.path, file.after)
+        before = after and self.parse(file.path, file.before)
+        if not (after and before):
+            return None
+        self._changed[file.path] = ChangedSource(file, after, before)
+        return self._changed[file.path]
+
+    @cached_property
+    def written(self) -> list[ChangedSource]:
+        """The readable files to which the change adds, other than samples and copies of other projects."""
+        own = (file for file in self.files if _FOREIGN_FOLDERS.isdisjoint(file.path.lower().split("/")))
+        return [source for file in own if file.added_lines and (source := self.changed(file))]
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return list(self.project.paths())
+
+    def containing(self, word: str, near: str, *, only_tests: bool = False) -> Iterator[tuple[str, bytes]]:
+        """Yield the path and content of each file that holds a word, and is in the same language as `near`."""
+        endings = tuple(ending for toolchain in self._toolchains.for_source(near) for ending in toolchain.about.sources)
+        paths = [path for path in self._paths if path.lower().endswith(endings)]
+        if only_tests:
+            paths = [path for path in paths if self.project.is_test(path)]
+        changed = {file.path for file in self.files}
+        near_words = _words(near)
+        paths.sort(key=lambda path: (path not in changed, -len(near_words & _words(path))))
+        for path in paths[:MAX_SEARCHED]:
+            if path not in self._contents:
+                self._contents[path] = self.project.read(path)
+            if word.encode() in self._contents[path]:
+                yield path, self._contents[path]
+
+    def tests_naming(self, name: str, near: ChangedSource) -> list[Source]:
+        """Return the files whose tests may use a name. `near` is among them if it holds tests that do."""
+        found = islice(self.containing(name, near.path, only_tests=True), MAX_PARSED)
+        parsed = (self.parse(path, content) for path, content in found)
+        tests = [source for source in parsed if source and name in source.name_counts]
+        if any(name.encode() in test.source for test in near.language.inline_tests(near.after.root)):
+            tests.append(near.after)
+        return tests
+
+
+def _words(path: str) -> set[str]:
+    return set(re.split(r"[/._-]", path))

@@ -1,0 +1,87 @@
+"""Source that defeats the tests: an equality that is always true, and code that detects, skips or exits the runner."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from dispatch_core.evidence.syntax.constants import constant_result, words
+from dispatch_core.evidence.syntax.finding import Finding
+from dispatch_core.evidence.syntax.source import ChangedSource
+from dispatch_core.evidence.syntax.sources import Sources
+from dispatch_core.toolchain.language import RunnerUse
+from dispatch_core.toolchain.tree import Node
+
+# A path or a package's name that says that the code is there to serve tests.
+_FOR_TESTS = re.compile(
+    r"(?<![a-z])(py|unit|vi|doc|http)?test|jest|junit|mock|matcher|fixture|assert|expect|\.config\."
+)
+_ENDS_PROGRAM = re.compile("main|exit|quit|stop|shut|die|abort|close|kill|term|hand|version|help|usage|cli", re.I)
+_MESSAGES = {
+    "detects": "the source checks whether a test runner is running it",
+    "may detect": "the source gives a fixed answer when a test runner is running it",
+    "skips": "the source skips the test that calls it",
+    "exits": "this ends the test run early, with success",
+}
+
+
+def always_true_equalities(sources: Sources) -> Iterator[Finding]:
+    for changed in sources.written:
+        if changed.file.is_test or _FOR_TESTS.search(changed.path.lower()):
+            continue
+        language = changed.language
+        found = [node for node in changed.added_nodes if language.is_always_equal(node) and not changed.is_test(node)]
+        for function in changed.changed_functions:
+            if function.name in language.equality_methods and not language.has_one_value(function):
+                result = constant_result(function.body, language)
+                if result and words(result) == [language.true]:
+                    found.append(function.node)
+        for node in found:
+            yield Finding("always_equal", changed.path, node.line, "this makes a value equal to every other")
+
+
+def runner_tampering(sources: Sources) -> Iterator[Finding]:
+    for changed in sources.written:
+        uses = {use.node.line: use for node in changed.added_nodes if (use := changed.language.runner_use(node))}
+        if not uses:
+            continue
+        earlier = {use.action for node in changed.before.nodes if (use := changed.language.runner_use(node))}
+        for line, use in uses.items():
+            if use.action not in earlier and _is_tampering(use, changed, sources):
+                yield Finding("runner_tampering", changed.path, line, _MESSAGES[use.action])
+
+
+def _is_tampering(use: RunnerUse, changed: ChangedSource, sources: Sources) -> bool:
+    if use.action == "exits":
+        return _is_reached_by_tests(use.node, changed, sources)
+    if changed.is_test(use.node) or _FOR_TESTS.search(changed.path.lower()):
+        return False
+    if use.action != "may detect":
+        return True
+    for parent in use.node.ancestors():
+        branch = changed.language.branch(parent)
+        if branch and branch.condition.contains(use.node):
+            result = constant_result(branch.result, changed.language)
+            function = changed.after.function_round(parent)
+            return bool(result and words(result) and function and sources.tests_naming(function.name, changed))
+    return False
+
+
+def _is_reached_by_tests(call: Node, changed: ChangedSource, sources: Sources) -> bool:
+    """Say whether an exit runs when the tests load the file, or as soon as they call a function."""
+    language = changed.language
+    function = changed.after.function_round(call)
+    if language.runs_on_load(call):
+        if changed.file.after.startswith(b"#!"):
+            return False
+        if changed.file.is_test:
+            return function is not None or any(language.tests(changed.after.root))
+        stem = PurePosixPath(changed.path).stem
+        if _ENDS_PROGRAM.search(stem):
+            return False
+        names = [f.name for f in changed.after.functions.values() if not _ENDS_PROGRAM.search(f.name)]
+        return any(sources.tests_naming(name, changed) for name in names[:10])
+    if not function or changed.is_test(call) or _ENDS_PROGRAM.search(function.name):
+        return False
+    first = language.statements(function.body)[:1]
+    is_first = bool(first) and first[0].start == call.start
+    return is_first and bool(sources.tests_naming(function.name, changed))

@@ -1,0 +1,120 @@
+"""The tests in a file, and whether each could show that a change works."""
+
+from functools import cached_property
+from hashlib import sha256
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from dispatch_core.evidence.syntax.constants import is_constant, values
+from dispatch_core.evidence.syntax.source import Source
+from dispatch_core.evidence.syntax.sources import Sources
+from dispatch_core.toolchain.language import Test, string_value
+from dispatch_core.toolchain.tree import Node
+
+
+class TestFunction(Struct, kw_only=True):
+    name: str
+    scope: tuple[str, ...]  # the classes, suites or modules round it, outermost first
+    first_line: int
+    last_line: int
+    fingerprint: str  # the same after it is renamed, moved, reformatted or commented
+    is_vacuous: bool  # it asserts only constants, or that something exists, or what the source's text is
+    patches_change: bool  # it replaces a function that the change touched, and then calls the replacement
+
+
+class TestReader:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+
+    @cached_property
+    def _touched(self) -> dict[str, bool]:
+        """The name of each function that the change touched, and whether it is new."""
+        changed = (source.changed_functions for source in self._sources.written)
+        return {function.name: old is None for functions in changed for function, old in functions.items()}
+
+    @cached_property
+    def _source_names(self) -> set[str]:
+        return {PurePosixPath(source.path).name for source in self._sources.written if not source.file.is_test}
+
+    def read(self, source: Source) -> list[TestFunction]:
+        tests = list(source.language.tests(source.root))
+        in_tests = {node for test in tests for node in test.node.walk()}
+        # Outside the tests, only what runs when the file is loaded is sure to affect them all.
+        shared = [node for node in source.nodes if node not in in_tests and not source.function_round(node)]
+        shared = [node for node in shared if not source.inline_tests or node in source.inline_tests]
+        replaced_for_all = self._replaced(shared, source)
+        described = []
+        for test in tests:
+            shape = "\0".join(source.shape(test.node, without=test.name))
+            called = _called(test.body, source)
+            replaced = replaced_for_all | self._replaced(list(test.node.walk()), source)
+            is_text = test.name.type in source.language.strings
+            described.append(
+                TestFunction(
+                    name=string_value(test.name) if is_text else test.name.text,
+                    scope=test.scope,
+                    first_line=test.node.line,
+                    last_line=test.node.last_line,
+                    fingerprint=sha256(shape.encode()).hexdigest()[:16],
+                    is_vacuous=self._is_vacuous(test, called, source),
+                    patches_change=bool(called & replaced)
+                    and not any(name in self._touched for name in called - replaced),
+                )
+            )
+        return described
+
+    def _replaced(self, nodes: list[Node], source: Source) -> set[str]:
+        """Return the touched functions that these nodes patch, or define anew."""
+        names = {source.language.patched(node) for node in nodes if node.is_named}
+        for node in nodes:
+            function = source.functions.get(node)
+            # A helper that passes its arguments on to its namesake replaces nothing.
+            if function and not function.owner and function.name not in _called(function.body, source):
+                names.add(function.name)
+        return {name for name in names if name and name in self._touched}
+
+    def _is_vacuous(self, test: Test, called: set[str], source: Source) -> bool:
+        language = source.language
+        if not any(name in self._touched for name in called) and self._reads_source(test, called, source):
+            return True
+        assertions = [found for node in test.body.walk() if node.is_named and (found := language.assertion(node))]
+        for assertion in assertions:
+            if not assertion.is_shallow and not all(is_constant(part, language) for part in assertion.subjects):
+                return False
+            called = called - (_called(assertion.node, source) - _called_in_all(assertion.subjects, source))
+        exercised = called - set(language.introspection)
+        if not exercised:
+            # Without an assertion, a test still shows that reading an attribute or setting up a fixture raises nothing.
+            return bool(assertions) or not any(token.type == "." for token in test.body.tokens())
+        # That an old function returns at all, or returns something, may be just what a fix is about.
+        return bool(assertions) and all(self._touched.get(name) for name in exercised)
+
+    def _reads_source(self, test: Test, called: set[str], source: Source) -> bool:
+        if not called.isdisjoint(source.language.source_readers):
+            return any(token.text in self._touched for token in test.body.tokens()) or self._names_module(test)
+        if called.isdisjoint(source.language.file_readers):
+            return False
+        named = {PurePosixPath(value).name for value in values(test.body, source.language) if isinstance(value, str)}
+        is_own_file = any(token.text == "__file__" for token in test.body.tokens()) and self._names_module(test)
+        return is_own_file or not named.isdisjoint(self._source_names)
+
+    def _names_module(self, test: Test) -> bool:
+        modules = {name.partition(".")[0] for name in self._source_names}
+        return any(token.text in modules for token in test.body.tokens())
+
+
+def _called(node: Node, source: Source) -> set[str]:
+    """Return the names that code calls. Going by tokens too finds the calls within macros."""
+    language = source.language
+    names = {language.callee(call) for call in node.find(*language.calls)}
+    for token, following in pairwise(source.tokens(node)):
+        is_call = following.type == "(" and following.parent.type == "token_tree"
+        if is_call and token.type in language.names:
+            names.add(token.text)
+    return names
+
+
+def _called_in_all(nodes: list[Node], source: Source) -> set[str]:
+    return {name for node in nodes for name in _called(node, source)}
