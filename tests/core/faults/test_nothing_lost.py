@@ -224,20 +224,6 @@ def test_a_session_whose_repository_is_gone_keeps_its_workspace_until_discarded(
     assert machine.dispatch("discard", record["id"]).returncode == 0
 
 
-def test_the_schedule_keeps_the_users_other_jobs_and_runs_with_a_bare_environment(machine):
-    crontab = '#!/bin/sh\nif [ "$1" = -l ]; then cat ~/crontab; else cat > ~/crontab; fi\n'
-    machine.write({"bin/crontab": crontab, "crontab": "0 0 * * * mine\n"}, machine.home)
-    (machine.home / "bin/crontab").chmod(0o755)
-    machine.env["PATH"] = f"{machine.home}/bin:{machine.env['PATH']}"
-    for _ in range(2):
-        assert machine.json("clean", "schedule", "install")["installed"]
-    mine, ours = (machine.home / "crontab").read_text().splitlines()
-    machine.execute(["env", "-i", "/bin/sh", "-c", ours.split(maxsplit=5)[5]])
-    assert machine.json("clean", "schedule", "status")["last_result"] == "Nothing to remove."
-    assert not machine.json("clean", "schedule", "uninstall")["installed"]
-    assert (machine.home / "crontab").read_text() == f"{mine}\n"
-
-
 def test_an_apply_that_fails_as_it_writes_is_rolled_back(machine):
     machine.commit({"pkg/m.py": "m\n", ".gitignore": "*.pyc\n"})
     machine.write({"pkg/m.pyc": "", "mine": ""})

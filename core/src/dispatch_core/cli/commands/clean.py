@@ -2,9 +2,21 @@ import click
 
 from dispatch_core import command
 from dispatch_core.operations import cleaning
+from dispatch_core.support import entry_points
 
 
-@click.group(invoke_without_command=True)
+class Subcommands(click.Group):
+    """Those that packages offer under `dispatch.clean_commands`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(entry_points.offered("clean_commands"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        target = entry_points.offered("clean_commands").get(cmd_name)
+        return entry_points.load(target) if target else None
+
+
+@click.group(cls=Subcommands, invoke_without_command=True)
 @click.option("--remove", is_flag=True, help="Really remove. Without it, this is a dry run.")
 @click.option("--keep", type=click.IntRange(0), metavar="N", help="Finished sessions to keep (100).")
 @click.option("--idle-days", type=click.FloatRange(0), metavar="D", help="Remove workspaces idle this long (7).")
@@ -17,7 +29,6 @@ def clean(context: click.Context, remove: bool, keep: int | None, idle_days: flo
     Examples:
       dispatch clean
       dispatch clean --keep 10 --idle-days 1 --remove
-      dispatch clean schedule install
     """
     if context.invoked_subcommand:
         return
@@ -28,34 +39,9 @@ def clean(context: click.Context, remove: bool, keep: int | None, idle_days: flo
     if removals:
         command.print_table(("KIND", "NAME", "WHY"), [(item.kind, item.name, item.reason) for item in removals])
     count = command.counted(len(removals), "item")
-    command.say(
-        "Nothing to remove."
-        if not removals
-        else f"Removed {count}."
-        if remove
-        else f"Would remove {count}. Add --remove."
-    )
-
-
-@clean.command()
-@click.argument("action", type=click.Choice(["install", "status", "uninstall"]))
-@command.json_option
-def schedule(action: str, as_json: bool) -> None:
-    """Clean once a day, through cron or launchd.
-
-    \b
-    Examples:
-      dispatch clean schedule install
-      dispatch clean schedule status
-    """
-    from dispatch_core.system import schedule as scheduler
-
-    if action != "status":
-        scheduler.set_schedule(action == "install")
-    status = scheduler.schedule_status()
-    if as_json:
-        command.print_json(status)
-        return
-    command.say(f"Scheduled daily with {status.scheduler}." if status.installed else "Not scheduled.")
-    if status.last_run:
-        command.say(f"Last run, {command.local_time(status.last_run)}: {status.last_result}")
+    if not removals:
+        command.say("Nothing to remove.")
+    elif remove:
+        command.say(f"Removed {count}.")
+    else:
+        command.say(f"Would remove {count}. Add --remove.")

@@ -1,0 +1,1 @@
+"""A daily `dispatch clean --remove`, through cron or launchd."""
