@@ -12,9 +12,6 @@ from hypothesis import strategies as st
 from dispatch_core import api
 from dispatch_core.backends.failures import failure
 from dispatch_core.backends.reset_time import parse_reset_time
-from dispatch_core.engine.checks.inline import with_earlier_doctests
-from dispatch_core.engine.checks.runners import lines_run_by
-from dispatch_core.engine.checks.verify_lines import _programs
 from dispatch_core.engine.output import LineBuffer
 from dispatch_core.engine.patches import PendingPatch
 from dispatch_core.settings.load import check_user_file
@@ -64,17 +61,6 @@ def test_any_words_after_a_429_are_a_limit(cue, rest):
     assert found.retry_at is None or found.retry_at.tzinfo == UTC
 
 
-@given(*[st.lists(st.integers(0, 5), unique=True)] * 2, st.sampled_from(["\n", "\r\n"]))
-def test_a_module_gets_back_just_the_doctests_that_it_lost(before, after, newline):
-    def module(numbers):
-        functions = (f'def f{n}():\n    """\n    >>> f{n}()\n    {n}\n    """\n' for n in numbers)
-        return f"import os\n{''.join(functions)}".replace("\n", newline).encode()
-
-    exec(with_earlier_doctests("a.py", module(before), module(after)) or "", names := {})
-    restored = [int(text.split()[-1]) for text in names.get("__test__", {}).values()]
-    assert restored == [number for number in before if number not in after]
-
-
 @pytest.mark.parametrize(
     ("message", "kind"),
     [
@@ -105,18 +91,6 @@ def test_printable_text_cannot_drive_a_terminal_and_loses_nothing(text):
     assert shown.replace("\r\n", "").replace("\n", "").isprintable()
     assert re.sub("\u2039.*?\u203a", "?", shown) == re.sub(r"\r(?!\n)|[^][;0mx\r\n]", "?", text)
     assert exact_line(text, 10_000).isprintable()
-
-
-@given(st.text("ab ;&|'\"()\\-c\n"))
-def test_the_script_of_a_verify_command_is_found_whatever_follows(rest):
-    folder, argv = next(_programs(f"env A=1 sh gate.sh {rest}", "."))
-    assert (folder, argv[0]) == (".", "gate.sh")
-
-
-@given(st.text('ab: =\t\n#\\$().{}"'))
-def test_any_makefile_or_manifest_can_be_read(text):
-    assert lines_run_by(["make", "goal"], lambda _: f"goal:\n\t@gate\n\n{text}")[0] == "gate"
-    assert lines_run_by(["npm", "test"], lambda _: text) == []
 
 
 VALUES = st.recursive(

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 
 from dispatch_core.backends.contract import MCP_CARRIER
-from dispatch_core.sandbox.environment import looks_like_credential
 from dispatch_core.support.files import MEGABYTE
+from dispatch_core.support.secrets import looks_like_credential
 
 LINE_LIMIT_MB = 64
 _SHORTEST_SECRET = 8  # hiding anything shorter would garble ordinary text

@@ -61,7 +61,10 @@ class Shell:
         if not self.policy:
             return command
         places.state_folder(str(self._packages.relative_to(places.state())))
-        policy = self.policy.granting("write" if may_edit else "read", [self.folder.path])
+        toolchains = self.folder.toolchains
+        needs = toolchains.call("workspace", "dispatch_access", env=os.environ, checkout=self._spec.root)
+        policy = self.policy.granting("read", [path for access in needs for path in access.readable])
+        policy = policy.granting("write" if may_edit else "read", [self.folder.path])
         if isinstance(self.folder, UserFolder):
             policy = policy.granting("read", [self.folder.path / ".git"])
         policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._spec.allow_write])

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -34,6 +35,8 @@ def confine(command: Command, policy: Policy) -> Command:
     for path, access in ((str(path), access) for path, access in policy.in_order()):
         if access != "hidden":
             argv += ["--bind" if access == "write" else "--ro-bind", path, path]
+        elif replacement := policy.replacements.get(Path(path)):
+            argv += ["--bind", str(replacement), path]
         elif os.path.isdir(path):
             argv += ["--tmpfs", path]
             seal += ["--remount-ro", path]

@@ -1,50 +1,14 @@
 """Which of the user's variables a worker or a verify command gets."""
 
-import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-_SECRET_WORDS = frozenset(
-    {"KEY", "KEYS", "AUTH", "PASS", "PAT", "PWD", "COOKIE", "DSN", "JWT", "CREDS", "BEARER", "WEBHOOK"}
-)
-_SECRET_PARTS = ("SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "AUTHORIZATION", "SSHPASS")
-_SECRET_ENDINGS = ("TOKEN", "APIKEY", "ACCESSKEY", "PRIVATEKEY")
-_VAULT_SESSIONS = ("BW_SESSION", "OP_SESSION")
+from dispatch_core.support.secrets import looks_like_credential
+from dispatch_core.toolchain.registry import installed
+
 # The session bus leads to the keyring.
 _DOORS = ("DBUS_SESSION_BUS_ADDRESS", "GIT_ASKPASS", "SSH_ASKPASS")
-
-_CACHES = {
-    "UV_CACHE_DIR": "uv",
-    "PIP_CACHE_DIR": "pip",
-    "POETRY_CACHE_DIR": "poetry",
-    "PRE_COMMIT_HOME": "pre-commit",
-    "npm_config_cache": "npm",
-    "PNPM_HOME": "pnpm",
-    "pnpm_config_store_dir": "pnpm-store",
-    "YARN_CACHE_FOLDER": "yarn",
-    "YARN_GLOBAL_FOLDER": "yarn-global",
-    "BUN_INSTALL_CACHE_DIR": "bun",
-    "GOCACHE": "go-build",
-    "GOMODCACHE": "go-mod",
-    "GOPATH": "go",  # for the checksums of new modules
-    "CARGO_HOME": "cargo",
-    "GRADLE_USER_HOME": "gradle",
-    "CCACHE_DIR": "ccache",
-}
-
-
-def looks_like_credential(name: str, value: str) -> bool:
-    name = name.upper()
-    if name == "PWD" or name.endswith("_PROXY"):  # without its proxy a worker has no network
-        return False
-    return (
-        any(word in _SECRET_WORDS or word.endswith(_SECRET_ENDINGS) for word in name.split("_"))
-        or any(part in name for part in _SECRET_PARTS)
-        or name.startswith(_VAULT_SESSIONS)
-        or any(field in value.lower() for field in ("password=", ";pwd="))
-        or ("@" in value and bool(re.search(r"://[^/\s:@]*:[^/\s@]+@", value)))
-    )
 
 
 def matches_any(name: str, patterns: Sequence[str]) -> bool:
@@ -70,4 +34,6 @@ def confined_environment(env: Mapping[str, str], pass_env: Sequence[str], caches
     """The user's caches share hard links with their installed packages, so workers get caches of their own."""
     doors = [name for name in _DOORS if not matches_any(name, pass_env)]
     kept = {name: value for name, value in without_credentials(env, pass_env).items() if name not in doors}
-    return kept | {name: str(caches / folder) for name, folder in _CACHES.items()}
+    for toolchain in installed():
+        kept |= {name: str(caches / folder) for name, folder in toolchain.about.cache_variables.items()}
+    return kept

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatch_core.sandbox import wsl
 from dispatch_core.sandbox.temporary import temporary_root
@@ -48,6 +49,7 @@ class Policy(Struct):
 
     rules: dict[Path, Access]
     keychain: bool = False  # whether the macOS Keychain's services answer
+    replacements: dict[Path, Path] = {}  # the folder that bubblewrap shows, writable, in place of a hidden one
 
     def in_order(self) -> list[tuple[Path, Access]]:
         """Shallowest first, without the rules that only repeat what holds above them."""
@@ -61,11 +63,15 @@ class Policy(Struct):
     def granting(self, access: Access, paths: Iterable[Path | str]) -> "Policy":
         # Enforcers act on real paths, and bubblewrap fails on one that does not exist.
         granted = {Path(os.path.realpath(path)): access for path in paths if os.path.exists(path)}
-        return Policy(self.rules | granted, self.keychain)
+        return replace(self, rules=self.rules | granted)
+
+    def replacing(self, folder: Path, replacement: Path) -> "Policy":
+        """Hide a folder, and show another at its path where the enforcer can."""
+        return replace(self.granting("hidden", [folder]), replacements={**self.replacements, folder: replacement})
 
     def with_keychain(self) -> "Policy":
         """For a CLI that can sign in only by reading the macOS Keychain itself."""
-        return Policy(self.rules, keychain=True).granting("read", [os.path.expanduser(_KEYCHAINS)])
+        return replace(self, keychain=True).granting("read", [os.path.expanduser(_KEYCHAINS)])
 
 
 def hiding_secrets(logins: Iterable[Path]) -> Policy:

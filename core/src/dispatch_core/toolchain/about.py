@@ -1,5 +1,8 @@
 """What a toolchain declares without being asked, and so without any of its hooks being imported."""
 
+import os
+from pathlib import Path
+
 from msgspec import Struct
 
 
@@ -12,7 +15,7 @@ class About(Struct, kw_only=True):
     manifests: tuple[str, ...] = ()  # whole file names, at any depth
     sources: tuple[str, ...] = ()  # endings of file names, with the dot
     always_in_use: bool = False
-    dependencies: tuple[str, ...] = ()  # globs for the ends of ignored paths that hold installed packages
+    dependencies: tuple[str, ...] = ()  # endings of the paths that hold installed packages, as "/vendor/bundle"
     dependency_markers: tuple[str, ...] = ()  # files that make a folder of any name one of those
     build_folders: tuple[str, ...] = ()  # names of folders that a build fills
     cache_files: tuple[str, ...] = ()  # endings of the names of files and folders that tools leave, and no one misses
@@ -21,3 +24,8 @@ class About(Struct, kw_only=True):
     workspace_variables: dict[str, str] = {}  # set in a workspace; `{workspace}` and `{temporary}` are filled in
     interpreters: tuple[str, ...] = ()  # programs whose first argument is a script, without a version number
     wrappers: tuple[str, ...] = ()  # the words before another command, such as "timeout" or "bundle exec"
+
+    def holds_dependencies(self, path: Path) -> bool:
+        """Say whether an ignored file or folder holds packages that were installed for this toolchain."""
+        is_named = str(path).endswith(self.dependencies)
+        return is_named or any(os.path.isfile(path / marker) for marker in self.dependency_markers)

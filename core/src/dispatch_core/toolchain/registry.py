@@ -1,9 +1,10 @@
 """Finding the installed toolchains, and calling the hooks of those in use. This is for the core, not for toolchains."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Literal
 
 import pluggy
@@ -102,14 +103,15 @@ def installed() -> Toolchains:
     return Toolchains(_load(name, package) for name, package in sorted(entry_points.offered("toolchains").items()))
 
 
-def in_use(paths: Iterable[str]) -> Toolchains:
-    """Return the toolchains that have a manifest or a source among these files."""
+def in_use(paths: Iterable[str], ignored: Sequence[Path] = ()) -> Toolchains:
+    """Return the toolchains that have a manifest or a source among `paths`, or dependencies among `ignored`."""
     # Searching one string is far quicker than a loop over a large project's files.
     listing = "/" + "\0/".join(paths).lower() + "\0"
 
     def is_used(about: About) -> bool:
         endings = [*about.sources, *(f"/{name}" for name in about.manifests)]
-        return about.always_in_use or any(f"{ending.lower()}\0" in listing for ending in endings)
+        has_files = any(f"{ending.lower()}\0" in listing for ending in endings)
+        return about.always_in_use or has_files or any(map(about.holds_dependencies, ignored))
 
     return Toolchains(toolchain for toolchain in installed() if is_used(toolchain.about))
 

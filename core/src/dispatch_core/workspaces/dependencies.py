@@ -1,54 +1,45 @@
-"""What a workspace gets of the checkout's ignored files: dependencies, and those that `.worktreeinclude` names."""
+"""What a workspace gets of the checkout's dependency folders, and of the files that `.worktreeinclude` names."""
 
 import os
 import shutil
 from pathlib import Path
 
 from dispatch_core.support.files import make_room
-from dispatch_core.workspaces import package_managers, stand_ins
+from dispatch_core.toolchain.files import Files
+from dispatch_core.toolchain.registry import Toolchains
+from dispatch_core.workspaces.copies import has_room
 from dispatch_core.workspaces.git import Pending
 from dispatch_core.workspaces.relocation import Relocation
 from dispatch_core.workspaces.repository import Repository
+from dispatch_core.workspaces.tool_files import holds_dependencies
 
 _INCLUDE_FILE = ".worktreeinclude"
-_FOLDER_NAMES = ("node_modules", ".venv", "venv", ".tox", ".nox", ".bundle", "Pods", "bower_components")
-_PLUG_N_PLAY = (".yarn", ".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json")
-
-
-def holds_dependencies(path: Path) -> bool:
-    return path.name in _PLUG_N_PLAY or path.parent.name == ".yarn" or _is_dependency_folder(path)
-
-
-def _is_dependency_folder(path: Path) -> bool:
-    named = path.name in _FOLDER_NAMES or path.suffix == ".egg-info"
-    return path.is_dir() and (named or (path / "pyvenv.cfg").is_file())
 
 
 def ask_ignored(repository: Repository) -> Pending:
     return repository.git.start("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
-def borrow(repository: Repository, ignored: list[str], move: Relocation) -> list[str]:
-    """Build a stand-in for each dependency folder that the checkout ignores or keeps elsewhere, and name them."""
+def borrow(ignored: list[str], files: Files, toolchains: Toolchains, relocation: Relocation) -> list[str]:
+    """Have the toolchains make the workspace's version of each dependency folder, and return those paths."""
+    checkout = relocation.checkout
+    sources: dict[str, Path] = {}
+    for found in toolchains.call("workspace", "dispatch_dependencies_elsewhere", checkout=checkout, files=files):
+        sources |= found
+    sources |= {path: checkout / path for path in ignored if holds_dependencies(checkout / path)}
     borrowed = []
-    inside = {entry.rstrip("/"): move.checkout / entry for entry in ignored}
-    copies = stand_ins.need_copies(inside.values())
-    for path, source in (package_managers.poetry_environments(repository) | inside).items():
-        target = move.workspace / path
-        if not target.parent.is_dir() or os.path.lexists(target):
+    for path, source in sources.items():
+        target = relocation.workspace / path
+        if not (os.path.isdir(target.parent) and has_room(relocation.workspace, path)):
             continue
-        if source.name == "node_modules" and source.is_dir():
-            stand_ins.node_modules(source, make_room(move.workspace, path), move, copies)
-        elif os.path.isfile(source / "pyvenv.cfg"):
-            stand_ins.virtualenv(source, make_room(move.workspace, path), move)
-        else:
-            continue
-        borrowed.append(path)
+        arguments = {"source": source, "target": target, "relocation": relocation, "sources": list(sources.values())}
+        if any(toolchain.call("workspace", "dispatch_borrow", **arguments) for toolchain in toolchains):
+            borrowed.append(path)
     return borrowed
 
 
 def included_files(repository: Repository) -> list[str]:
-    """The checkout's ignored files that `.worktreeinclude` names."""
+    """Return the checkout's ignored files that `.worktreeinclude` names, but for those in dependency folders."""
     root = repository.root
     if not (root / _INCLUDE_FILE).is_file():
         return []
@@ -58,6 +49,10 @@ def included_files(repository: Repository) -> list[str]:
     return [path for path in listed.items() if ignored & {Path(path), *Path(path).parents} and (root / path).is_file()]
 
 
-def copy_in(paths: list[str], move: Relocation) -> None:
+def _is_dependency_folder(path: Path) -> bool:
+    return path.is_dir() and holds_dependencies(path)
+
+
+def copy_in(paths: list[str], relocation: Relocation) -> None:
     for path in paths:
-        shutil.copy2(move.checkout / path, make_room(move.workspace, path))
+        shutil.copy2(relocation.checkout / path, make_room(relocation.workspace, path))

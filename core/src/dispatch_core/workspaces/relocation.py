@@ -8,17 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-_REDIRECT = Path(__file__).with_name("redirect")
 _HOME = ("~", '"$HOME"', '"${HOME}"', "$HOME", "${HOME}")
 _PATH = rf"({'|'.join(map(re.escape, _HOME))}|)((?:/[\w.+@-]+)+)"
-_SETS_PYTHONPATH = r"(?m)(^|[;&|(])\s*((export|env)\s+)?(\w+=\S*\s+)*?PYTHONPATH=(?=\S)"
-
-
-def keeping_the_redirect(command: str) -> str:
-    """A command that sets PYTHONPATH would otherwise drop what `Relocation.environment` puts there."""
-    if "PYTHONPATH=" not in command:
-        return command
-    return re.sub(_SETS_PYTHONPATH, lambda found: f"{found[0]}{shlex.quote(str(_REDIRECT))}:", command)
 
 
 class Relocation(Struct):
@@ -56,16 +47,10 @@ class Relocation(Struct):
         pattern = rf"({re.escape(str(self.workspace))})|(?<![\w.-])(?:{'|'.join(present)})(?![\w.+@-])"
         return re.sub(pattern, lambda found: found[1] or workspace(text[: found.start()]), text)
 
-    def environment(self, env: dict[str, str], directory: Path) -> dict[str, str]:
+    def environment(self, env: dict[str, str]) -> dict[str, str]:
+        """Return the variables with their paths relocated, and two more that name both places."""
         moved = {name: ":".join(map(self._if_present, value.split(":"))) for name, value in env.items()}
-        folders = [folder for folder in (directory, *directory.parents) if folder.is_relative_to(self.workspace)]
-        venvs = (folder / name for folder in folders for name in (".venv", "venv"))
-        if venv := next((venv for venv in venvs if (venv / "pyvenv.cfg").is_file()), None):
-            moved |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv / 'bin'}:{moved.get('PATH', os.defpath)}"}
-        # Catches editable installs in any other Python: conda, pyenv, or an environment kept elsewhere.
-        python_path = ":".join(filter(None, (str(_REDIRECT), moved.get("PYTHONPATH"))))
-        places = {"DISPATCH_CHECKOUT": str(self.checkout), "DISPATCH_WORKSPACE": str(self.workspace)}
-        return moved | places | {"PYTHONPATH": python_path}
+        return moved | {"DISPATCH_CHECKOUT": str(self.checkout), "DISPATCH_WORKSPACE": str(self.workspace)}
 
     def _if_present(self, path: str) -> str:
         """What the workspace lacks, such as a folder of ignored tools, is still found in the checkout."""

@@ -9,6 +9,7 @@ from dispatch_core.support.files import restore_access
 from dispatch_core.workspaces.git import Git, GitError, joined, separated
 from dispatch_core.workspaces.limits import past_the_limits
 from dispatch_core.workspaces.listing import Listing
+from dispatch_core.workspaces.tool_files import holds_dependencies, is_never_recorded
 
 
 class Staged(Struct):
@@ -46,7 +47,7 @@ def stage(
         too_large += grown
 
     is_unwanted = _covered_by(git, leave_out if listing.untracked else ())
-    if unwanted := [path for path in listing.untracked if is_unwanted(path) or "__pycache__/" in path]:
+    if unwanted := [path for path in listing.untracked if is_unwanted(path) or is_never_recorded(path)]:
         git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(unwanted))
     return Staged(git("write-tree"), [path for path in too_large if not is_unwanted(path)])
 
@@ -77,7 +78,7 @@ def unrecorded(git: Git, paths: list[str]) -> list[str]:
     """
     found: list[str] = []
     while paths:
-        folders = [path for path in paths if path.endswith("/") and not (git.folder / path / "pyvenv.cfg").exists()]
+        folders = [path for path in paths if path.endswith("/") and not holds_dependencies(git.folder / path)]
         open_folders = set(folders) - _ignored_among(git, folders)
         open_folders = {path for path in open_folders if not past_the_limits(git.folder, [path])}
         found += [path if path in open_folders else path.rstrip("/") for path in paths]

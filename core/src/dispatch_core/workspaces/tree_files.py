@@ -3,6 +3,7 @@
 import os
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 
 from dispatch_core.toolchain.registry import Toolchains, in_use
 from dispatch_core.workspaces.git import Git
@@ -37,3 +38,10 @@ def as_text(content: bytes) -> str:
 def toolchains_in(git: Git, *trees: str) -> Toolchains:
     """Return the toolchains that are in use in any of these commits or trees."""
     return in_use(chain.from_iterable(TreeFiles(git, tree).paths for tree in dict.fromkeys(trees)))
+
+
+def toolchains_at(folder: Path, git: Git | None) -> Toolchains:
+    """Return the toolchains that are in use in a folder, by what is at its top and what git's index has for it."""
+    recorded = git.start("ls-files", "-z").items() if git else []
+    top = list(os.scandir(folder))
+    return in_use([*recorded, *(entry.name for entry in top)], [Path(entry) for entry in top if os.path.isdir(entry)])

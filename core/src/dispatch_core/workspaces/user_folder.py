@@ -1,14 +1,17 @@
 """The user's own folder, where a run in place works."""
 
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 from dispatch_core.support.files import write_atomically
-from dispatch_core.workspaces import package_managers
+from dispatch_core.toolchain.registry import Toolchains
+from dispatch_core.workspaces import variables
 from dispatch_core.workspaces.dependencies import ask_ignored
 from dispatch_core.workspaces.git import Confine, joined, separated
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.staging import Staged, stage, unrecorded
+from dispatch_core.workspaces.tree_files import toolchains_at
 
 
 class UserFolder:
@@ -21,6 +24,10 @@ class UserFolder:
         self._repository = repository
         self._ignored = home / "ignored"
         self._sandbox = sandbox
+
+    @cached_property
+    def toolchains(self) -> Toolchains:
+        return toolchains_at(self.path, self._repository.git if self._repository else None)
 
     def note_ignored(self) -> None:
         """Note what the user has ignored, which stays theirs whatever the worker does to `.gitignore`."""
@@ -47,4 +54,4 @@ class UserFolder:
 
     def environment(self, env: dict[str, str], directory: Path, temporary: Path) -> dict[str, str]:
         """The variables for a command that starts in `directory`."""
-        return env | package_managers.variables_in_place()
+        return variables.with_toolchains(env, directory, self.toolchains, None)

@@ -10,20 +10,24 @@ import os
 from dispatch_core.support.files import is_inside, make_room, remove, restore_access, write_atomically
 from dispatch_core.workspaces import dependencies
 from dispatch_core.workspaces.git import joined, separated
+from dispatch_core.workspaces.tool_files import holds_dependencies
 from dispatch_core.workspaces.workspace import Workspace
 
 
 def show_only(workspace: Workspace, commit: str) -> list[str]:
     """Move aside all that is not in `commit`, as which the workspace was just recorded. Returns those paths."""
-    edited = _edited_copies(workspace)
-    moved = unrecorded_paths(workspace) + [path for path in edited if is_inside(workspace.path, path)]
+    included, edited = _edited_included_files(workspace), workspace.copies.edited()
+    outdated = workspace.copies.outdated(workspace.repository.git, commit)
+    not_to_be_seen = dict.fromkeys([*included, *edited, *outdated])
+    moved = unrecorded_paths(workspace) + [path for path in not_to_be_seen if is_inside(workspace.path, path)]
     if moved:
         workspace.aside.mkdir()
         write_atomically(workspace.aside / "paths", joined(moved))
         for number, path in enumerate(moved):
             (workspace.path / path).rename(workspace.aside / str(number))
     write_atomically(workspace.verifying_marker, commit.encode())
-    dependencies.copy_in(edited, workspace.relocation)
+    dependencies.copy_in(included, workspace.relocation)
+    workspace.copies.put_back([path for path in edited if path not in outdated])
     return moved
 
 
@@ -64,7 +68,7 @@ def _survey(workspace: Workspace, *also: str) -> tuple[list[str], list[str]]:
     pending = [entry[2:].rstrip("/") for entry in listed if entry[0] == "?"] + workspace.fetched_submodules()
     unrecorded = []
     for path in pending:  # which grows
-        if path in provided or dependencies.holds_dependencies(workspace.path / path):
+        if path in provided or holds_dependencies(workspace.path / path):
             continue
         if path in above_provided and not (workspace.path / path).is_symlink():
             pending += [f"{path}/{name}" for name in os.listdir(workspace.path / path)]
@@ -73,7 +77,7 @@ def _survey(workspace: Workspace, *also: str) -> tuple[list[str], list[str]]:
     return unrecorded, [entry[2:] for entry in listed if entry[0] != "?"]
 
 
-def _edited_copies(workspace: Workspace) -> list[str]:
+def _edited_included_files(workspace: Workspace) -> list[str]:
     """The files from `.worktreeinclude` that no longer match the user's."""
     copies = set(dependencies.included_files(workspace.repository)).intersection(workspace.provided)
     _, different, missing = filecmp.cmpfiles(workspace.repository.root, workspace.path, copies, shallow=False)
@@ -81,7 +85,7 @@ def _edited_copies(workspace: Workspace) -> list[str]:
 
 
 def _remove_leftovers(workspace: Workspace) -> list[str]:
-    """Delete what verify made. Returns the recorded files that it rewrote."""
+    """Delete what verify made, and mend the copied files. Returns the recorded files that it rewrote."""
     leftovers, rewritten = _survey(workspace, "--modified")
     for path in leftovers:
         try:
@@ -89,4 +93,5 @@ def _remove_leftovers(workspace: Workspace) -> list[str]:
         except PermissionError:  # of the folder that it is in
             restore_access(workspace.path)
             remove(workspace.path / path)
+    workspace.copies.put_back(workspace.copies.edited())
     return rewritten

@@ -10,13 +10,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dispatch_core.support.files import make_room, remove, write_atomically
-from dispatch_core.workspaces import dependencies, package_managers, spare
+from dispatch_core.toolchain.registry import Toolchains, in_use
+from dispatch_core.workspaces import dependencies, needed_files, spare, variables
+from dispatch_core.workspaces.copies import Copies
 from dispatch_core.workspaces.git import Confine, Git, GitError, joined, separated
 from dispatch_core.workspaces.listing import Listing
 from dispatch_core.workspaces.private_git import write_private_git
-from dispatch_core.workspaces.relocation import Relocation, keeping_the_redirect
+from dispatch_core.workspaces.relocation import Relocation
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.staging import Staged, stage
+from dispatch_core.workspaces.tree_files import TreeFiles, toolchains_at
 
 
 class Workspace:
@@ -34,6 +37,8 @@ class Workspace:
         self.relocation = Relocation(repository.root, path, alias)
         self.aside = self.home / "aside"  # what verify must not see
         self.verifying_marker = self.home / "trial"  # names the commit to return to after verify
+        self.copies = Copies(path, self.home / "copies")
+        self._toolchains: Toolchains | None = None
         self._records = self.home / "records"
         self._index = self._records / "index"
         self._ready = self.home / "ready"  # lists the paths that were provided: dependencies and set-up output
@@ -51,6 +56,18 @@ class Workspace:
     @property
     def provided(self) -> list[str]:
         return separated(self._ready.read_bytes())
+
+    @property
+    def ready_at(self) -> int:
+        """When it was handed to the worker, in nanoseconds by the file system's clock."""
+        return self._ready.stat().st_mtime_ns
+
+    @property
+    def toolchains(self) -> Toolchains:
+        """Those in use in the files as they were last recorded."""
+        if self._toolchains is None:
+            self._toolchains = toolchains_at(self.path, self.git)
+        return self._toolchains
 
     def build(self, commit: str, meanwhile: Callable[[], object] = lambda: None) -> list[str]:
         """Check out `commit` with the checkout's dependencies, and name the untracked paths that it added."""
@@ -71,14 +88,24 @@ class Workspace:
         named = dependencies.included_files(self.repository)
         included = [path for path in named if not os.path.lexists(self.path / path)]
         dependencies.copy_in(included, self.relocation)
-        return dependencies.borrow(self.repository, ignored.items(), self.relocation) + included
+        return included + self._provide(commit, [entry.rstrip("/") for entry in ignored.items()])
+
+    def _provide(self, commit: str, ignored: list[str]) -> list[str]:
+        """Add the dependencies, generated files and test data that the checkout ignores, and name them."""
+        files = TreeFiles(self.repository.git, commit)
+        toolchains = self._toolchains = in_use(files.paths, [self.repository.root / path for path in ignored])
+        borrowed = dependencies.borrow(ignored, files, toolchains, self.relocation)
+        needed = needed_files.find(self.repository.git, ignored, files, toolchains)
+        return borrowed + self.copies.bring(needed, self.repository)
 
     def mark_ready(self, provided: list[str]) -> None:
+        self.copies.forget_rewritten()
         write_atomically(self._ready, joined(provided))
 
     def record(self, since: str, leave_out: list[str] | None = None) -> Staged:
         """Record the files, which last stood at the commit `since`. What was provided is left out."""
         self.unlock()
+        self._toolchains = None
         left_out = self.provided if leave_out is None else leave_out
         try:
             return stage(self.git, since=since, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
@@ -100,11 +127,15 @@ class Workspace:
 
     def script(self, command: str) -> str:
         """A command as it is run here, where `relocated` is how it is shown."""
-        return keeping_the_redirect(self.relocated(command))
+        command = self.relocated(command)
+        for toolchain in self.toolchains:
+            command = toolchain.call("workspace", "dispatch_adapt_command", command=command) or command
+        return command
 
     def environment(self, env: dict[str, str], directory: Path, temporary: Path) -> dict[str, str]:
         """The variables for a command that starts in `directory`."""
-        return self.relocation.environment(env, directory) | package_managers.variables_for(self.path, temporary)
+        env = self.relocation.environment(env) | variables.of_any_workspace(self.path, temporary)
+        return variables.with_toolchains(env, directory, self.toolchains, self.relocation)
 
     def fetched_submodules(self) -> list[str]:
         """The submodules that a worker has initialised and the user has not. As files, they would wreck the user's."""
@@ -122,5 +153,5 @@ class Workspace:
         if keep_spare and was_ready:
             with suppress(FileNotFoundError):
                 spare.keep_as_spare(self.repository, self.path, self._index, self._records / "recipe")
-        for leftover in (self.path.parent, self._records, self.aside, self.verifying_marker):
+        for leftover in (self.path.parent, self._records, self.aside, self.verifying_marker, self.copies.folder):
             remove(leftover)

@@ -4,7 +4,7 @@ from dispatch_core.toolchain import About
 
 ABOUT = About(
     always_in_use=True,
-    dependencies=(".bundle", "Pods"),
+    dependencies=("/.bundle", "/Pods"),
     build_folders=("build", "_build", "dist", "out", "obj", "bin", "coverage"),
     cache_files=("_cache", ".cache", ".DS_Store"),
     cache_variables={"PRE_COMMIT_HOME": "pre-commit", "CCACHE_DIR": "ccache"},

@@ -6,7 +6,8 @@ ABOUT = About(
     manifests=("package.json",),
     sources=(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
     dependencies=(
-        "node_modules", "bower_components", ".yarn", ".yarn/*", ".pnp.cjs", ".pnp.loader.mjs", ".pnp.data.json",
+        "/node_modules", "/bower_components", "/.pnp.cjs", "/.pnp.loader.mjs", "/.pnp.data.json", "/.yarn",
+        "/.yarn/cache", "/.yarn/unplugged", "/.yarn/install-state.gz", "/.yarn/build-state.yml", "/.yarn/__virtual__",
     ),
     cache_variables={
         "npm_config_cache": "npm",

@@ -1,0 +1,41 @@
+"""What the installed toolchains say of the files that tools leave in a project."""
+
+import os
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from dispatch_core.toolchain.registry import installed
+
+_toolchains = cache(installed)  # these functions are called for every path of a listing
+
+
+def holds_dependencies(path: Path) -> bool:
+    return any(toolchain.about.holds_dependencies(path) for toolchain in _toolchains())
+
+
+def is_cache(path: str) -> bool:
+    """Say whether a file or folder is one that tools leave behind, and that no one misses."""
+    return path.endswith(cache_names())
+
+
+def cache_names() -> tuple[str, ...]:
+    return tuple(name for toolchain in _toolchains() for name in toolchain.about.cache_files)
+
+
+def build_folders() -> set[str]:
+    return {name for toolchain in _toolchains() for name in toolchain.about.build_folders}
+
+
+def is_never_recorded(path: str) -> bool:
+    """Say whether a file lies in a folder that stays out of a patch, even if git does not ignore it."""
+    return any(f"/{name}/" in f"/{path}" for toolchain in _toolchains() for name in toolchain.about.never_recorded)
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    """Yield all below `folder` but its folders and caches. No link is followed."""
+    caches = cache_names()
+    for at, folders, files in os.walk(folder):
+        links = [name for name in folders if os.path.islink(os.path.join(at, name))]
+        folders[:] = [name for name in folders if not name.endswith(caches)]
+        yield from (Path(at, name) for name in (*files, *links))
