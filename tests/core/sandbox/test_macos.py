@@ -96,3 +96,8 @@ def test_an_orphan_with_no_environment_is_ended_and_a_bystander_is_not(machine):
     assert orphan not in [
         process.pid for process in psutil.process_iter(["status"]) if process.info["status"] != psutil.STATUS_ZOMBIE
     ]
+
+
+def test_a_tool_that_starts_a_sandbox_of_its_own_gets_a_remedy(machine):
+    record = machine.run("touch x", "--verify", "echo 'sandbox-exec: sandbox_apply: Operation not permitted'; false")
+    assert any("--disable-sandbox" in warning for warning in record["warnings"])

@@ -4,6 +4,7 @@ import os
 import re
 
 from dispatch_core.sandbox.environment import withheld
+from dispatch_core.sandbox.seatbelt import NESTING_REFUSED
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.record import Record
 from dispatch_core.sessions.store import Session
@@ -18,8 +19,13 @@ _PATH = r"(?<![\w.:/])/[^\s'\"`:\\,)‘’]+"  # noqa: RUF001
 
 def likely_causes(session: Session, spec: Spec, record: Record) -> list[str]:
     """What the sandbox denied or withheld that may have made the run fail."""
-    causes = []
-    if spec.enforcer and (denied := _denied_paths(session)):
+    causes, output = [], _end_of_logs(session)
+    if spec.enforcer and NESTING_REFUSED in output:
+        causes.append(
+            "A tool tried to start a sandbox inside dispatch's, which macOS forbids. "
+            "Turn the tool's own off, as `swift build --disable-sandbox` does."
+        )
+    if spec.enforcer and (denied := _denied_paths(session, output)):
         causes.append(
             f"The sandbox denied access to {name_some(denied, 3)}. If that is needed, pass --allow-write PATH."
         )
@@ -29,9 +35,12 @@ def likely_causes(session: Session, spec: Spec, record: Record) -> list[str]:
     return causes
 
 
-def _denied_paths(session: Session) -> list[str]:
+def _end_of_logs(session: Session) -> str:
     logs = ("verify.log", "setup.log", "stderr.log", "transcript.jsonl")
-    text = "\n".join(read_tail(session.folder / name, MEGABYTE // 4) for name in logs).replace("\\n", "\n")
+    return "\n".join(read_tail(session.folder / name, MEGABYTE // 4) for name in logs).replace("\\n", "\n")
+
+
+def _denied_paths(session: Session, text: str) -> list[str]:
     paths = []
     for denial in re.finditer(_DENIAL, text):
         before = text[max(0, denial.start() - 400) : denial.start()].rpartition("\n")[2]

@@ -41,9 +41,11 @@ class Meter:
         usage.partial |= not complete
         if self._billing == "free":
             usage.cost_usd = 0
-        elif self._billing == "metered" and usage.input_tokens is not None:
+        elif self._billing == "metered":
+            # Looked up before any tokens are reported, so that the slow import passes while the worker works.
             price = next(filter(None, map(self._price, filter(None, models))), None)
-            usage.cost_usd = cost(usage, price) if price else None
+            if price and usage.input_tokens is not None:
+                usage.cost_usd = cost(usage, price)
         return usage
 
     def _price(self, model: str) -> Price | None:

@@ -1,24 +1,17 @@
 """What tokens cost."""
 
-import time
-
 from dispatch_core.sessions.record import Usage
 from dispatch_core.settings.schema import Price
-from dispatch_core.support.entry_points import installation_stamp
-from dispatch_core.support.memo import remembered
 
 
 def price_of(model: str | None, provider: str | None, own_prices: dict[str, Price]) -> Price | None:
     """The user's price for the model, or the listed one."""
     if not model or model in own_prices:
         return own_prices.get(model or "")
-    model = model.removeprefix(f"{provider}/")
-    # The library is slow to import, and some prices change with the hour.
-    key = (model, provider, time.time() // 3600, installation_stamp())
-    return next(iter(remembered("price", key, list[Price], lambda: _listed(model, provider))), None)
+    return _listed(model.removeprefix(f"{provider}/"), provider)
 
 
-def _listed(model: str, provider: str | None) -> list[Price]:
+def _listed(model: str, provider: str | None) -> Price | None:
     """Rates for short requests: CLIs report sums, from which long-context tiers cannot be told."""
     import genai_prices
 
@@ -29,9 +22,9 @@ def _listed(model: str, provider: str | None) -> list[Price]:
     try:
         cached = rate(input_tokens=1000, cache_read_tokens=1000)
         cache_write = rate(input_tokens=1000, cache_write_tokens=1000)
-        return [Price(rate(input_tokens=1000), rate(output_tokens=1000), cached, cache_write)]
+        return Price(rate(input_tokens=1000), rate(output_tokens=1000), cached, cache_write)
     except (LookupError, ValueError):
-        return []
+        return None
 
 
 def cost(usage: Usage, price: Price) -> float:
