@@ -28,12 +28,16 @@ jobs:
   # The rest of the suite needs Linux namespaces, and its stand-in workers use GNU tools.
   macos:
     runs-on: macos-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
       - run: pip install -c tests/constraints.txt tox-uv ".[demo]"
       - run: dispatch demo
-      - run: tox -e py312 -- tests/core/test_runs.py tests/core/test_sandbox.py tests/core/test_guards.py
+      # The scratch homes stay out of the user's temporary folder, which the sandbox leaves writable.
+      - run: tox -e macos -- --basetemp "$RUNNER_TEMP/tests"

@@ -20,7 +20,7 @@ EXCUSED = {
         'pip install ".[all]"',
     ): "It needs a package index. tests/test_install.py installs and runs the demo.",
     ("README.md", "tox"): "It is what runs this test.",
-    ("commands.md", "zsh_source"): "CI has no zsh.",
+    ("commands.md", "zsh_source"): "It is for zsh, and the examples run in bash.",
     ("commands.md", "fish_source"): "CI has no fish.",
     ("dashboard.md", "pip install"): "It needs a package index.",
     ("dashboard.md", "dispatch dashboard"): "It serves until it is stopped. tests/dashboard/test_access.py runs it.",
