@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from dispatch_core.support.files import restore_access
 from dispatch_core.workspaces.git import Git, GitError, joined, separated
+from dispatch_core.workspaces.letter_case import ask_about_case, follow_case_renames
 from dispatch_core.workspaces.limits import past_the_limits
 from dispatch_core.workspaces.listing import Listing
 from dispatch_core.workspaces.tool_files import holds_dependencies, is_never_recorded
@@ -26,8 +27,11 @@ def stage(
     inside one is captured, merged and applied like any other. `ours` allows repairing permissions and links.
     A file of the commit `since` that has grown too large is recorded as it was there.
     """
+    case_setting = ask_about_case(git)
     listing = Listing(git)
     _notice_hidden_edits(git, listing)
+    if follow_case_renames(git, case_setting):
+        listing = Listing(git)
     while _open_nested(git, listing, closed):
         listing = Listing(git)
     too_large = past_the_limits(git.folder, listing.untracked)
