@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import translate
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,6 +43,7 @@ def read_new_files(toolchains: Toolchains, run: TestRun, known: list[TestReport]
     for file in now & before:
         untouched_by_size[file.size].append(file)
 
+    sources = _Sources(toolchains, run.root)
     new_files = []
     for file in sorted(now - before, key=lambda file: file.path):
         content = _content(file)
@@ -51,7 +52,7 @@ def read_new_files(toolchains: Toolchains, run: TestRun, known: list[TestReport]
         # A build copies the tests' sample files into its own folder.
         if any(_content(other) == content for other in untouched_by_size[file.size]):
             continue
-        if (tests := _parse(run, content)) is not None:
+        if (tests := _parse(run, content, sources)) is not None:
             new_files.append(tests)
     if not new_files:
         return []
@@ -63,16 +64,41 @@ def read_new_files(toolchains: Toolchains, run: TestRun, known: list[TestReport]
     return [TestReport("junit", [test for tests in unknown for test in tests])]
 
 
+class _Sources:
+    """Finds a source file by a class name, for the reports that give no file."""
+
+    def __init__(self, toolchains: Toolchains, root: Path) -> None:
+        self._toolchains = toolchains
+        self._root = root
+
+    def file_of(self, class_name: str) -> str | None:
+        parts = class_name.partition("$")[0].split(".")
+        ending = "/" + "/".join(parts)
+        paths = [path for path in self._by_stem.get(parts[-1], ()) if os.path.splitext(path)[0].endswith(ending)]
+        return os.path.relpath(paths[0], self._root) if len(paths) == 1 else None
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[str]]:
+        endings = tuple(ending for toolchain in self._toolchains for ending in toolchain.about.sources)
+        index = defaultdict(list)
+        for path in _walk(self._toolchains, self._root, endings):
+            index[Path(path).stem].append(path)
+        return index
+
+
 def _xml_files(toolchains: Toolchains, root: Path) -> Iterator[_File]:
-    names = [".git", *(name for toolchain in toolchains for name in toolchain.about.dependencies)]
-    skipped = re.compile("|".join(map(translate, names)))
+    for path in _walk(toolchains, root, (".xml",)):
+        with suppress(OSError):
+            status = os.lstat(path)
+            yield _File(os.fsencode(path), status.st_size, status.st_mtime_ns)
+
+
+def _walk(toolchains: Toolchains, root: Path, endings: tuple[str, ...]) -> Iterator[str]:
+    """Yield the files with these endings, outside the folders of dependencies."""
+    skipped = ("/.git", *(ending for toolchain in toolchains for ending in toolchain.about.dependencies))
     for folder, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if not skipped.match(name)]
-        for name in files:
-            if name.lower().endswith(".xml"):
-                with suppress(OSError):
-                    status = os.lstat(path := os.path.join(folder, name))
-                    yield _File(os.fsencode(path), status.st_size, status.st_mtime_ns)
+        folders[:] = [name for name in folders if not f"{folder}/{name}".endswith(skipped)]
+        yield from (os.path.join(folder, name) for name in files if name.lower().endswith(endings))
 
 
 def _content(file: _File) -> bytes:
@@ -81,7 +107,7 @@ def _content(file: _File) -> bytes:
     return b""
 
 
-def _parse(run: TestRun, content: bytes) -> list[TestResult] | None:
+def _parse(run: TestRun, content: bytes, sources: _Sources) -> list[TestResult] | None:
     """Return the tests of a file, or None if it is no report."""
     from junitparser import JUnitXml, JUnitXmlError, TestCase, TestSuite
 
@@ -95,8 +121,8 @@ def _parse(run: TestRun, content: bytes) -> list[TestResult] | None:
         while groups:
             title, suite = groups.pop(0)
             groups += [(f"{title}.{inner.name}", inner) for inner in suite.iterchildren(TestSuite)]
-            tests += [_result(run, title, case) for case in suite.iterchildren(TestCase)]
-        tests += [_result(run, "", case) for case in document.iterchildren(TestCase)]
+            tests += [_result(run, title, case, sources) for case in suite.iterchildren(TestCase)]
+        tests += [_result(run, "", case, sources) for case in document.iterchildren(TestCase)]
     except (JUnitXmlError, SyntaxError, ValueError, LookupError):
         return None
     for test in tests:
@@ -106,13 +132,15 @@ def _parse(run: TestRun, content: bytes) -> list[TestResult] | None:
     return tests
 
 
-def _result(run: TestRun, suite: str, case: "TestCase") -> TestResult:
+def _result(run: TestRun, suite: str, case: "TestCase", sources: _Sources) -> TestResult:
     from junitparser import Skipped
 
     name = ".".join(part for part in (case.classname or suite, case.name) if part)
     test = TestResult(name=name.replace(f"{run.root}/", ""), status="passed")
     if file := case._elem.get("file"):
         test.file = relative_to_root(run, run.directory / file)
+    elif case.classname:
+        test.file = sources.file_of(case.classname)
     for result in case.result:
         test.message = "\n".join(part for part in (result.message, result.text) if part)
         if not isinstance(result, Skipped):

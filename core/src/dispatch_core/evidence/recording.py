@@ -41,6 +41,18 @@ def coverage(reports: list[TestReport]) -> dict[str, Coverage]:
     return {path: combined(report.coverage[path] for report in reports if path in report.coverage) for path in paths}
 
 
+def outcome_of(test: TestResult, reports: list[TestReport]) -> TestResult | None:
+    """Return what became of a test in another run: its own result, or that of the group that kept it from running."""
+    results = [result for report in reports for result in report.tests]
+    if same := next((result for result in results if result.name == test.name), None):
+        return same
+    if test.file is None:
+        return None
+    groups = {result.file: result for result in results if result.is_group}
+    places = (Path(test.file), *Path(test.file).parents)
+    return next((groups[str(place)] for place in places if str(place) in groups), None)
+
+
 def _merge_repeats(reports: list[TestReport]) -> None:
     """A test that ran several times, as under two interpreters, counts once. It failed if it failed anywhere."""
     kept: dict[str, TestResult] = {}

@@ -7,14 +7,15 @@ a test replaces an earlier one, so a helper can record a test as failed when it 
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from dispatch_core.toolchain.reports import Addition, Coverage, TestReport, TestResult, TestRun, combined
+from dispatch_core.toolchain.reports import Addition, Coverage, Selection, TestReport, TestResult, TestRun, combined
 
 MESSAGE_LIMIT = 2000
 _FILE_LIMIT = 200 * 1024 * 1024
@@ -29,17 +30,49 @@ class Measurement(msgspec.Struct):
     coverage: dict[str, Coverage] | None
 
 
+class Settings(msgspec.Struct):
+    """What the helpers are told."""
+
+    root: str  # with no link in it
+    only: Selection | None
+    measure: list[str]
+    additions: list[Addition]
+
+    def relative(self, path: str | Path) -> str | None:
+        """Return a path as reports give it, or None if it lies outside the root."""
+        real = Path(path).resolve()
+        return real.relative_to(self.root).as_posix() if real.is_relative_to(self.root) else None
+
+    def clean_environment(self) -> dict[str, str]:
+        """Return this process's environment without dispatch's additions."""
+        env = dict(os.environ)
+        for addition in self.additions:
+            text, separator = addition.text, addition.separator
+            if text in (value := env.get(addition.variable, "")):
+                env[addition.variable] = value.replace(text + separator, "").replace(separator + text, "")
+                if env[addition.variable] == text:
+                    del env[addition.variable]
+        return env
+
+
 def write_settings(run: TestRun, additions: list[Addition]) -> None:
-    """Tell the helpers the root, the tests to run, the files to measure, and what to take out of the environment."""
-    only = None
-    if run.only is not None:
-        only = {"files": run.only.files, "tests": run.only.tests}
-    settings = {"root": str(run.root.resolve()), "only": only, "measure": run.measure, "additions": additions}
+    settings = Settings(str(run.root.resolve()), run.only, run.measure, additions)
     (run.folder / "settings.json").write_bytes(msgspec.json.encode(settings))
     (run.folder / "records").mkdir(exist_ok=True)
 
 
-def record_files(run: TestRun, runner: str) -> list[Path]:
+def read_settings(folder: Path) -> Settings:
+    return msgspec.json.decode((folder / "settings.json").read_bytes(), type=Settings)
+
+
+def write_records(folder: Path, runner: str, records: Iterable[TestResult | Measurement]) -> None:
+    """Write one more file of records, which also shows that the runner started."""
+    with suppress(OSError):  # a full disk must not change the command's result
+        path = folder / "records" / f"{runner}.{time.time_ns()}-{os.getpid()}"
+        path.write_bytes(msgspec.json.Encoder().encode_lines(records))
+
+
+def _record_files(run: TestRun, runner: str) -> list[Path]:
     """Return the files that the processes of one runner wrote."""
     try:
         names = os.listdir(run.folder / "records")
@@ -50,7 +83,7 @@ def record_files(run: TestRun, runner: str) -> list[Path]:
 
 def read_records(run: TestRun, runner: str, lacks_name: Callable[[str], bool]) -> list[TestReport]:
     """Return the runner's report, if it started. `lacks_name` judges the message of a failure."""
-    files = record_files(run, runner)
+    files = _record_files(run, runner)
     if not files:
         return []
     tests: list[TestResult] = []
@@ -100,10 +133,11 @@ def _coverage(run: TestRun, measurements: list[Measurement]) -> dict[str, Covera
     coverage = {}
     for path in run.measure:
         parts = [each.coverage[path] for each in measurements if each.coverage and path in each.coverage]
-        if not parts:
-            continue
         total = combined(parts)
-        if len(parts) < len(measurements):
+        if not (total.executed or total.missed or total.unknown):
+            continue
+        # The tests that were not chosen, or the processes that were not measured, may run the other lines.
+        if run.only is not None or len(parts) < len(measurements):
             total = Coverage(total.executed, set(), total.unknown | total.missed)
         coverage[path] = total
     return coverage

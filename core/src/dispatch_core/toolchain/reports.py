@@ -12,7 +12,7 @@ TestStatus = Literal["passed", "failed", "skipped"]
 class TestResult(Struct, kw_only=True):
     name: str  # as its runner names it; the same from run to run and from tree to tree, and unique in a run
     status: TestStatus
-    file: str | None = None  # that defines it, relative to the root
+    file: str | None = None  # that defines it, relative to the root; for a group it can be a folder, such as "."
     line: int | None = None
     message: str = ""  # why it failed or was skipped
     lacks_name: bool = False  # it failed for want of a module, function, attribute or parameter, or did not compile

@@ -1,11 +1,14 @@
 """Scripts that stand first on PATH in place of a runner's program, for what no variable can ask of the runner."""
 
+import os
 import shlex
 import shutil
+import signal
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from dispatch_core.toolchain.records import read_lines
 from dispatch_core.toolchain.reports import Addition, TestRun
@@ -19,6 +22,7 @@ while case $PATH in *":$here:"*) true ;; *) false ;; esac; do
 done
 PATH=${{PATH#:}}
 PATH=${{PATH%:}}
+unset _
 {script}
 exec {program} "$@"
 """
@@ -51,6 +55,17 @@ def handing_over(run: TestRun, module: str, condition: str) -> str:
     probe = shlex.join([*python, load])
     start = shlex.join([*python, f"{load}; sys.exit(main(sys.argv[1], sys.argv[2:]))", str(run.folder)])
     return f'if {condition} && {probe} 2>/dev/null; then exec {start} "$@"; fi'
+
+
+def run_unrecorded(program: str, arguments: list[str]) -> NoReturn:
+    """Replace the process that a shim handed over to with the real program."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that
+    os.execvp(program, [program, *arguments])
+
+
+def exit_code(return_code: int) -> int:
+    """Return what a shell would give for a process that ended so, as by a signal."""
+    return return_code if return_code >= 0 else 128 - return_code
 
 
 def mentions(run: TestRun, word: str, files: Iterable[str] = ()) -> bool:

@@ -53,6 +53,10 @@ class Project:
         for name in ("vitest", "jest"):
             (self.root / "node_modules" / name).symlink_to(VENDOR / name)
 
+    def reach_registries(self):
+        """For tests that install packages, with this machine's settings for its package managers."""
+        self.env = {**os.environ, **self.env, "HOME": os.environ["HOME"]}
+
     def by_hand(self, command):
         return Recorded([], *self._start(command, self.env, self.root))
 

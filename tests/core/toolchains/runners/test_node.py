@@ -104,6 +104,7 @@ def test_a_selection_loads_only_its_files_even_where_the_script_sets_node_option
     project.write({"package.json": json.dumps(manifest)})
     ran = project.record("npm test", files=["new.test.js", "broken.test.js"])
     assert ran.statuses == {"new.test.js > new": "passed", "broken.test.js": "failed"}
+    assert ran.exit_code == 0
 
 
 def test_a_run_of_no_test_gives_an_empty_report(project, runner):

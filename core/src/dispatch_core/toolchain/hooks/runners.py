@@ -13,6 +13,7 @@ def dispatch_prepare_tests(run: TestRun) -> Iterable[Addition] | None:
 
     This is called before each verify command, whether or not the command starts one of this toolchain's runners.
     A helper must leave the command's output and exit code as they are, unless `run.only` chooses tests.
+    Then the runner should exit with 0 whatever they do, so that the command goes on to its other runners.
     It must not reach a runner that the tests themselves start. `toolchain.records` has a format for what it finds.
     """
 

@@ -48,10 +48,7 @@ def dispatch_prepare_tests(run: TestRun) -> Iterator[Addition]:
 @hookimpl
 def dispatch_read_tests(run: TestRun) -> Iterator[TestReport]:
     for runner in ("node", "jest", "vitest"):
-        for report in read_records(run, runner, _lacks_name):
-            # Of a file that no process loaded, V8 knows no line.
-            report.coverage = {path: lines for path, lines in report.coverage.items() if lines.executed}
-            yield report
+        yield from read_records(run, runner, _lacks_name)
 
 
 def _lacks_name(message: str) -> bool:

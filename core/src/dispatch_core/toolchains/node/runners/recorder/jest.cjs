@@ -2,7 +2,9 @@
 "use strict";
 
 const Module = require("module");
-const { Records, before, cleanEnvironment, followWorkers, harmless, settings } = require("./session.cjs");
+const session = require("./session.cjs");
+
+const { Records, before, cleanEnvironment, followWorkers, harmless, settings } = session;
 
 const STATUSES = { passed: "passed", failed: "failed" };
 
@@ -59,6 +61,7 @@ function begin(configs) {
     followWorkers("jest", /\/jest-worker\/.*\/?processChild\.js$/);
   }
   if (!settings.only) return configs;
+  session.succeedIfChoosing();
   const choosing = { bail: 0, collectCoverage: false, testSequencer: require.resolve("./jest-sequencer.cjs") };
   return { ...configs, globalConfig: Object.freeze({ ...configs.globalConfig, ...choosing }) };
 }

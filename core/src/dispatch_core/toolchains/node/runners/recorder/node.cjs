@@ -43,8 +43,9 @@ function calledFrom(module) {
 
 /** The process that starts one for each file. It need not start Node for a file that was not chosen. */
 function beginParent() {
-  const { Records, isChosen, onSpawn } = require("./session.cjs");
+  const { Records, isChosen, onSpawn, succeedIfChoosing } = require("./session.cjs");
   new Records("node");
+  succeedIfChoosing();
   onSpawn((options) => {
     const runsTests = options.envPairs.some((pair) => pair.startsWith("NODE_TEST_CONTEXT="));
     const files = options.args.slice(1).filter((argument) => require("fs").existsSync(argument));
@@ -54,10 +55,11 @@ function beginParent() {
 
 /** Starts to record this process, and returns a function that takes the runner's stream. */
 function beginFile(entry) {
-  const { Records, cleanEnvironment, harmless, isChosen } = require("./session.cjs");
+  const { Records, cleanEnvironment, harmless, isChosen, succeedIfChoosing } = require("./session.cjs");
   const records = new Records("node");
   if (entry && !isChosen(entry)) process.exit(0);
   cleanEnvironment();
+  succeedIfChoosing();
   const coverage = require("./coverage.cjs").measure("node");
   const unfinished = new Records("node");
   if (entry) unfinished.test(entry, [], "failed", { message: STOPPED, isGroup: true });

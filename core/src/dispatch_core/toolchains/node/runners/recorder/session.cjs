@@ -58,6 +58,18 @@ function cleanEnvironment() {
   }
 }
 
+/** With chosen tests the runner succeeds whatever they do, so that the command goes on to its other runners. */
+function succeedIfChoosing() {
+  if (!settings.only) return;
+  // Runners set the code in listeners of their own, and nothing else comes after those.
+  const { emit } = process;
+  process.emit = function (event, ...args) {
+    const result = emit.call(this, event, ...args);
+    if (event === "exit") process.exitCode = 0;
+    return result;
+  };
+}
+
 /** Has `listener` see, and perhaps change, the options of each process that this one starts without waiting. */
 function onSpawn(listener) {
   before(require("child_process").ChildProcess.prototype, "spawn", listener);
@@ -105,4 +117,15 @@ class Records {
   }
 }
 
-module.exports = { Records, before, cleanEnvironment, followWorkers, harmless, isChosen, onSpawn, relative, settings };
+module.exports = {
+  Records,
+  before,
+  cleanEnvironment,
+  followWorkers,
+  harmless,
+  isChosen,
+  onSpawn,
+  relative,
+  settings,
+  succeedIfChoosing,
+};

@@ -3,7 +3,9 @@
 
 const { join } = require("path");
 const { pathToFileURL } = require("url");
-const { Records, before, cleanEnvironment, followWorkers, harmless, isChosen, settings } = require("./session.cjs");
+const session = require("./session.cjs");
+
+const { Records, before, cleanEnvironment, followWorkers, harmless, isChosen, settings } = session;
 
 const STATUSES = { pass: "passed", fail: "failed" };
 
@@ -38,6 +40,7 @@ function begin(vitest) {
     process.once("worker", harmless(() => records.write({ coverage: null }))); // threads are not measured
   }
   if (settings.only) {
+    session.succeedIfChoosing();
     const { runFiles } = vitest;
     for (const { config } of [vitest, ...vitest.projects]) config.bail = 0;
     vitest.runFiles = (files, ...rest) => {

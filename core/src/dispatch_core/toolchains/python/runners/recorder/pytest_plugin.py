@@ -73,8 +73,8 @@ class _Recorder:
 
     @harmless
     def _record_broken_conftest(self, error: Any) -> None:
-        file = self._session.relative(str(error.path))
-        self._session.record(file or "conftest.py", "failed", str(error), file=file, is_group=True)
+        name = self._session.relative(str(error.path)) or "conftest.py"
+        self._session.record(name, "failed", str(error), file=os.path.dirname(name) or ".", is_group=True)
 
     @harmless
     def pytest_xdist_newgateway(self, gateway: Any) -> None:
@@ -154,6 +154,9 @@ class _Chooser:
     @harmless
     def pytest_collection_modifyitems(self, items: "list[Any]") -> None:
         items[:] = [item for item in items if self._session.is_chosen(*self._recorder.identify(item.nodeid))]
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        session.exitstatus = 0  # so that the command goes on to its other runners
 
     def _is_other_file(self, path: str) -> bool:
         return os.path.isfile(path) and not self._session.may_hold_chosen(self._session.relative(path))

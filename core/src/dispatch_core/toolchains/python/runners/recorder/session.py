@@ -17,7 +17,6 @@ from .lines import Lines
 STOPPED = "The runner stopped during this test."
 _FOLDER = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 _MESSAGE_LIMIT = 2000
-_FOLDER_FILES = ("conftest.py", "__init__.py")
 
 
 def harmless(function: "Callable[..., Any]") -> "Callable[..., Any]":
@@ -44,9 +43,7 @@ class Session:
         only = settings["only"] or {"files": [], "tests": []}
         groups = {test["file"] for test in only["tests"] if test["is_group"] and test["file"]}
         self._whole_files = set(only["files"]) | groups
-        # A group that is a folder, or a file that sets one up, stands for all the tests in it.
-        folders = (os.path.dirname(file) if file.endswith(_FOLDER_FILES) else file for file in groups)
-        self._whole_folders = tuple(os.path.join(folder, "") for folder in folders)
+        self._whole_folders = tuple("" if group == "." else group + "/" for group in groups)
         self._chosen_names = {test["name"] for test in only["tests"]}
         self._files_of_chosen = {test["file"] for test in only["tests"]}
 

@@ -28,6 +28,10 @@ def attach(unittest: Any) -> None:
         except Exception as error:  # a module that was named on the command line failed to load
             _record_crash(session, error)
             raise
+        except SystemExit:
+            if session.is_choosing:
+                sys.exit(0)  # so that the command goes on to its other runners
+            raise
         finally:
             if waiting:  # a runner of the project's own took the tests, so nothing is known of them
                 waiting.pop().withdraw()
@@ -47,7 +51,7 @@ def attach(unittest: Any) -> None:
     @harmless
     def _record_crash(session: Session, error: Exception) -> None:
         if waiting:
-            waiting.pop().record("unittest", "failed", _describe(error), is_group=True)
+            waiting.pop().record("unittest", "failed", _describe(error), file=".", is_group=True)
 
     unittest.TestProgram.__init__ = program
     unittest.TextTestRunner.run = run
@@ -109,7 +113,7 @@ def _chosen(session: Session, runner: Any, suite: Any) -> Any:
     chosen = []
     for test in _flatten(suite):
         fields = _identify(session, test)
-        hides_chosen = fields.get("is_group") and (not fields["file"] or session.may_hold_chosen(fields["file"]))
+        hides_chosen = fields.get("is_group", False)  # discovery has imported only what may hold chosen tests
         if hides_chosen or session.is_chosen(fields["name"], fields["file"]):
             chosen.append(test)
     return unittest.TestSuite(chosen)
@@ -178,7 +182,10 @@ def _identify(session: Session, test: Any) -> "dict[str, Any]":
     name = test.id()
     if kind.__module__ == "unittest.loader":
         module = test._testMethodName
-        return {"name": module, "file": _file_of_module(session, module), "is_group": True}
+        file = _file_of_module(session, module)
+        if file and file.endswith("/__init__.py"):
+            file = os.path.dirname(file)
+        return {"name": module, "file": file, "is_group": True}
     if kind.__name__ == "_ErrorHolder":  # as in "setUpClass (tests.test_calc.Adding)"
         owner = name.partition("(")[2].rstrip(")")
         module = owner if owner in sys.modules else owner.rpartition(".")[0]
