@@ -7,7 +7,6 @@ import pytest
 import tomli_w
 
 from dispatch_core.sandbox.environment import without_credentials
-from harness.machine import eventually
 
 KEY = "dummy-key-0123456789abcdef"
 
@@ -67,26 +66,6 @@ def test_credentials_and_other_backends_logins_are_unreadable(machine, enforcer)
     assert record["answer"] == "notes\nown"
     assert "notes" in record["verify"]["tail"].split()
     assert not {"SECRET", "own"} & set(record["verify"]["tail"].split())
-
-
-def test_a_refreshed_login_reaches_the_real_file(machine, enforcer):
-    login = machine.home / ".sh-login"
-    login.write_text("old\n")
-    machine.run('echo rewritten > "$STATE/login"')
-    assert login.read_text() == "rewritten\n"
-    machine.run('sleep 0.02; echo renamed > "$STATE/new" && mv "$STATE/new" "$STATE/login"')
-    assert login.read_text() == "renamed\n"
-    assert not list(machine.state.glob("work/*/state/login"))
-
-
-def test_a_login_refreshed_elsewhere_reaches_a_running_worker_and_a_link_leads_nowhere(machine):
-    machine.write({".sh-login": "old\n", ".ssh/id": "SECRET\n"}, machine.home)
-    script = 'touch started; until grep -q new "$STATE/login"; do sleep 0.05; done; ln -sf ~/.ssh/id "$STATE/login"'
-    record = machine.run(script, "--background")
-    eventually(Path(record["workspace"], "started").exists)
-    machine.write({".sh-login": "new\n", ".ssh/id": "SECRET\n"}, machine.home)
-    assert machine.json("wait", record["id"])["outcome"] == "done"
-    assert (machine.home / ".sh-login").read_text() == "new\n"
 
 
 def test_a_link_left_in_the_state_is_not_written_through(machine):

@@ -71,7 +71,7 @@ def test_a_run_and_its_resume(machine, enforcer, agy):
     assert seen["env"] == "|for-the-server\n"
     assert json.loads(seen["settings.json"]) == {"model": "Gemini 3.6 Flash (High)"}
     assert json.loads(seen["mcp_config.json"]) == {"mcpServers": {"docs": {"command": "serve", "args": []}}}
-    assert (machine.home / TOKEN).read_text() == "new\n"
+    assert (machine.home / TOKEN).read_text() == "old"
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,19 @@
 import json
 import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
 from dispatch_core import api
 from dispatch_scaffold.isolation import DUMMY_KEY
-from dispatch_scaffold.model import Call, Fail, Say, Shell, Unauthorized, UsageLimit
+from dispatch_scaffold.model import Call, Fail, Say, UsageLimit
 from dispatch_scaffold.model.proxy import proxy_to
-from harness.machine import VENDOR_BIN, eventually, need
+from harness.machine import VENDOR_BIN, need
 
 STRAY_KEY = "sk-ant-a-stray-key-in-the-environment-0123456789"
-OLD_TOKEN, NEW_TOKEN = "sk-ant-oat01-old-0123456789abcdef", "sk-ant-oat01-new-0123456789abcdef"
+OLD_TOKEN = "sk-ant-oat01-old-0123456789abcdef"
+BLANKED = '{"claudeAiOauth": {"accessToken": "", "refreshToken": "", "expiresAt": 0}}'
 SCOPES = ["user:inference", "user:profile"]
 
 
@@ -80,24 +82,6 @@ def test_a_gateway_in_the_users_settings_keeps_its_own_key(claude, machine, mode
     assert model.turns[0].path.startswith("/gateway/")
 
 
-def test_a_refreshed_token_reaches_the_real_login_file_at_once(claude, machine, model, enforcer):
-    """Other runs share that file, and the old refresh token is spent."""
-    real = machine.home / ".claude/.credentials.json"
-    # One login has expired, and the other is refused before its time.
-    machine.write({real: login_text(-60 if enforcer == "landlock" else 86_400)})
-    fresh = {"access_token": NEW_TOKEN, "refresh_token": "second", "expires_in": 28_800, "scope": " ".join(SCOPES)}
-    model.serve_json("/v1/oauth/token", fresh)
-    model.script = lambda request: [Shell("sleep 600") if NEW_TOKEN in str(request.headers) else Unauthorized()]
-
-    session = machine.json("run", "claude", "hi", "--background")["id"]
-
-    eventually(lambda: '"second"' in real.read_text())
-    eventually(lambda: NEW_TOKEN in str(credentials(model)))
-    assert machine.json("kill", session)["outcome"] == "killed"
-    assert json.loads(real.read_text())["claudeAiOauth"]["refreshToken"] == "second"
-    assert not list(machine.state.rglob(real.name))
-
-
 def test_a_spent_subscription_gives_its_exact_reset_time(subscriber, machine, model):
     model.script = [limit := UsageLimit()]
 
@@ -143,6 +127,7 @@ def test_damaged_settings_are_named(claude, machine, text):
         ({}, "CLAUDE_CODE_OAUTH_TOKEN", (True, "CLAUDE_CODE_OAUTH_TOKEN", None)),
         ({".claude/.credentials.json": login_text()}, "ANTHROPIC_API_KEY", (True, "Claude login", None)),
         ({".claude/.credentials.json": '{"mcpOAuth": {}}'}, None, (False, "", "claude auth login")),
+        ({".claude/.credentials.json": BLANKED}, "ANTHROPIC_API_KEY", (True, "ANTHROPIC_API_KEY", None)),
         ({".claude.json": '{"primaryApiKey": "sk-ant-stored"}'}, None, (True, "Console login", None)),
     ],
 )
@@ -180,3 +165,22 @@ def test_rules_in_a_linked_folder_apply(inside, monkeypatch):
     (inside.home / ".claude/rules/team").symlink_to(inside.home / "dotfiles")
     imports = api.rehearse(api.Task("claude", "work")).files["CLAUDE.md"]
     assert [line.partition("/rules/")[2] for line in imports.splitlines()] == ["own.md", "team/deep/shared.md"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "service"),
+    [("", "Claude Code-credentials"), ("/Users/u/.claude-work", "Claude Code-credentials-87169a1d")],
+)
+def test_on_macos_the_token_is_fetched_from_the_keychain_past_a_blanked_file(inside, monkeypatch, folder, service):
+    security = f'#!/bin/sh\ntest "$*" = "find-generic-password -s {service} -a ada -w" && echo \'{login_text()}\''
+    inside.write({"bin/security": security, ".claude/.credentials.json": BLANKED}, inside.home)
+    (inside.home / "bin/security").chmod(0o755)
+    monkeypatch.setenv("PATH", str(inside.home / "bin"), prepend=":")
+    for name, value in {"USER": "ada", "CLAUDE_CONFIG_DIR": folder, "DISPATCH_CLAUDE_EXECUTABLE": "true"}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr("dispatch_core.backends.host.sys", SimpleNamespace(platform="darwin"))
+
+    launch = api.rehearse(api.Task("claude", "work"))
+
+    assert (launch.env["CLAUDE_CODE_OAUTH_TOKEN"], launch.billing) == (OLD_TOKEN, "subscription")
+    assert "CLAUDE_SECURESTORAGE_CONFIG_DIR" not in launch.env

@@ -11,7 +11,7 @@ import pytest
 
 from dispatch_core import api
 from dispatch_scaffold.isolation import DUMMY_KEY
-from dispatch_scaffold.model import INPUT_TOKENS, Fail, Say, Shell, Unauthorized, UsageLimit
+from dispatch_scaffold.model import INPUT_TOKENS, Fail, Say, Shell, UsageLimit
 from dispatch_scaffold.model.proxy import proxy_to
 from harness.machine import VENDOR_BIN, eventually, need
 
@@ -19,11 +19,11 @@ STRAY_KEY = "sk-a-stray-key-in-the-environment-0123456789"
 ACCOUNT = "account-1"
 
 
-def token(name):
+def token(name, expires=4_000_000_000):
     claims = {
         "sub": name,
         "email": "user@example.com",
-        "exp": 4_000_000_000,
+        "exp": expires,
         "https://api.openai.com/auth": {
             "chatgpt_plan_type": "plus",
             "chatgpt_account_id": ACCOUNT,
@@ -34,8 +34,13 @@ def token(name):
     return ".".join(urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
 
 
-def login_text():
-    tokens = {"id_token": token("id"), "access_token": token("old"), "refresh_token": "first", "account_id": ACCOUNT}
+def login_text(access=None):
+    tokens = {
+        "id_token": token("id"),
+        "access_token": access or token("old"),
+        "refresh_token": "first",
+        "account_id": ACCOUNT,
+    }
     return json.dumps({"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()})
 
 
@@ -43,6 +48,7 @@ def login_text():
 def codex(machine, model):
     """Codex with no key, and with every address that it knows turned to the scripted model."""
     model.script = [Say("Hello.")]
+    model.serve_json("/backend-api/codex/models", {}, 404)  # or the plan would offer no default model
     need("openssl")
     with proxy_to(model, ["chatgpt.com", "*.openai.com"], machine.home) as variables:
         machine.env |= variables | {"DISPATCH_CODEX_EXECUTABLE": need("codex", VENDOR_BIN)}
@@ -59,6 +65,7 @@ def subscriber(codex, machine, model):
     }
     model.serve_json("/backend-api/wham/accounts/check", {"accounts": [account]})
     machine.write({".codex/auth.json": login_text()}, machine.home)
+    del machine.env["DISPATCH_CODEX_BASE_URL"]
 
 
 def call(hook):
@@ -87,12 +94,9 @@ def test_a_subscription_and_the_default_model_apply_whatever_keys_lie_around(cod
 
 
 @pytest.mark.parametrize("key", [None, DUMMY_KEY], ids=["login", "key"])
-def test_with_no_base_url_each_credential_goes_to_its_own_service(subscriber, machine, model, key):
-    del machine.env["DISPATCH_CODEX_BASE_URL"]
-
+def test_each_credential_goes_to_its_own_service(subscriber, machine, model, key):
     machine.json("run", "codex", "hi", env={"DISPATCH_CODEX_API_KEY": key or ""})
 
-    # Only the headers count: what Codex sends to ChatGPT is compressed, which the scripted model cannot read.
     posts = [each.headers for each in model.requests if each.method == "POST" and each.path.endswith("/responses")]
     expected = ("api.openai.com", f"Bearer {key}") if key else ("chatgpt.com", f"Bearer {token('old')}")
     assert {(headers["host"], headers["authorization"]) for headers in posts} == {expected}
@@ -107,16 +111,9 @@ def test_a_stored_key_beats_the_login_and_a_stray_key_and_the_model_that_ran_is_
     assert (record["usage"]["billing"], record["model"]) == ("metered", model.turns[0].model)
 
 
-def test_a_refreshed_token_reaches_the_real_login_file(subscriber, machine, model, enforcer):
-    model.serve_json("/oauth/token", {"access_token": token("new"), "id_token": token("id"), "refresh_token": "second"})
-    model.script = lambda request: [Say("Hello.") if token("new") in str(request.headers) else Unauthorized()]
-
-    assert machine.json("run", "codex", "hi")["answer"] == "Hello."
-    assert json.loads((machine.home / ".codex/auth.json").read_text())["tokens"]["refresh_token"] == "second"
-
-
 def test_a_login_in_the_keyring_works_and_is_written_to_no_file(codex, machine, model):
     codex('cli_auth_credentials_store = "keyring"\n')
+    del machine.env["DISPATCH_CODEX_BASE_URL"]
     bus = f"unix:abstract=dispatch-test-{os.getpid()}"
     machine.env["DBUS_SESSION_BUS_ADDRESS"] = bus
     quiet = {"env": machine.env, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "stdin": subprocess.PIPE}
@@ -162,7 +159,6 @@ def test_the_users_own_provider_gets_only_the_credentials_that_it_names(codex, s
         f'model_provider = "own"\nmodel = "local"\n[model_providers.own]\nname = "Own"\nbase_url = "{model.url}/v1"\n'
         'env_key = "OWN_KEY"\nhttp_headers = { "x-team" = "a-secret-header" }\n'
     )
-    del machine.env["DISPATCH_CODEX_BASE_URL"]
     machine.env |= {"OWN_KEY": "" if in_file else DUMMY_KEY, "OPENAI_API_KEY": STRAY_KEY}
     machine.write({".codex/.env": f"OWN_KEY={DUMMY_KEY}\r\n"} if in_file else {}, machine.home)
 
@@ -223,6 +219,7 @@ def test_a_prompt_that_codex_would_reject_is_refused_beforehand(codex, machine):
     [
         (None, None, (False, "", "codex login")),
         ("[damaged", None, (False, "", "codex login")),
+        ('{"tokens": {"access_token": "", "refresh_token": ""}}', None, (False, "", "codex login")),
         (None, "OPENAI_API_KEY", (True, "OPENAI_API_KEY", None)),
         (login_text, "OPENAI_API_KEY", (True, "ChatGPT login", None)),
         (login_text, "DISPATCH_CODEX_API_KEY", (True, "DISPATCH_CODEX_API_KEY", None)),
@@ -281,3 +278,12 @@ def test_models_are_those_that_codex_lists_and_a_key_has_no_balance(codex, insid
     models = call("models")
     assert "gpt-5.5" in models and "codex-auto-review" not in models
     assert "ChatGPT login" in call("balance").unknown
+
+
+def test_in_the_home_folder_codex_works_and_cannot_read_its_config(codex, machine, model, enforcer):
+    codex('[mcp_servers.own]\ncommand = "serve"\nenv = { TOKEN = "pelican" }')
+    machine.write({"notes": "heron"}, machine.home)
+    model.script = [Shell(f"cat {machine.home}/notes {machine.home}/.codex/config.toml"), Say("Read.")]
+
+    assert machine.dispatch("ask", "codex:gpt-5.5", "look", cwd=machine.home).stdout == "Read.\n"
+    assert "heron" in model.turns[-1].text and "pelican" not in model.turns[-1].text

@@ -122,3 +122,11 @@ def test_a_base_url_never_gets_a_github_token(user, monkeypatch, model, variable
     assert STRAY_TOKEN not in api.rehearse(api.Task("cp:qwen", "work")).env.values()
     with pytest.raises(api.DispatchError, match="needs a model"):
         api.rehearse(api.Task("cp", "work"))
+
+
+@pytest.mark.parametrize(("status", "state"), [(401, "no"), (500, "unknown")])
+def test_a_token_that_github_does_not_accept_is_not_called_signed_in(machine, github, status, state):
+    for path in ("/copilot_internal/user", "/user"):
+        github.serve_json(path, {"message": "No."}, status)
+    (login,) = machine.json("auth", "status", "copilot", *PATIENT, env={"GH_TOKEN": GH_TOKEN})
+    assert login["state"] == state

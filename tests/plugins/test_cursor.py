@@ -103,3 +103,10 @@ JSON = st.recursive(st.none() | st.integers() | WORDS, lambda inner: st.lists(in
 @given(st.sampled_from(["started", "completed"]), JSON)
 def test_a_tool_call_of_any_shape_is_one_event(subtype, call):
     assert len(dispatch_parse(json.dumps(tool(subtype, shellToolCall=call)), "stdout", {})) == 1
+
+
+def test_of_the_login_a_worker_gets_the_access_token_alone(machine):
+    machine.write({".config/cursor/auth.json": '{"accessToken": "short", "refreshToken": "long"}'}, machine.home)
+    install(machine, INIT, RESULT, then="{ echo $CURSOR_AUTH_TOKEN; cat ~/.config/cursor/auth.json; } > seen; true")
+    machine.json("run", "cursor", "the task", "--apply")
+    assert (machine.repo / "seen").read_text() == "short\n"

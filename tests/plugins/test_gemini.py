@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from dispatch_core import account, api
@@ -11,20 +9,14 @@ test_contract = contract_tests("gemini", path=VENDOR_BIN, unsupported=[])
 
 GOOGLE_LOGIN = {
     "settings.json": '\ufeff{\r\n  // mine\r\n  "security": {"auth": {"selectedType": "oauth-personal"}},\r\n}\r\n',
-    "oauth_creds.json": '{"refresh_token": "old"}',
+    "oauth_creds.json": '{"refresh_token": "for-ever", "access_token": "for-an-hour", "expiry_date": 4e12}',
 }
-# The real CLI would ask Google about the token.
-REFRESHING_CLI = """#!/bin/sh
-cd "$GEMINI_CLI_HOME/.gemini"
-grep -q old oauth_creds.json && grep -q oauth-personal settings.json && test -z "$GEMINI_API_KEY" || exit 41
-echo '{"refresh_token": "new"}' > draft && mv draft oauth_creds.json
-echo '{"type": "result", "status": "success"}'
-"""
+TURNED_AWAY = "Error: This client is no longer supported for Gemini Code Assist for individuals."
 
 
 @pytest.fixture
 def user(inside, monkeypatch):
-    inside.write({"gemini": REFRESHING_CLI}, inside.home)
+    inside.write({"gemini": f"#!/bin/sh\necho '{TURNED_AWAY}' >&2; exit 1"}, inside.home)
     (inside.home / "gemini").chmod(0o755)
     monkeypatch.setenv("DISPATCH_GEMINI_EXECUTABLE", str(inside.home / "gemini"))
     inside.env["DISPATCH_GEMINI_EXECUTABLE"] = str(inside.home / "gemini")
@@ -52,13 +44,21 @@ def test_a_turn_that_gemini_cuts_short_as_a_loop_is_not_done(machine, model):
     assert (record["outcome"], record["error"]["kind"]) == ("worker_failed", "incomplete")
 
 
-def test_a_google_login_outranks_a_stray_key_and_its_refreshed_token_goes_home(enforcer, user):
+@pytest.mark.parametrize(("project", "billing"), [("", "metered"), ("my-project", "subscription")])
+def test_any_key_outranks_a_google_login_that_has_no_cloud_project(user, monkeypatch, project, billing):
     user.write(GOOGLE_LOGIN, user.home / ".gemini")
+    monkeypatch.setenv("GEMINI_API_KEY", "stray")
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", project)
 
-    record = user.json("run", "gemini", "look", "--read-only", env={"GEMINI_API_KEY": "stray-key-0123456789"})
+    launch = api.rehearse(api.Task("gemini", "look"))
 
-    assert (record["outcome"], record["usage"]["billing"]) == ("done", "subscription")
-    assert json.loads((user.home / ".gemini/oauth_creds.json").read_text()) == {"refresh_token": "new"}
+    assert (launch.billing, "GEMINI_API_KEY" in launch.env) == (billing, not project)
+
+
+def test_an_individuals_account_is_pointed_to_antigravity(user):
+    user.write(GOOGLE_LOGIN, user.home / ".gemini")
+    error = user.json("run", "gemini", "look")["error"]
+    assert (error["kind"], "`antigravity`" in error["message"]) == ("auth", True)
 
 
 def test_a_key_given_to_dispatch_outranks_the_login(user, monkeypatch):
@@ -68,7 +68,7 @@ def test_a_key_given_to_dispatch_outranks_the_login(user, monkeypatch):
     launch = api.rehearse(api.Task("gemini", "look"))
 
     assert (launch.billing, launch.env["GEMINI_API_KEY"]) == ("metered", "chosen")
-    assert ".gemini/oauth_creds.json" not in launch.links
+    assert "for-an-hour" not in str(launch.env)
 
 
 def test_a_gateway_in_the_users_env_file_keeps_its_own_key_and_gets_no_other(user, monkeypatch):
@@ -88,7 +88,7 @@ def test_a_gateway_in_the_users_env_file_keeps_its_own_key_and_gets_no_other(use
     ("files", "env", "arguments", "words"),
     [
         ({}, {}, [], "no login"),
-        ({"settings.json": GOOGLE_LOGIN["settings.json"]}, {"GEMINI_API_KEY": "stray"}, [], "no login"),
+        (GOOGLE_LOGIN | {"oauth_creds.json": ""}, {}, [], "no login"),
         (GOOGLE_LOGIN, {"DISPATCH_GEMINI_BASE_URL": "http://127.0.0.1:1"}, [], "needs a key"),
         ({}, {"GOOGLE_GENAI_USE_VERTEXAI": "true", "GEMINI_API_KEY": "stray"}, [], "no login"),
         (GOOGLE_LOGIN, {}, ["--effort", "high"], "effort"),

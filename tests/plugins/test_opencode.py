@@ -5,10 +5,9 @@ from pathlib import Path
 import pytest
 
 from dispatch_core import account, api
-from dispatch_core.plugin import LoginEntry, Money
+from dispatch_core.plugin import Money
 from dispatch_scaffold.contract import contract_tests
 from dispatch_scaffold.model import Fail, Say, Shell
-from dispatch_scaffold.model.proxy import proxy_to
 from harness.machine import VENDOR_BIN, need
 
 test_contract = contract_tests("opencode", path=VENDOR_BIN, unsupported=[])
@@ -59,30 +58,10 @@ def test_a_provider_gets_its_own_key_and_no_other(user, monkeypatch, model, key,
     assert (options.get("apiKey"), launch.billing) == (key, billing)
     assert str(launch.env).count("key-") == bool(key)
     assert "key-" not in f"{launch.argv}{launch.files}"
-    assert (LoginEntry(user.home / LOGINS, "openai") in launch.links.values()) == (billing == "subscription")
+    assert ("OPENCODE_AUTH_CONTENT" in launch.env) == (billing == "subscription")
 
 
 OTHERS = {"groq": {"type": "api", "key": "key-of-groq"}, "github-copilot": {"type": "oauth", "refresh": "key-of-hub"}}
-
-
-def test_a_subscriber_sees_one_login_and_its_refreshed_token_goes_home(machine, model):
-    need("openssl")
-    expired = {"type": "oauth", "refresh": "first", "access": "old-token", "expires": 1}
-    machine.write({LOGINS: json.dumps(OTHERS | {"openai": expired})}, machine.home)
-    model.serve_json("/oauth/token", {"access_token": "new-token", "refresh_token": "second", "expires_in": 3600})
-    model.script = [Shell(f"cat ~/{LOGINS} $XDG_DATA_HOME/opencode/auth.json"), Say("Done.")]
-
-    with proxy_to(model, ["chatgpt.com", "*.openai.com"], machine.home) as variables:
-        machine.env |= variables | {"DISPATCH_OPENCODE_EXECUTABLE": need("opencode", VENDOR_BIN)}
-        record = machine.json("run", "oc:openai/gpt-5.5", "work")
-
-    assert (record["answer"], record["usage"]["billing"]) == ("Done.", "subscription"), record
-    assert {turn.headers["authorization"] for turn in model.turns} == {"Bearer new-token"}
-    seen = model.turns[-1].text_from("tool")
-    assert "second" in seen and "key-of" not in seen
-    logins = json.loads((machine.home / LOGINS).read_text())
-    assert (logins.pop("openai")["refresh"], logins) == ("second", OTHERS)
-    assert not list(machine.state.rglob("auth.json"))
 
 
 def test_a_worker_with_a_key_sees_no_login(machine, enforcer):
@@ -97,9 +76,9 @@ def test_a_worker_with_a_key_sees_no_login(machine, enforcer):
 
 
 def test_dispatchs_key_can_belong_to_another_provider(user, monkeypatch):
-    account.set_key("opencode", "chosen")
     monkeypatch.setenv("OPENROUTER_API_KEY", "not-for-groq")
     user.configure('[backends.opencode]\nprovider = "groq"')
+    account.set_key("opencode", "chosen")
     launch, options = rehearsed("llama")
     assert (launch.model, options["apiKey"]) == ("groq/llama", "chosen")
 
@@ -173,7 +152,7 @@ REFUSED = {"error": {"code": 403, "message": "Only management keys may do this."
 )
 def test_balance(user, monkeypatch, model, credits, key, status, money, unknown):
     monkeypatch.setenv("DISPATCH_OPENCODE_BASE_URL", f"{model.url}/v1")
-    monkeypatch.setenv("OPENROUTER_API_KEY", "sk-or-key")
+    monkeypatch.setenv("DISPATCH_OPENCODE_API_KEY", "sk-or-key")
     model.serve_json("/v1/credits", credits, 403 if credits is REFUSED else status)
     model.serve_json("/v1/key", key, status)
 

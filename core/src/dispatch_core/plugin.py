@@ -2,6 +2,7 @@
 
 from dispatch_core.backends.contract import (
     About,
+    AccessToken,
     Auth,
     Balance,
     Confinement,
@@ -38,9 +39,9 @@ from dispatch_core.support.files import read_text
 from dispatch_core.system.probe import Reply
 
 __all__ = [
-    "About", "Auth", "BackendSettings", "Balance", "Billing", "Busy", "Confinement", "DispatchError", "Failure",
-    "FailureKind", "Finished", "Host", "HttpReply", "Key", "Launch", "LoginEntry", "McpServer", "Mode", "Money",
-    "Notice", "Reply", "Started", "Stream", "Text", "Tokens", "ToolFinished", "ToolStarted", "Turn", "Unreachable",
-    "Window", "Wire", "WorkerEvent", "convert", "failure", "hookimpl", "json_reader", "read_json", "read_text",
-    "read_toml", "tool_detail",
+    "About", "AccessToken", "Auth", "BackendSettings", "Balance", "Billing", "Busy", "Confinement", "DispatchError",
+    "Failure", "FailureKind", "Finished", "Host", "HttpReply", "Key", "Launch", "LoginEntry", "McpServer", "Mode",
+    "Money", "Notice", "Reply", "Started", "Stream", "Text", "Tokens", "ToolFinished", "ToolStarted", "Turn",
+    "Unreachable", "Window", "Wire", "WorkerEvent", "convert", "failure", "hookimpl", "json_reader", "read_json",
+    "read_text", "read_toml", "tool_detail",
 ]  # fmt: skip

@@ -6,6 +6,7 @@ import pexpect
 import pytest
 
 from dispatch_core import account, api
+from dispatch_core.plugin import BackendSettings
 from dispatch_core.settings import keys
 
 KEY = "sk-acme-0123456789abcdef"
@@ -42,13 +43,13 @@ def test_without_a_keyring_the_key_goes_into_a_private_file(machine, ring):
     assert f"{file}, which only you can read, because no keyring works here" in stored.stdout
     assert "DISPATCH_ACME_API_KEY is set, and comes first" in stored.stderr
     assert file.stat().st_mode & 0o777 == 0o600
-    assert tomllib.loads(file.read_text()) == {"version": 1, "acme": {"key": KEY}}
+    assert tomllib.loads(file.read_text()) == {"version": 2, "acme": {"key": KEY, "address": ""}}
 
 
 def test_a_stored_key_comes_before_the_vendors_variable(inside, monkeypatch):
     monkeypatch.setenv("GATEWAY_API_KEY", "another-key")
     assert account.set_key("acme", KEY).variable is None
-    assert keys.find_key("acme", ["GATEWAY_API_KEY"]).value == KEY
+    assert api.load_backend("acme").host(BackendSettings()).key.value == KEY
     assert account.remove_key("acme").variable == "GATEWAY_API_KEY"
 
 
@@ -88,7 +89,7 @@ def test_changes_at_once_lose_no_key_and_a_key_outlives_its_plugin(inside):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("version = 2", "newer dispatch"), (f'acme = "{KEY}"', "Expected `object`")]
+    ("text", "cause"), [("version = 3", "newer dispatch"), (f'acme = "{KEY}"', "Expected `object`")]
 )
 def test_a_file_of_keys_that_cannot_be_read_is_left_alone(inside, text, cause):
     inside.write({"keys/keys.toml": text}, inside.state)

@@ -39,10 +39,13 @@ def test_enter_declines_everything(machine, terminal):
     assert not [*machine.home.glob("bin/*"), *machine.state.rglob("*.toml")]
 
 
-def test_setup_asks_for_no_key_that_would_be_stored_for_another_provider(machine, terminal):
-    machine.configure('workers.gate = {backend = "acme", base_url = "http://127.0.0.1:1"}')
+def test_setup_stores_a_workers_key_for_that_workers_address_alone(inside, terminal):
+    inside.configure('workers.gate = {backend = "acme", base_url = "http://127.0.0.1:1"}')
     child = terminal("setup", "gate", "acme:foreign")
-    assert child.expect(["No backend is signed in yet", "API key for"]) == 0
+    child.expect("API key for gate")
+    child.sendline(KEY)
+    assert child.expect(["Try: dispatch ask gate", "API key for"]) == 0
+    assert (stored_key("acme"), stored_key("acme", "http://127.0.0.1:1").value) == (None, KEY)
 
 
 def test_setup_imports_on_a_yes(machine, terminal):

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from dispatch_core.backends.key_lookup import bind_old_key
 from dispatch_core.backends.registry import aliases, backend_names, canonical_name, load_backend
 from dispatch_core.backends.workers import resolve_worker
 from dispatch_core.settings import editing
@@ -67,6 +68,9 @@ def set_config(key: str, value: object) -> None:
         raise DispatchError("Keys do not belong in the config. Run `dispatch auth set BACKEND`.")
     if path[0] == "prices" and path[2:] and path[2][0].isdigit():
         raise DispatchError("""Put a name with dots in quotes: 'prices."m-1.5"' '{input = 1, output = 2}'.""")
+    if path[0] == "backends" and path[1:]:
+        with suppress(DispatchError):  # an old key stays with the address that it has had so far
+            bind_old_key(path[1], load_backend(path[1]).about)
     with editing.editing():
         before, problems = _read(), []
         if path[0] == "workers" and path[2:] and isinstance(short := _at(before, path[:2]), str):

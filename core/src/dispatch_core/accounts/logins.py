@@ -9,9 +9,13 @@ from typing import Literal
 from msgspec import Struct
 
 from dispatch_core.accounts.probing import SECONDS, Probe, ignore, probe_each
-from dispatch_core.backends.contract import Auth
-from dispatch_core.backends.registry import BrokenBackend, canonical_name, load_backend
+from dispatch_core.backends.addresses import VENDOR, address_of, backend_address, backend_table, worker_addresses
+from dispatch_core.backends.contract import About, Auth
+from dispatch_core.backends.key_lookup import bind_old_key, given_variable, vendor_variable
+from dispatch_core.backends.registry import BrokenBackend, load_backend
+from dispatch_core.backends.workers import Worker, resolve_worker
 from dispatch_core.settings import keys
+from dispatch_core.settings.load import load_settings
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.system.threads import in_background
 
@@ -36,6 +40,7 @@ class KeyChange(Struct):
     backend: str
     stored_in: str | None  # "keyring" or a file's path; None if there was nothing to remove
     variable: str | None  # one that is set, and gives the backend its key instead
+    address: str | None = None  # where the key is sent; None for the vendor
 
 
 def logins(
@@ -80,23 +85,60 @@ def _version(probe: Probe) -> str | None:
     return None
 
 
+def key_holder(name: str) -> Worker:
+    """The backend or the worker that `name` stands for, whose address a key stored under that name is bound to."""
+    settings = load_settings()
+    worker = resolve_worker(name, settings)
+    if name not in settings.workers:
+        head = name.partition(":")[0]
+        worker.name = head if head in settings.workers else worker.backend
+    return worker
+
+
 def set_key(backend: str, value: str) -> KeyChange:
-    """Store a key in the keyring, or in a private file where there is none."""
-    backend, value = canonical_name(backend), value.strip()
+    """Store a key for the address of a backend or a worker: in the keyring, or else in a private file."""
+    worker, value = key_holder(backend), value.strip()
     if not re.fullmatch(r"[!-~]{1,8192}", value) or re.match(r"[\"']|[A-Z_]+_(KEY|TOKEN)=", value):
         raise DispatchError("That is not an API key, so nothing was stored. Give the key alone, with no quotes.")
-    ahead = keys.variable_key(backend, ())
-    return KeyChange(backend, keys.store_key(backend, value).source, ahead.source if ahead else None)
+    about, address = _bound_address(worker)
+    stored = keys.store_key(worker.backend, address, value)
+    ahead = given_variable(worker.backend, about, address, worker.settings.api_key_variable)
+    return KeyChange(worker.name, stored.source, ahead.source if ahead else None, address or None)
 
 
 def remove_key(backend: str) -> KeyChange:
-    # A key outlives its plugin.
-    backend = backend if backend in keys.stored_names() else canonical_name(backend)
-    return KeyChange(backend, keys.remove_key(backend), _variable(backend))
+    """Remove the key of a backend or a worker, and those of the backend's addresses that are no longer in use."""
+    try:
+        worker = key_holder(backend)
+    except DispatchError:
+        if backend not in keys.stored_names():
+            raise
+        # A key outlives its plugin.
+        removed = [keys.remove_key(backend, address) for address in keys.stored_addresses(backend)]
+        return KeyChange(backend, removed[0], None)
+    about, address = _bound_address(worker)
+    stored_in = keys.remove_key(worker.backend, address)
+    if worker.name == worker.backend:
+        for unused in _unused_addresses(worker.backend, about):
+            stored_in = keys.remove_key(worker.backend, unused)
+    left = given_variable(worker.backend, about, address, worker.settings.api_key_variable)
+    left = left or vendor_variable(about, address)
+    return KeyChange(worker.name, stored_in, left.source if left else None, address or None)
 
 
-def _variable(backend: str) -> str | None:
-    with suppress(DispatchError):
-        if key := keys.variable_key(backend, load_backend(backend).about.key_variables):
-            return key.source
-    return None
+def _bound_address(worker: Worker) -> tuple[About, str]:
+    backend = load_backend(worker.backend)
+    bind_old_key(backend.name, backend.about)
+    if worker.name != backend.name:
+        return backend.about, backend.host(worker.settings).address
+    settings = load_settings()
+    table = backend_table(backend.name, backend.about, settings)
+    return backend.about, backend_address(backend.name, backend.about, settings, table)
+
+
+def _unused_addresses(backend: str, about: About) -> set[str]:
+    """Those with a stored key that no name leads to, so that nothing else could remove it."""
+    settings = load_settings()
+    table = settings.backends.get(backend, {})
+    in_use = {VENDOR, address_of(table, about), *worker_addresses(backend, about, settings, table).values()}
+    return set(keys.stored_addresses(backend)) - in_use

@@ -1,5 +1,6 @@
 """The data that crosses the hooks."""
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +23,9 @@ class About(Struct, kw_only=True, frozen=True):
     executable: str | None = None  # looked up on PATH unless the user sets another
     install: str | None = None  # the command that installs the CLI
     key_variables: tuple[str, ...] = ()  # the vendor's usual variables
+    api_hosts: tuple[str, ...] = ()  # the vendor's own, so that a `base_url` there still gets its credentials
+    address_options: dict[str, str | None] = {}  # those of `options` that choose a provider, each with its default
+    account_variables: tuple[str, ...] = ()  # each holds the path of a login; a session keeps their values
     family: str | None = None  # who makes its models, where that is always the same
     has_account: bool = True  # if not, `setup`, `doctor` and `balance` pass it over
     takes_model: bool = True
@@ -84,6 +88,22 @@ class LoginEntry(Struct, frozen=True):
     key: str
 
 
+class AccessToken(Struct, kw_only=True):
+    """The short-lived part of the user's login, which is all that a worker gets of it.
+
+    The core calls `refresh` outside the sandbox, for one run at a time, when the token is about to expire or was
+    refused. It then calls `dispatch_launch` again.
+    """
+
+    value: str
+    folder: Path  # where the CLI keeps the login
+    refresh: Callable[[], object]  # has the CLI renew the login and save it
+    expires_at: float | None = None  # seconds since the epoch
+
+    def __repr__(self) -> str:
+        return f"AccessToken(folder={self.folder!r})"
+
+
 class Launch(Struct, kw_only=True):
     """A process to start, as data."""
 
@@ -92,8 +112,12 @@ class Launch(Struct, kw_only=True):
     env: dict[str, str] = {}  # added to the user's environment, from which credentials are gone
     unset: list[str] = []  # patterns of inherited variables to drop, such as "VENDOR_*"
     files: dict[str, str] = {}  # written below the state folder before each start
-    links: dict[str, Path | LoginEntry] = {}  # made below the state folder; a login is lent as a copy, kept in step
-    secrets: list[str] = []  # values to hide in output, besides the key and credential-like variables
+    links: dict[str, Path | LoginEntry] = {}  # made below the state folder; a login is lent as a copy
+    tmpdir_variables: list[str] = []  # set to the private temporary folder, for a CLI that ignores TMPDIR
+    secrets: list[str] = []  # kept out of output and looked for in the patch; the core adds those that it knows of
+    token: AccessToken | None = None  # if the worker signs in with one
+    account: str | None = None  # where its credential comes from, in words; the key's source by default
+    account_owner: str | None = None  # whose login that is, if known
     conversation: str | None = None  # if the plugin chooses the id
     model: str | None = None  # if the plugin knows better than `turn.model` what will run
     provider: str | None = None  # whose prices apply, as genai-prices names them
@@ -106,8 +130,9 @@ class Confinement(Struct, kw_only=True):
 
     flags: list[str] = []
     writable: list[Path] = []
-    logins: list[Path] = []  # files that this backend may read and refresh, and no other may read
+    logins: list[Path] = []  # files that this backend may read, and no other may
     hidden: list[Path] = []  # secrets that the plugin reads itself, and no worker may
+    keychain: bool = False  # whether the CLI itself must reach the macOS Keychain
 
     def __post_init__(self) -> None:
         self.writable, self.logins, self.hidden = (

@@ -1,6 +1,6 @@
 """Finding and loading backends. Each has its own plugin manager, so a broken one harms only itself."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from operator import itemgetter
 from typing import Any
@@ -50,8 +50,8 @@ class Backend:
     def implements(self, hook: str) -> bool:
         return bool(self._hook(hook).get_hookimpls())
 
-    def host(self, settings: BackendSettings, seconds: float = 10) -> Host:
-        return Host(self.name, self.about, settings, seconds)
+    def host(self, settings: BackendSettings, seconds: float = 10, variables: Mapping[str, str] | None = None) -> Host:
+        return Host(self.name, self.about, settings, seconds, variables)
 
     def call(self, hook: str, **arguments: object) -> Any:
         try:

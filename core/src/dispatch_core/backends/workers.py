@@ -1,17 +1,15 @@
 """From a worker's name to a backend and its settings."""
 
-import os
 from typing import Any
 
 from msgspec import Struct
 
+from dispatch_core.backends.addresses import COMMON_KEYS, address_of, backend_table
 from dispatch_core.backends.contract import About
 from dispatch_core.backends.registry import aliases, canonical_name, load_backend
 from dispatch_core.settings.load import convert, refuse_unknown
-from dispatch_core.settings.schema import BackendSettings, Settings, variable_name
+from dispatch_core.settings.schema import BackendSettings, Settings
 from dispatch_core.support.errors import DispatchError
-
-_COMMON_KEYS = tuple(key for key in BackendSettings.__struct_fields__ if key != "options")
 
 
 class Worker(Struct):
@@ -33,9 +31,10 @@ def resolve_worker(name: str, settings: Settings, model: str | None = None, effo
         if aliases().get(other.lower(), other.lower()) == backend.name:
             raise DispatchError(f"[backends.{other}] would not apply. Name that table [backends.{backend.name}].")
 
-    known = [*_COMMON_KEYS, *backend.about.options]
-    values = dict(settings.backends.get(backend.name, {}))
-    values |= {key: value for key in known if (value := os.environ.get(variable_name(backend.name, key)))}
+    known = [*COMMON_KEYS, *backend.about.options]
+    values = backend_table(backend.name, backend.about, settings)
+    if address_of(values | table, backend.about) != address_of(values, backend.about):
+        values.pop("api_key_variable", None)  # that key was named for the backend's address
     chosen = {"model": model or (name not in settings.workers and named_model) or entry_model, "effort": effort}
     values |= table | {key: value for key, value in chosen.items() if value}
 

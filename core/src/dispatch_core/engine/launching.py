@@ -1,19 +1,23 @@
 """Asking a backend how to start."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from dispatch_core.backends.contract import Confinement, Launch, Turn
+from dispatch_core.backends.contract import Confinement, Launch, LoginEntry, Turn
 from dispatch_core.backends.host import Host, Unreachable
+from dispatch_core.backends.login_copies import copy_of
 from dispatch_core.backends.registry import Backend, BrokenBackend, load_backend
-from dispatch_core.engine.output import may_be_secret
-from dispatch_core.sessions.meta import Job
+from dispatch_core.engine.output import may_be_secret, secrets_in
+from dispatch_core.sessions.meta import Account, Spec
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import load_settings
 from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError
+
+_SECONDS = 60  # for the plugin's commands, a refresh of the login among them
 
 
 class Plan(Struct):
@@ -21,32 +25,36 @@ class Plan(Struct):
     turn: Turn
     launch: Launch
     needs: Confinement
+    host: Host
+    account: Account
+    login_copies: dict[str, bytes]  # by their names in the state folder
+    readable_logins: list[Path]  # those that the CLI reads where they lie
 
 
 def plan_turn(
-    job: Job, session: Session, root: Path, prompt: str, resume: str | None, interactive: bool = False
+    spec: Spec, session: Session, root: Path, prompt: str, resume: str | None, interactive: bool = False
 ) -> Plan:
     """Changes nothing, so it also serves as a rehearsal before a session exists."""
-    assert job.backend
-    backend = load_backend(job.backend)
+    assert spec.backend
+    backend = load_backend(spec.backend)
     if interactive and not backend.about.interactive:
         raise DispatchError(f"{backend.name} has no interactive mode. Use `dispatch resume`.")
-    host = backend.host(job.worker, seconds=30)
-    needs = backend.confinement(job.mode, host)
+    host = backend.host(spec.worker, _SECONDS, spec.account.variables if spec.account else None)
+    needs = backend.confinement(spec.mode, host)
     servers = load_settings().mcp_servers
     turn = Turn(
         prompt=prompt,
-        directory=root / job.folder,
+        directory=root / spec.folder,
         root=root,
         state=session.backend_state,
-        cache=places.caches_for(job.root) / backend.name,
-        model=job.worker.model,
-        effort=job.worker.effort,
+        cache=places.caches_for(spec.root) / backend.name,
+        model=spec.worker.model,
+        effort=spec.worker.effort,
         resume=resume,
-        mode=job.mode,
+        mode=spec.mode,
         sandbox_flags=needs.flags,
-        confined=job.enforcer is not None,
-        in_place=job.in_place,
+        confined=spec.enforcer is not None,
+        in_place=spec.in_place,
         interactive=interactive,
         mcp_servers=servers if backend.about.takes_mcp_servers else {},
     )
@@ -55,14 +63,50 @@ def plan_turn(
         raise BrokenBackend(backend.name, "dispatch_launch", TypeError("it must return a Launch with argv"))
     if servers and not backend.about.takes_mcp_servers:
         launch.warnings.append(f"{backend.name} cannot take [mcp_servers], so it ran without them.")
-    if job.worker.gh_token:
+    if spec.worker.api_key_variable:
+        launch.unset.append(spec.worker.api_key_variable)
+    if spec.worker.gh_token:
         launch.env["GH_TOKEN"] = _gh_token(host)
-    launch.billing = job.worker.billing or launch.billing
+    launch.billing = spec.worker.billing or launch.billing
     launch.model = launch.model or turn.model
     settings = (setting for server in servers.values() for setting in server.env.items())
     launch.secrets += [value for name, value in settings if may_be_secret(name, value)]
-    launch.secrets += [host.key.value] if vars(host).get("key") and host.key else []
-    return Plan(backend, turn, launch, needs)
+    launch.secrets += map(os.fsdecode, secrets_in(launch.env))
+    if launch.token:
+        launch.secrets.append(launch.token.value)
+    key = vars(host).get("key")  # only if the plugin read it, as the keyring may ask to be unlocked
+    if key:
+        launch.secrets.append(key.value)
+    if launch.account is None:
+        launch.account = key.source if key else ""
+    variables = {name: host.env[name] for name in backend.about.account_variables if name in host.env}
+
+    copies = _copy_logins(launch, needs)
+    # A worker that has a key of dispatch's, or another address, has no use for the user's login.
+    uses_login = host.may_send() and not (key and not key.ambient)
+    linked = launch.links.values()
+    readable = [path for path in needs.logins if uses_login and path not in linked]
+    readable += [path for path in needs.logins if path in linked and path.is_dir()]  # a folder is not copied
+    account = Account(launch.account, variables, launch.account_owner)
+    return Plan(backend, turn, launch, needs, host, account, copies, readable)
+
+
+def _copy_logins(launch: Launch, needs: Confinement) -> dict[str, bytes]:
+    """Copy each login among the links, and add its tokens to the launch's secrets."""
+    copies = {}
+    for name, target in launch.links.items():
+        entry, file = (target, target.file) if isinstance(target, LoginEntry) else (None, target)
+        if (entry or file in needs.logins) and file.is_file() and (copy := copy_of(file.read_bytes(), entry)):
+            copies[name] = copy.content
+            launch.secrets += copy.secrets
+    return copies
+
+
+def sign_in_advice(plan: Plan) -> str | None:
+    """What to do about a refusal, where the worker had no credential for its own address."""
+    if plan.host.address and not plan.account.name:
+        return f"No key was given for {plan.host.address}, so none was sent. `{plan.host.key_command}` stores one."
+    return None
 
 
 def _gh_token(host: Host) -> str:

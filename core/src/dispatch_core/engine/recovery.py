@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
 from dispatch_core.engine import commits, turns
-from dispatch_core.engine.backend_state import sync_logins
+from dispatch_core.engine.backend_state import remove_login_copies
 from dispatch_core.engine.delivery import retire_workspace
 from dispatch_core.engine.endings import Ending
 from dispatch_core.engine.held import HeldSession
@@ -104,7 +104,7 @@ def _recovered(session: Session) -> HeldSession:
 
 def _rescue_work(held: HeldSession) -> None:
     """Save the files as the lost turn's commit. A failure is noted, so that reading the session never repeats it."""
-    sync_logins(held.session.backend_state, held.meta.logins, last_time=True)
+    remove_login_copies(held.session.backend_state)
     if not held.meta.commit:
         return
     workspace = held.workspace

@@ -54,7 +54,15 @@ class Shell:
         env = self.folder.environment(env, directory, self.temporary)
         return env | {"PWD": str(directory), "TMPDIR": str(self.temporary), MARKER: self._session_id}
 
-    def confined(self, command: Command, *, may_edit: bool, also_writable: Sequence[Path] = ()) -> Command:
+    def confined(
+        self,
+        command: Command,
+        *,
+        may_edit: bool,
+        also_writable: Sequence[Path] = (),
+        also_readable: Sequence[Path] = (),
+        keychain: bool = False,
+    ) -> Command:
         """The command inside the sandbox, with an empty temporary folder."""
         remove(self.temporary)
         self.temporary.mkdir(parents=True)
@@ -67,6 +75,9 @@ class Shell:
         policy = policy.granting("write" if may_edit else "read", [self.folder.path])
         if isinstance(self.folder, UserFolder):
             policy = policy.granting("read", [self.folder.path / ".git"])
+        policy = policy.granting("read", also_readable)
+        if keychain:
+            policy = policy.with_keychain()
         policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._spec.allow_write])
         return confine(command, policy, self._spec.enforcer)
 
@@ -75,7 +86,8 @@ def _reading_policy(spec: Spec) -> Policy:
     readable = [spec.root]
     if repository := spec.repository:
         readable += [repository.git_dir, repository.common_dir, repository.store.objects]
-    return hiding_secrets(all_logins()).granting("read", readable)
+    logins = all_logins(spec.account.variables if spec.account else None)
+    return hiding_secrets(logins).granting("read", readable)
 
 
 def git_sandbox(spec: Spec) -> Confine | None:

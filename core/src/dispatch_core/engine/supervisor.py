@@ -5,8 +5,8 @@ import time
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
+from dispatch_core.backends.events import Notice
 from dispatch_core.engine import brief, commits, hints, ignored_files, turns
-from dispatch_core.engine.backend_state import lay_out_state
 from dispatch_core.engine.commands import CommandRunner
 from dispatch_core.engine.delivery import deliver, refresh_after_apply
 from dispatch_core.engine.endings import Ending, Interrupted, StopRequests
@@ -14,12 +14,13 @@ from dispatch_core.engine.guards import Guards
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.housekeeping import tidy_up
 from dispatch_core.engine.judge import Judgement, Work, judge
-from dispatch_core.engine.launching import Plan, plan_turn
+from dispatch_core.engine.launching import Plan, plan_turn, sign_in_advice
 from dispatch_core.engine.preparation import prepare
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.recovery import rescue_at_once
+from dispatch_core.engine.renewal import plan_with_live_token, plan_with_new_token
 from dispatch_core.engine.shell import Shell
-from dispatch_core.engine.worker import Totals, WorkerTurn
+from dispatch_core.engine.worker import Totals, WorkerResult, WorkerTurn
 from dispatch_core.sessions import history
 from dispatch_core.sessions.record import Error, Usage, Verify
 from dispatch_core.sessions.store import Session
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     import sqlite3
 
 _STORED_PROMPT = 100_000
+_TOKEN_LASTED_SECONDS = 1800  # a new token that is refused after this long has merely expired
+_AFTER_A_NEW_TOKEN = "You were cut off while your sign-in was renewed. Go on from where you stopped, with this:\n\n"
 
 
 def supervise(session_id: str, lock: int) -> None:
@@ -170,34 +173,57 @@ class Supervisor:
             prompt = told = message
         else:
             prompt, told = brief.restart(opening, message), message
-        plan = plan_turn(spec, session, folder.path, prompt, conversation, interactive)
+        plan = plan_with_live_token(lambda: plan_turn(spec, session, folder.path, prompt, conversation, interactive))
         is_repair = record.turns > self._first_turn
         self._progress.tell(TurnStarted(record.turns, clip(told, _STORED_PROMPT), is_repair))
         self._progress.publish()
         return plan
 
     def _run_worker(self, plan: Plan) -> Ending | None:
-        session, meta, record = self._held.session, self._held.meta, self._held.record
+        session, record = self._held.session, self._held.record
         folder, copies = self._shell.folder, session.folder / f"ignored-{record.turns}"
         ignored = folder.ignored() if isinstance(folder, UserFolder) else []
         copied = ignored_files.copy_ignored(folder.path, ignored, copies)
-        if not plan.turn.resume:
-            meta.conversation_usage = Usage()
         record.warn(*plan.launch.warnings)
-        meta.logins = lay_out_state(plan)
-        if meta.logins:
-            session.write_meta(meta)
-
-        before = Totals(record.steps, meta.usage, meta.conversation_usage, record.model)
-        turn = WorkerTurn(plan, self._shell, self._guards, self._stop, self._progress, before, self._note_start)
-        self._runner.secrets = turn.secrets  # it may put one in a file that verify prints
-        result = turn.perform(meta.logins, may_edit=not self._held.spec.read_only)
+        result = self._start_worker(plan, is_restart=False)
+        if _is_refused(result):
+            result = self._go_on_with_a_new_token(plan, result)
 
         record.answer = result.answer
         record.warn(*result.warnings, ignored_files.keep_changed(folder.path, copied, copies))
         if result.stderr:
             session.write_text("stderr.log", result.stderr)
         return result.ending
+
+    def _start_worker(self, plan: Plan, is_restart: bool) -> WorkerResult:
+        meta, record = self._held.meta, self._held.record
+        if not plan.turn.resume:
+            meta.conversation_usage = Usage()
+        before = Totals(record.steps, meta.usage, meta.conversation_usage, record.model)
+        if is_restart:
+            before.usage = record.usage
+            before.conversation_usage = meta.conversation_usage.plus(record.usage.minus(meta.usage))
+        turn = WorkerTurn(plan, self._shell, self._guards, self._stop, self._progress, before, self._note_start)
+        # It may put one in a file, where it stays after the token has been replaced.
+        self._runner.secrets = list({*self._runner.secrets, *turn.secrets})
+        return turn.perform(may_edit=not self._held.spec.read_only)
+
+    def _go_on_with_a_new_token(self, plan: Plan, result: WorkerResult) -> WorkerResult:
+        """Resume a worker whose token was refused: once, unless the new token too lasts until it expires."""
+        held, prompt = self._held, _AFTER_A_NEW_TOKEN + plan.turn.prompt
+
+        def make_plan() -> Plan:
+            return plan_turn(held.spec, held.session, self._shell.folder.path, prompt, held.meta.conversation)
+
+        while _is_refused(result) and (renewed := plan_with_new_token(plan, make_plan)):
+            self._progress.tell(Notice("The worker's token was refused, so it goes on with a new one."))
+            plan, began = renewed, time.monotonic()
+            result = self._start_worker(plan, is_restart=True)
+            if time.monotonic() - began < _TOKEN_LASTED_SECONDS:
+                break
+        if _is_refused(result):
+            held.record.warn(sign_in_advice(plan))
+        return result
 
     def _note_start(self, conversation: str | None, model: str | None) -> None:
         """Save the conversation's id as soon as it is known, so that a resume works after any crash."""
@@ -217,3 +243,7 @@ class Supervisor:
 
     def _end_turn(self, ending: Ending) -> None:
         turns.end_turn(self._held, ending, self._progress, self._turn_began, self._history)
+
+
+def _is_refused(result: WorkerResult) -> bool:
+    return bool(result.ending and result.ending.error and result.ending.error.kind == "auth")

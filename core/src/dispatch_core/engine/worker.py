@@ -10,7 +10,7 @@ from dispatch_core.backends.contract import Stream
 from dispatch_core.backends.events import Failure, Finished, Started, Text, WorkerEvent
 from dispatch_core.backends.failures import failure, unwrapped
 from dispatch_core.backends.registry import BrokenBackend
-from dispatch_core.engine.backend_state import sync_logins
+from dispatch_core.engine.backend_state import lay_out_state, remove_login_copies
 from dispatch_core.engine.endings import Ending, StopRequests
 from dispatch_core.engine.guards import Guards
 from dispatch_core.engine.launching import Plan
@@ -19,7 +19,6 @@ from dispatch_core.engine.output import LINE_LIMIT_MB, LineBuffer, redact, secre
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.shell import Shell
 from dispatch_core.engine.tally import Tally
-from dispatch_core.sessions.meta import Loan
 from dispatch_core.sessions.record import Error, Usage
 from dispatch_core.support.text import last_lines, one_line
 from dispatch_core.system.process import Command, Pipe, run_contained, run_on_terminal
@@ -61,33 +60,34 @@ class WorkerTurn:
         self._before = before
         self._on_start = on_start
         self._env = shell.environment(plan.turn.directory, plan.launch.unset) | plan.launch.env
+        self._env |= dict.fromkeys(plan.launch.tmpdir_variables, self._env["TMPDIR"])
         self.secrets = secrets_in(self._env, plan.launch.secrets)
         self._buffers = {pipe: LineBuffer(self.secrets, self._note_overflow) for pipe in ("stdout", "stderr")}
         self._parse = plan.backend.parser(plan.turn) if plan.backend.implements("parse") else None
         self._tally = Tally(Meter(plan.launch.billing, plan.launch.provider, before.conversation_usage), self._started)
         self._steps, self._usage, self._model = before.steps, before.usage, before.model
-        self._logins: dict[str, Loan] = {}
         self._warnings: list[str] = []
         self._stderr = ""
-        self._last_output = self._logins_synced = time.monotonic()
+        self._last_output = time.monotonic()
         self._settled_at: float | None = None
         self._unpublished = False
         self._stopped = False
         self._ending: Ending | None = None
 
-    def perform(self, logins: dict[str, Loan], may_edit: bool) -> WorkerResult:
-        plan, self._logins = self._plan, logins
+    def perform(self, may_edit: bool) -> WorkerResult:
+        plan = self._plan
         self._started(Started(plan.launch.conversation, plan.launch.model))
         self._guards.start_clock()
         try:
+            lay_out_state(plan)
             if plan.turn.interactive:
-                run_on_terminal(self._command(may_edit), lambda: bool(self._tend()))
+                run_on_terminal(self._command(may_edit), lambda: bool(self._stop.check()))
                 self._progress.count(self._steps, self._usage.plus(Usage(partial=True)))
                 return WorkerResult(self._stop.check())
             exit_code = run_contained(self._command(may_edit), self._receive, self._should_stop)
         finally:
             self._guards.stop_clock()
-            sync_logins(plan.turn.state, logins, last_time=True)
+            remove_login_copies(plan.turn.state)
         self._read_to_the_end(exit_code)
         self._count(complete=self._tally.finished)
         return self._result(self._how_it_ended(exit_code))
@@ -98,9 +98,14 @@ class WorkerTurn:
         command = Command(
             argv=plan.launch.argv, env=self._env, cwd=plan.turn.directory, stdin=plan.launch.stdin.encode()
         )
-        not_lent = set(plan.needs.logins) - {loan.file for loan in self._logins.values()}
-        writable = [plan.turn.state, plan.turn.cache, *plan.needs.writable, *not_lent]
-        return self._shell.confined(command, may_edit=may_edit, also_writable=writable)
+        writable = [plan.turn.state, plan.turn.cache, *plan.needs.writable]
+        return self._shell.confined(
+            command,
+            may_edit=may_edit,
+            also_writable=writable,
+            also_readable=plan.readable_logins,
+            keychain=plan.needs.keychain,
+        )
 
     def _receive(self, pipe: Pipe, chunk: bytes) -> None:
         self._last_output = time.monotonic()
@@ -149,19 +154,12 @@ class WorkerTurn:
         self._steps, self._usage = self._before.steps + self._tally.calls, self._before.usage.plus(used)
         self._progress.count(self._steps, self._usage)
 
-    def _tend(self) -> Ending | None:
-        """Do what is due every moment, headless or not. Returns a request to stop."""
-        if time.monotonic() - self._logins_synced > 1:
-            sync_logins(self._plan.turn.state, self._logins)
-            self._logins_synced = time.monotonic()
-        return self._stop.check()
-
     def _should_stop(self) -> bool:
         tally, moment = self._tally, time.monotonic()
         if self._unpublished:
             self._count(complete=False)
             self._unpublished = not self._progress.publish_soon()
-        self._ending = self._ending or self._tend()
+        self._ending = self._ending or self._stop.check()
         if tally.failure or tally.finished:
             self._settled_at = self._settled_at or moment
             self._stopped = moment - self._settled_at > (_FAILURE_GRACE if tally.failure else _RESULT_GRACE)

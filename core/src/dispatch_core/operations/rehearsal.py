@@ -24,10 +24,11 @@ def rehearse(task: Task) -> Launch | None:
 def rehearse_turn(
     spec: Spec, session: Session, prompt: str, conversation: str | None = None, interactive: bool = False
 ) -> Launch | None:
+    """Refuse a turn that could not work, and note in `spec` the account that it would use."""
     if not spec.backend:
         return None
     plan = plan_turn(spec, session, spec.root, prompt, conversation, interactive)
-    launch = plan.launch
+    launch, spec.account = plan.launch, plan.account
     if spec.limits.max_cost is None or launch.billing != "metered":
         return launch
     if not plan.backend.about.reports_tokens:

@@ -8,7 +8,7 @@ from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.rehearsal import rehearse_turn
 from dispatch_core.operations.task import checked_prompt, configured_commands, limits_with, writable_paths
 from dispatch_core.sandbox.enforcers import choose_enforcer
-from dispatch_core.sessions.meta import Commands, Spec
+from dispatch_core.sessions.meta import Account, Commands, Spec
 from dispatch_core.sessions.record import Record, State, Verify, now
 from dispatch_core.sessions.store import find_session
 from dispatch_core.settings.load import checked_commands, load_settings
@@ -30,8 +30,18 @@ class FollowUp(Struct):
     apply: bool = False
 
 
-def resume(session_id: str, text: str, changes: FollowUp | None = None, *, interactive: bool = False) -> Record:
-    """Start another turn, with the session's directory, model, sandbox and verify commands, and return at once."""
+def resume(
+    session_id: str,
+    text: str,
+    changes: FollowUp | None = None,
+    *,
+    interactive: bool = False,
+    switch_account: bool = False,
+) -> Record:
+    """Start another turn, with the session's directory, account, model, sandbox and checks, and return at once.
+
+    With `switch_account`, the conversation goes on under whatever account a new run would use.
+    """
     message = checked_prompt(text)
     session = find_session(session_id)
     held, lock = claim(session)
@@ -42,12 +52,17 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
         _amend(held.spec, changes or FollowUp())
         if held.record.error and held.record.error.kind == "setup":  # the user may have corrected it since
             held.spec.setup = configured_commands("setup", held.spec.root, held.spec.root / held.spec.folder)
+        earlier = held.spec.account
+        if switch_account:
+            held.spec.account = None
         rehearse_turn(held.spec, session, message, held.meta.conversation, interactive)
+        change_of_account = _keep_account(held, earlier, switch_account)
         session.write_text("message.txt", message)
         session.write_meta(held.meta)
         session.stop_request.unlink(missing_ok=True)
         session.rescue_marker.unlink(missing_ok=True)
         _reopen(held, "attached" if interactive else "running")
+        held.record.warn(change_of_account)
         session.mark_live()
         session.write_record(held.record)
         held.record.pid = begin()
@@ -62,6 +77,22 @@ def _refuse_resume(held: HeldSession) -> None:
         raise DispatchError(f"Session {name} had no worker. Use `dispatch run` with --base {held.meta.commit}.")
     if not held.spec.root.is_dir():
         raise DispatchError(f"{held.spec.root}, where session {name} ran, is gone. Resume from where it is now.")
+
+
+def _keep_account(held: HeldSession, earlier: Account | None, may_switch: bool) -> str | None:
+    """Refuse another account, unless it was asked for or the earlier one has failed. Returns a note of the change."""
+    current, error = held.spec.account, held.record.error
+    if not (earlier and earlier.name and current) or current.is_same(earlier):
+        return None
+    if not current.name:  # signed out, which the worker will report
+        current.name, current.owner = earlier.name, earlier.owner
+        return None
+    if may_switch or (error and error.kind in ("auth", "billing", "limit")):
+        return f"The conversation now goes out with {current}, no longer with {earlier}."
+    raise DispatchError(
+        f"Session {held.session.id} ran with {earlier}, and would now go out with {current}. "
+        "Put the earlier credential back, or pass --switch-account to `dispatch resume`."
+    )
 
 
 def _amend(spec: Spec, changes: FollowUp) -> None:

@@ -17,11 +17,27 @@ class Commands(Struct):
     folder: str = "."  # relative to the project's root
 
 
+class Account(Struct):
+    """Whose credential a session's conversation goes out under."""
+
+    name: str  # in the plugin's words; empty if the worker had none
+    variables: dict[str, str]  # those of the backend's `account_variables` that were set
+    owner: str | None = None
+
+    def is_same(self, other: "Account") -> bool:
+        """A CLI may learn who owns a login only when it refreshes it, so an unknown owner matches any."""
+        return self.name == other.name and (self.owner == other.owner or not (self.owner and other.owner))
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.owner})" if self.owner else self.name
+
+
 class Spec(Struct, kw_only=True):
     """A task with every setting resolved, so that a resume does not drift with the configuration."""
 
     backend: str | None  # None: only verify a commit
     worker: BackendSettings
+    account: Account | None = None  # None until the first rehearsal, and in format 1
     root: Path
     alias: Path | None = None  # another path that leads, or once led, to the root
     first_root: Path | None = None  # if the checkout has moved since the session began
@@ -57,14 +73,6 @@ class TurnResult(Struct, kw_only=True):
     landing: Landing | None = None  # if it was applied before the next turn began
 
 
-class Loan(Struct):
-    """A login of the user's, of which the state folder has a copy."""
-
-    file: Path
-    key: str | None = None  # of a JSON file, if only that entry is lent
-    agreed: int | None = None  # the checksum of what both last held
-
-
 class Meta(Struct, kw_only=True):
     format: int = FORMAT
     spec: Spec = field(name="job")
@@ -74,13 +82,9 @@ class Meta(Struct, kw_only=True):
     conversation: str | None = None
     usage: Usage = field(default_factory=Usage)  # of the turns that have ended
     conversation_usage: Usage = field(default_factory=Usage)  # the part of it in this conversation
-    logins: dict[str, Loan] = {}  # by the copy's name
     landing: Landing | None = None  # of the last apply
     has_stray_edits: bool = False  # saved from the workspace, and in no turn
     applied_branch: str | None = None
     uncaptured: str | None = None  # why the files could not be saved, so that only the workspace has them
     standing: int = 0  # the turn whose result the work stands at
     rewound_to: int | None = None  # the worker has yet to be told
-
-
-Job = Spec

@@ -23,6 +23,7 @@ class BackendSettings(Struct, kw_only=True, omit_defaults=True):
     effort: str | None = None
     executable: str | None = None
     base_url: str | None = None
+    api_key_variable: str | None = None  # the variable that holds the key for this address
     billing: Billing | None = None  # overrides what the plugin works out
     gh_token: bool = False  # give the worker the token of the user's `gh` login
     options: dict[str, Any] = {}  # the table's other keys, which the plugin must declare

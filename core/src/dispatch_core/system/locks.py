@@ -2,9 +2,12 @@
 
 import fcntl
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_folder_holders: set[tuple[int, int, str]] = set()
 
 
 def _open(path: Path) -> int:
@@ -48,6 +51,23 @@ def locked(path: Path, kind: int = fcntl.LOCK_EX) -> Iterator[None]:
         fcntl.flock(descriptor, kind)
         yield
     finally:
+        release(descriptor)
+
+
+@contextmanager
+def folder_locked(folder: Path) -> Iterator[None]:
+    """Lock a folder that is not ours to put a lock file in. A thread may nest this, and a missing folder is free."""
+    holder = (os.getpid(), threading.get_ident(), os.path.realpath(folder))
+    if holder in _folder_holders or not os.access(f"{folder}/.", os.R_OK):
+        yield
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _folder_holders.add(holder)
+        yield
+    finally:
+        _folder_holders.discard(holder)
         release(descriptor)
 
 

@@ -9,14 +9,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from dispatch_core import api
-from dispatch_core.plugin import DispatchError, Host, Key, convert
+from dispatch_core.plugin import AccessToken, DispatchError, Host, Key, convert
 
 OPTIONS = {
     "command": 'The command that starts the agent, such as "gemini --acp".',
     "env": "Variables to give it. Here and in the command, {model}, {base_url} and {state} are filled in.",
     "key_variable": "The variable in which it expects its API key.",
     "pass_env": "Further variables of yours to give it, although they look like credentials.",
-    "logins": "Files in your home that hold its login. It may refresh them.",
+    "logins": "Files in your home that hold its login. It gets copies, without their refresh tokens.",
+    "refresh_command": "A command that makes it refresh its login. It runs outside the sandbox after a refusal.",
     "share": "Other files and folders in your home that it should see, read-only, in its own.",
     "auth_method": "The id of one of its ways to sign in, if it wants to be told.",
 }
@@ -31,6 +32,7 @@ class Agent(Struct):
     key_variable: str | None = None
     pass_env: str | list[str] = []
     logins: str | list[str] = []
+    refresh_command: str = ""
     share: str | list[str] = []
     auth_method: str | None = None
 
@@ -74,11 +76,24 @@ class Agent(Struct):
         return found
 
     def key(self, host: Host) -> Key | None:
-        """The stored key comes last, as every acp worker shares it."""
+        """A key that dispatch has in a variable comes first, then the agent's own variable, then a stored key."""
         if not self.key_variable:
             return None
-        names = ("DISPATCH_ACP_API_KEY", self.key_variable)
-        return next((Key(value, name) for name in names if (value := host.env.get(name))), None) or host.key
+        if host.key and host.key.source in host.env:
+            return host.key
+        value = host.env.get(self.key_variable)
+        return Key(value, self.key_variable) if value else host.key
+
+    def token(self, host: Host) -> AccessToken | None:
+        """The login files as they stand, since nothing says which part of them is the token."""
+        files = [path for path in below_home(self.logins, host.home).values() if path.is_file()]
+        if not files:
+            return None
+        with host.login_lock(files[0].parent):
+            value = "".join(path.read_text(errors="replace") for path in files)
+        return AccessToken(
+            value=value, folder=files[0].parent, refresh=lambda: host.run(["/bin/sh", "-c", self.refresh_command])
+        )
 
 
 def below_home(names: str | list[str], home: Path) -> dict[str, Path]:

@@ -25,6 +25,7 @@ from dispatch_core.plugin import (
 ABOUT = About(
     summary="Any Agent Client Protocol agent, described under [workers]",
     wire="chat",  # the most common; `base_url` only fills in {base_url}
+    address_options={"key_variable": None},  # the only sign of whose key an agent takes
     resumes=True,
     takes_mcp_servers=True,
     options=OPTIONS,
@@ -42,7 +43,8 @@ _decode = msgspec.json.Decoder(WorkerEvent).decode
 
 @hookimpl
 def dispatch_sandbox(host: Host) -> Confinement:
-    return Confinement(logins=list(below_home(Agent.of(host).logins, host.home).values()))
+    logins = list(below_home(Agent.of(host).logins, host.home).values())
+    return Confinement(logins=logins, keychain=True)
 
 
 @hookimpl
@@ -74,6 +76,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         unset=_XDG_HOMES,
         links={**_links(agent, host)},
         secrets=list(credentials.values()),
+        token=agent.token(host),
         warnings=[_UNGUARDED] if job.read_only and not turn.confined else [],
     )
 

@@ -3,7 +3,8 @@
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from dispatch_claude.own_setup import LOGIN_FILE, claude_home, find_access, own_settings, state_file
+from dispatch_claude.own_setup import find_access, own_settings
+from dispatch_claude.places import claude_home, login_file, state_file
 from dispatch_claude.process import describe_process, rules_in
 from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, hookimpl
 
@@ -12,6 +13,8 @@ ABOUT = About(
     executable="claude",
     install="npm install -g @anthropic-ai/claude-code",
     key_variables=("ANTHROPIC_API_KEY",),
+    api_hosts=("api.anthropic.com",),
+    account_variables=("CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR"),
     family="anthropic",
     efforts=("low", "medium", "high", "xhigh", "max"),
     wire="anthropic",
@@ -26,7 +29,7 @@ ABOUT = About(
 def dispatch_sandbox(host: Host) -> Confinement:
     home = claude_home(host)
     # The state file and its backups hold a Console login's key, and the settings a gateway's.
-    return Confinement(logins=[home / LOGIN_FILE], hidden=[state_file(host), home / "backups", home / "settings.json"])
+    return Confinement(hidden=[login_file(host), state_file(host), home / "backups", home / "settings.json"])
 
 
 @hookimpl
@@ -50,7 +53,8 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     launch = describe_process(
         turn, host.executable, access.env, access.credentials, to_builtins(settings), instructions
     )
-    launch.links |= {LOGIN_FILE: home / LOGIN_FILE} if access.uses_login_file else {}
+    launch.token = access.token
+    launch.account, launch.account_owner = access.source, access.owner
     launch.model = turn.model or access.env.get("ANTHROPIC_MODEL") or settings.model
     launch.provider, launch.billing = "anthropic", access.billing
     return launch

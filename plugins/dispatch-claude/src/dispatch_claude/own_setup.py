@@ -1,17 +1,17 @@
 """What the user has set up in Claude Code itself, and which credential a worker gets."""
 
 import json
-import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
 
-from dispatch_core.plugin import Billing, Host, read_json
+from dispatch_claude.control import NO_TELEMETRY, ask
+from dispatch_claude.places import claude_home, keychain_service, login_file, state_file
+from dispatch_core.plugin import AccessToken, Billing, Host, read_json
 
-LOGIN_FILE = ".credentials.json"
-
+_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _MODEL_VARIABLES = ("ANTHROPIC_*MODEL", "CLAUDE_CODE_SUBAGENT_MODEL")
 _PROVIDER_VARIABLES = ("ANTHROPIC_*", "CLAUDE_CODE_USE_*", "CLAUDE_CODE_SKIP_*_AUTH")
 _SECRET_VARIABLES = ("*_KEY", "*_TOKEN", "*_HEADERS")
@@ -21,11 +21,19 @@ class Access(Struct, kw_only=True):
     """How a worker signs in."""
 
     source: str = ""  # empty if nothing was found
+    owner: str | None = None  # of a login
     env: dict[str, str] = {}
     credentials: dict[str, str] = {}
     key_helper: str | None = None  # a command that prints the key
-    uses_login_file: bool = False
+    token: AccessToken | None = None
     billing: Billing = "metered"
+
+
+class _Login(Struct, rename="camel"):
+    access_token: str = ""
+    expires_at: float | None = None  # in milliseconds
+    subscription_type: str | None = None
+    rate_limit_tier: str | None = None
 
 
 class Settings(Struct, rename="camel", omit_defaults=True):
@@ -40,10 +48,6 @@ class Settings(Struct, rename="camel", omit_defaults=True):
     permissions: dict[str, Any] = {}
 
 
-def claude_home(host: Host) -> Path:
-    return Path(host.env.get("CLAUDE_CONFIG_DIR") or host.home / ".claude").absolute()
-
-
 def own_settings(host: Host) -> Settings:
     return read_json(claude_home(host) / "settings.json", Settings)
 
@@ -54,10 +58,12 @@ def find_access(host: Host, settings: Settings) -> Access:
     models = _matching(variables, _MODEL_VARIABLES)
     if host.key and not host.key.ambient:
         return Access(source=host.key.source, env=models, credentials={"ANTHROPIC_API_KEY": host.key.value})
-    if subscription := _subscription(host, variables):
+    if host.may_send() and (subscription := _subscription(host, variables)):
         subscription.env |= models
         return subscription
     # An address and its key stay together, so that neither is sent to another provider.
+    if not host.may_send(variables.get("ANTHROPIC_BASE_URL")):
+        return Access(env=models)
     env = models | _matching(variables, _PROVIDER_VARIABLES)
     credentials = {name: env.pop(name) for name in _matching(env, _SECRET_VARIABLES)}
     helper = ["apiKeyHelper"] if settings.api_key_helper else []
@@ -69,26 +75,61 @@ def find_access(host: Host, settings: Settings) -> Access:
 
 
 def _subscription(host: Host, variables: dict[str, str]) -> Access | None:
-    if token := _matching(variables, ("CLAUDE_CODE_OAUTH_TOKEN",)):
-        return Access(source="CLAUDE_CODE_OAUTH_TOKEN", credentials=token, billing="subscription")
-    if _stored(claude_home(host) / LOGIN_FILE).get("claudeAiOauth"):
-        return Access(source="Claude login", uses_login_file=True, billing="subscription")
-    if sys.platform == "darwin" and '"claude.ai"' in host.run([host.executable, "auth", "status"]).stdout:
-        # The keychain entry is named after the configuration folder.
-        keychain = {"CLAUDE_SECURESTORAGE_CONFIG_DIR": host.env.get("CLAUDE_CONFIG_DIR", "")}
-        return Access(source="Claude login in the keychain", env=keychain, billing="subscription")
-    return None
+    if given := _matching(variables, (_TOKEN,)):
+        return Access(source=_TOKEN, credentials=given, billing="subscription")
+    with host.login_lock(claude_home(host)):
+        login = _keychain_login(host) or _login_in(_stored(login_file(host)))
+        owner = _stored(state_file(host)).get("oauthAccount") if login else None
+    if not login:
+        return None
+    token = AccessToken(
+        value=login.access_token,
+        folder=claude_home(host),
+        # Asked for the plan's usage, Claude Code refreshes a token that is about to expire or that is refused.
+        refresh=lambda: ask(host, "get_usage", NO_TELEMETRY),
+        expires_at=login.expires_at / 1000 if login.expires_at else None,
+    )
+    # The plan decides the default model.
+    plan = {
+        "CLAUDE_CODE_SUBSCRIPTION_TYPE": login.subscription_type,
+        "CLAUDE_CODE_RATE_LIMIT_TIER": login.rate_limit_tier,
+    }
+    return Access(
+        source="Claude login",
+        owner=owner.get("emailAddress") if isinstance(owner, dict) else None,
+        env={name: value for name, value in plan.items() if value},
+        credentials={_TOKEN: login.access_token},
+        token=token,
+        billing="subscription",
+    )
 
 
-def state_file(host: Host) -> Path:
-    return Path(host.env.get("CLAUDE_CONFIG_DIR") or host.home) / ".claude.json"
+def _keychain_login(host: Host) -> _Login | None:
+    item = host.keychain_item(keychain_service(host), host.env.get("USER") or host.home.name)
+    return _login_in(_decoded(item or ""))
+
+
+def _login_in(stored: dict[str, Any]) -> _Login | None:
+    """Claude Code blanks the tokens of a login that it has given up on."""
+    try:
+        login = convert(stored.get("claudeAiOauth"), _Login)
+    except ValidationError:
+        return None
+    return login if login.access_token else None
 
 
 def _stored(path: Path) -> dict[str, Any]:
     """Claude Code takes a damaged file of its own for a missing one."""
     try:
-        return dict(json.loads(path.read_bytes()))
-    except (OSError, ValueError, TypeError):
+        return _decoded(path.read_bytes())
+    except OSError:
+        return {}
+
+
+def _decoded(text: str | bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
         return {}
 
 

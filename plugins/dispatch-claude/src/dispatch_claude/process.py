@@ -61,6 +61,7 @@ def describe_process(
             "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
         },
         unset=["CLAUDE*", "ANTHROPIC_*"],
+        tmpdir_variables=["CLAUDE_CODE_TMPDIR"],  # on macOS it ignores TMPDIR
         files={
             ".claude.json": json.dumps(first_start),
             "settings.json": json.dumps(settings or {}),

@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import json
 
 from dispatch_codex.app_server import ask
-from dispatch_codex.own_setup import codex_home, find_login, other_provider, own_config, own_variables
+from dispatch_codex.login import find_login
+from dispatch_codex.own_setup import codex_home, other_provider, own_config, own_variables
 from dispatch_codex.provider import choose_provider
 from dispatch_codex.rollout import last_entries, logs_in
 from dispatch_core.plugin import Auth, Balance, Host, Money, Unreachable, Window, hookimpl
@@ -23,7 +24,7 @@ def dispatch_auth_probe(host: Host) -> Auth:
             return Auth(False, f"the provider {name} in Codex's config", f"export {variable}=KEY")
         return Auth(True, f"the provider {name} in Codex's config")
     if login := find_login(host, own):
-        return Auth(True, login.source)
+        return Auth(True, login.key.source)
     return Auth(None, "base_url with no key") if host.settings.base_url else Auth(False, fix="codex login")
 
 

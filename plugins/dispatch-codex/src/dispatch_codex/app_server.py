@@ -1,10 +1,10 @@
 """Asking `codex app-server` one question, outside the sandbox and in the user's own home."""
 
-from pathlib import Path
 from typing import Any
 
 from msgspec import json
 
+from dispatch_codex.own_setup import codex_home
 from dispatch_core.plugin import Host, Unreachable
 
 
@@ -14,13 +14,13 @@ def ask(host: Host, method: str, params: dict[str, Any] | None = None) -> dict[s
         {"method": "initialized"},
         {"id": 2, "method": method, "params": params},
     )
-    home = host.env.get("CODEX_HOME")
-    reply = host.run(
-        [host.executable, "app-server", "--disable", "plugins", "-c", "analytics.enabled=false"],
-        stdin=json.Encoder().encode_lines(requests).decode(),
-        env={"CODEX_HOME": str(Path(home).absolute())} if home else {},
-        until=lambda output: bool(_answer_in(output)),
-    )
+    with host.login_lock(codex_home(host)):  # any question may make it refresh the login
+        reply = host.run(
+            [host.executable, "app-server", "--disable", "plugins", "-c", "analytics.enabled=false"],
+            stdin=json.Encoder().encode_lines(requests).decode(),
+            env={name: value for name, value in host.env.items() if name == "CODEX_REFRESH_TOKEN_URL_OVERRIDE"},
+            until=lambda output: bool(_answer_in(output)),
+        )
     answer = _answer_in(reply.stdout)
     if "result" not in answer:
         said = answer.get("error", {}).get("message") or reply.stderr.strip()

@@ -1,4 +1,4 @@
-"""Starting `codex` with a private home, which lends it the user's login, model and instructions and nothing else."""
+"""Starting `codex` with a private home, which gives it the user's access token, model and instructions."""
 
 import shlex
 from typing import Any
@@ -15,6 +15,8 @@ ABOUT = About(
     executable="codex",
     install="npm install -g @openai/codex",
     key_variables=("CODEX_API_KEY", "OPENAI_API_KEY"),
+    api_hosts=("api.openai.com",),
+    account_variables=("CODEX_HOME",),
     family="openai",
     efforts=("minimal", "low", "medium", "high", "xhigh", "max", "ultra"),
     wire="responses",
@@ -29,7 +31,7 @@ _PROMPT_LIMIT = 1_048_576  # characters
 _INHERITED = (
     "model", "model_reasoning_effort", "model_reasoning_summary", "model_verbosity", "model_context_window",
     "service_tier", "web_search", "developer_instructions", "project_doc_fallback_filenames", "project_doc_max_bytes",
-    "openai_base_url", "chatgpt_base_url", "notice",
+    "chatgpt_base_url", "notice",
 )  # fmt: skip
 _FEATURES_OFF = (
     "plugins", "hooks", "apps",
@@ -41,9 +43,10 @@ _FEATURES_OFF = (
 @hookimpl
 def dispatch_sandbox(host: Host) -> Confinement:
     # Codex's own sandbox cannot start under Landlock, where every command then fails silently.
-    # config.toml stays readable: at work in the home folder, Codex takes it for the project's and must open it.
     home = codex_home(host)
-    return Confinement(flags=["-s", "danger-full-access"], logins=[home / "auth.json"], hidden=[home / ".env"])
+    # A config can hold a provider's key, or a server's.
+    hidden = [home / "auth.json", home / ".env", home / "config.toml", *home.glob("*.config.toml")]
+    return Confinement(flags=["-s", "danger-full-access"], hidden=hidden)
 
 
 @hookimpl
@@ -70,15 +73,21 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         # Trust would load the project's hooks and servers. Where it has none, it only spares a question.
         has_config = any((folder / ".codex").exists() for folder in turn.folders())
         config["projects"] = {str(turn.root): {"trust_level": "untrusted" if has_config else "trusted"}}
-    lent = ["AGENTS.md", "AGENTS.override.md", *(["auth.json"] if provider.uses_login_file else [])]
+    start = []
+    if turn.confined and any(folder / ".codex" == codex_home(host).resolve() for folder in turn.folders()):
+        # Codex would take the user's hidden config for the project's, and fail. The prompt names the folder.
+        start = ["--cd", "/"]
     return Launch(
-        argv=[host.executable, *_arguments(turn)],
+        argv=[host.executable, *start, *_arguments(turn)],
         stdin=turn.prompt,
         env={"CODEX_HOME": str(turn.state), **secrets},
-        unset=["CODEX_SQLITE_HOME", "CODEX_THREAD_ID", "CODEX_SANDBOX*"],
+        unset=["CODEX_SQLITE_HOME", "CODEX_THREAD_ID", "CODEX_SANDBOX*", "OPENAI_BASE_URL"],
         files={"config.toml": msgspec.toml.encode(config).decode()},
-        links={name: codex_home(host) / name for name in lent},
+        links={name: codex_home(host) / name for name in ("AGENTS.md", "AGENTS.override.md")},
         secrets=list(provider.env.values()),
+        token=provider.login.token if provider.login else None,
+        account=provider.account,
+        account_owner=provider.login.account_id if provider.login else None,
         model=config.get("model"),
         provider="openai",
         billing=provider.billing,

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from msgspec import Struct, json
+from msgspec import Struct
 
-from dispatch_codex.own_setup import find_login, other_provider, own_variables
+from dispatch_codex.login import Login, find_login, own_login
+from dispatch_codex.own_setup import other_provider, own_variables
 from dispatch_core.plugin import Billing, Host
 
 _KEY = "CODEX_API_KEY"
@@ -14,34 +15,43 @@ _CHATGPT = "https://chatgpt.com/backend-api/codex"
 class Provider(Struct, kw_only=True):
     config: dict[str, Any] = {}
     env: dict[str, str] = {}  # credentials stay out of the config file
-    uses_login_file: bool = False
-    billing: Billing = "metered"
+    login: Login | None = None
+    account: str = ""
+
+    @property
+    def billing(self) -> Billing:
+        return "subscription" if self.login and self.login.token else "metered"
 
 
 def choose_provider(host: Host, own: dict[str, Any]) -> Provider:
-    name = other_provider(host, own)
-    provider = _users_provider(host, name, own.get("model_providers", {}).get(name)) if name else Provider()
-    if name and not provider.uses_login_file:
-        return provider
+    if name := other_provider(host, own):
+        return _users_provider(host, name, own)
     login = find_login(host, own)
-    url = host.settings.base_url
-    table: dict[str, Any] = {}
-    provider.uses_login_file = bool(login and not login.secret)
-    provider.billing = "subscription" if login and login.subscription else "metered"
-    if login and login.secret:
-        provider.env[_KEY], table["env_key"] = login.secret, _KEY
-        if login.subscription:  # given a bare token, Codex would take it to the metered API
-            url, table["http_headers"] = url or _CHATGPT, _account_header(login.secret)
-    if url:
-        table |= {"name": "dispatch", "base_url": url, "requires_openai_auth": provider.uses_login_file}
+    provider, table = Provider(), {"name": "dispatch"}
+    if url := host.settings.base_url or own.get("openai_base_url"):
+        table["base_url"] = url
+    if login:
+        _sign_in(provider, table, login)
+    if "base_url" in table:
         provider.config = {"model_provider": "dispatch", "model_providers": {"dispatch": table}}
     return provider
 
 
-def _users_provider(host: Host, name: str, own_table: dict[str, Any] | None) -> Provider:
+def _sign_in(provider: Provider, table: dict[str, Any], login: Login) -> None:
+    """Have the provider that `table` describes take its credential from a variable."""
+    provider.login, provider.account = login, login.key.source
+    provider.env[_KEY], table["env_key"] = login.key.value, _KEY
+    if login.token:
+        table.setdefault("base_url", _CHATGPT)  # Codex would take a bare token to the metered API
+    if login.account_id:
+        table["http_headers"] = {"ChatGPT-Account-ID": login.account_id}
+
+
+def _users_provider(host: Host, name: str, own: dict[str, Any]) -> Provider:
     """Another provider from the user's config, which gets the credentials that its table names and no others."""
-    if own_table is None:  # one that is built in, such as ollama
-        return Provider(config={"model_provider": name})
+    provider = Provider(config={"model_provider": name}, account=f"the provider {name} in Codex's config")
+    if (own_table := own.get("model_providers", {}).get(name)) is None:
+        return provider  # one that is built in, such as ollama
     table = dict(own_table)
     headers = table["env_http_headers"] = dict(table.get("env_http_headers", {}))
     variables = own_variables(host)
@@ -51,15 +61,7 @@ def _users_provider(host: Host, name: str, own_table: dict[str, Any] | None) -> 
     for number, (header, value) in enumerate(table.pop("http_headers", {}).items()):
         headers[header] = f"DISPATCH_HEADER_{number}"
         env[headers[header]] = value
-    config = {"model_provider": name, "model_providers": {name: table}}
-    return Provider(config=config, env=env, uses_login_file=bool(table.get("requires_openai_auth")))
-
-
-def _account_header(token: str) -> dict[str, str]:
-    from base64 import urlsafe_b64decode
-
-    try:
-        claims = json.decode(urlsafe_b64decode(token.split(".")[1] + "=="))
-        return {"ChatGPT-Account-ID": claims["https://api.openai.com/auth"]["chatgpt_account_id"]}
-    except (LookupError, ValueError):
-        return {}
+    provider.config["model_providers"], provider.env = {name: table}, env
+    if table.pop("requires_openai_auth", False) and "env_key" not in table and (login := own_login(host, own)):
+        _sign_in(provider, table, login)
+    return provider

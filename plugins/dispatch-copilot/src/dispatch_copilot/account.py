@@ -4,9 +4,9 @@ from datetime import datetime
 
 import msgspec
 
-from dispatch_copilot.own_setup import SIGN_IN, find_login, provider_key, require_login
+from dispatch_copilot.own_setup import SIGN_IN, Login, find_login, provider_key, require_login
 from dispatch_copilot.rpc import ask
-from dispatch_core.plugin import Auth, Balance, DispatchError, Host, Window, hookimpl
+from dispatch_core.plugin import Auth, Balance, DispatchError, Host, Unreachable, Window, hookimpl
 
 
 class _Plan(msgspec.Struct):
@@ -23,6 +23,7 @@ class _User(msgspec.Struct, rename="camel"):
 
 class _Status(msgspec.Struct, rename="camel"):
     is_authenticated: bool
+    login: str | None = None
 
 
 class _Quota(msgspec.Struct, rename="camel"):
@@ -50,11 +51,23 @@ def dispatch_auth_probe(host: Host) -> Auth:
         return Auth(True, "the key for base_url" if provider_key(host) else "base_url, with no key")
     if not (login := find_login(host)):
         return Auth(False, fix=SIGN_IN)
-    if ask(host, "auth.getStatus", _Status, login.env).is_authenticated:
+    status = ask(host, "auth.getStatus", _Status, login.env)
+    if status.is_authenticated and (status.login or _is_accepted(host, login)):
         return Auth(True, login.key.source)
     if login.key is host.key:  # it would still come before a new login
         return Auth(False, login.key.source, "dispatch auth set copilot")
     return Auth(False, login.key.source, SIGN_IN)
+
+
+def _is_accepted(host: Host, login: Login) -> bool:
+    """Ask GitHub. Copilot takes a token that GitHub names no user for as an app's, even if it was refused."""
+    try:
+        ask(host, "account.getQuota", object, login.env)
+    except Unreachable as error:
+        if "401" in str(error):
+            return False
+        raise
+    return True
 
 
 @hookimpl

@@ -12,6 +12,7 @@ ABOUT = About(
     executable="copilot",
     install="npm install -g @github/copilot",
     key_variables=("COPILOT_GITHUB_TOKEN",),
+    account_variables=("COPILOT_HOME", "GH_CONFIG_DIR"),
     efforts=("none", "minimal", "low", "medium", "high", "xhigh", "max"),
     wire="chat",
     resumes=True,
@@ -22,6 +23,7 @@ ABOUT = About(
 )
 
 _QUIET = ["--no-auto-update", "--disable-builtin-mcps", "--disable-client-telemetry", "--no-remote-export"]
+_PROVIDER_SECRETS = ["COPILOT_PROVIDER_HEADERS", "COPILOT_PROVIDER_*KEY*", "COPILOT_PROVIDER_*TOKEN*"]
 _INSTRUCTIONS = ("copilot-instructions.md", "instructions")
 
 
@@ -43,7 +45,13 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     # Copilot names its conversation only in its last line, which a stopped run never prints.
     conversation = turn.resume or str(uuid.uuid4())
     url = host.settings.base_url
-    env |= _own_provider(host, url, model) if url else require_login(host).env
+    if url:
+        env |= _own_provider(host, url, model)
+        account = None
+    else:
+        login = require_login(host)
+        env |= login.env
+        account = login.key.source
     env |= {"COPILOT_HOME": str(turn.state)}
     # Copilot unpacks its program on first use, into a cache that a worker must not be able to write.
     host.run([host.executable, "--no-auto-update", "--version"], env={"COPILOT_SEA_EXTRACT_ONLY": "1"})
@@ -52,7 +60,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         argv=[host.executable, *_arguments(turn, model, conversation)],
         stdin=turn.prompt,
         env=env,
-        unset=["COPILOT_ALLOW_ALL", *([] if url else ["COPILOT_PROVIDER_*", "COPILOT_OFFLINE"])],
+        unset=["COPILOT_ALLOW_ALL", *(_PROVIDER_SECRETS if url else ["COPILOT_PROVIDER_*", "COPILOT_OFFLINE"])],
         files={
             "settings.json": json.dumps(settings),
             "mcp-config.json": json.dumps({"mcpServers": mcp}),
@@ -61,6 +69,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         },
         links={name: copilot_home(host) / name for name in _INSTRUCTIONS},
         conversation=conversation if turn.interactive else None,
+        account=account,
         model=model,
         billing="metered" if url else "subscription",
     )

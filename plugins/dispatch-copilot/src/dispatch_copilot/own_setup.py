@@ -45,7 +45,8 @@ def provider_key(host: Host) -> str | None:
     key = host.key
     if key and not key.ambient and not key.value.startswith(("gho_", "ghu_", "ghp_", "ghs_", "github_pat_")):
         return key.value
-    return host.env.get("COPILOT_PROVIDER_API_KEY")
+    own_url = host.env.get("COPILOT_PROVIDER_BASE_URL")
+    return host.env.get("COPILOT_PROVIDER_API_KEY") if own_url and host.may_send(own_url) else None
 
 
 def find_login(host: Host) -> Login | None:

@@ -1,14 +1,14 @@
 """Starting `agent -p`, with its chats and settings in the session's private folder."""
 
-from pathlib import Path
-
 from dispatch_core.plugin import About, Confinement, Host, Launch, Mode, Turn, hookimpl
+from dispatch_cursor.login import access_token, login_files
 
 ABOUT = About(
     summary="Cursor's CLI (not run against the real one)",
     executable="cursor-agent",  # installed beside `agent`, a name that other vendors use too
     install="curl -fsS https://cursor.com/install | bash",
     key_variables=("CURSOR_API_KEY",),
+    account_variables=("XDG_CONFIG_HOME",),
     resumes=True,
     interactive=True,
     reports_tokens=True,
@@ -23,8 +23,7 @@ def key_environment(host: Host) -> dict[str, str]:
 def dispatch_sandbox(mode: Mode, host: Host) -> Confinement:
     # dispatch's sandbox takes the place of Cursor's, which may not start inside it.
     flags = ["--sandbox", "disabled", *(["--mode", "ask"] if mode == "read-only" else ["--force"])]
-    config = Path(host.env.get("XDG_CONFIG_HOME") or host.home / ".config")
-    return Confinement(flags=flags, logins=[config / "cursor/auth.json", host.home / ".cursor/auth.json"])
+    return Confinement(flags=flags, hidden=login_files(host))
 
 
 @hookimpl
@@ -35,9 +34,17 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     argv += ["--model", turn.model] if turn.model else []
     argv += ["--resume", turn.resume] if turn.resume else []
     private = dict.fromkeys(("CURSOR_CONFIG_DIR", "CURSOR_DATA_DIR"), str(turn.state))
+    # It would try to save the credential that it is given.
+    env = private | key_environment(host) | {"NO_OPEN_BROWSER": "1", "AGENT_CLI_CREDENTIAL_STORE": "memory"}
+    token = None if host.key else access_token(host)
+    if token:
+        env["CURSOR_AUTH_TOKEN"] = token.value
     return Launch(
         argv=argv,
         stdin=turn.prompt,
-        env=private | key_environment(host) | {"NO_OPEN_BROWSER": "1"},
+        env=env,
+        unset=["CURSOR_API_ENDPOINT"] if host.key and not host.key.ambient else [],
+        token=token,
+        account="Cursor login" if token else None,
         billing="subscription",  # a key draws on the same plan
     )

@@ -5,8 +5,6 @@ import msgspec
 from dispatch_core.plugin import Auth, Balance, Host, HttpReply, Money, Unreachable, hookimpl
 from dispatch_deepseek.launch import URL
 
-_FIX = "dispatch auth set deepseek"
-
 
 class _Funds(msgspec.Struct):
     currency: str
@@ -30,31 +28,31 @@ def _get(host: Host, path: str) -> HttpReply:
     return host.get_json(root + path, {"Authorization": f"Bearer {host.require_key()}"})
 
 
-def _problem(reply: HttpReply) -> str:
+def _problem(host: Host, reply: HttpReply) -> str:
     if reply.status == 401:
-        return f"DeepSeek refused the key. Run `{_FIX}`."
+        return f"DeepSeek refused the key. Run `{host.key_command}`."
     return f"DeepSeek gave an answer that could not be read (HTTP {reply.status})."
 
 
 @hookimpl
 def dispatch_auth_probe(host: Host) -> Auth:
     if not host.key:
-        return Auth(False, fix=_FIX)
+        return Auth(False, fix=host.key_command)
     status = _get(host, "/user/balance").status
     if status == 401:
-        return Auth(False, f"the key from {host.key.source} was refused", _FIX)
+        return Auth(False, f"the key from {host.key.source} was refused", host.key_command)
     return Auth(True, host.key.source) if status == 200 else Auth(None, f"{host.key.source}; HTTP {status}")
 
 
 @hookimpl
 def dispatch_balance(host: Host) -> Balance:
     if not host.key:
-        return Balance(unknown=f"There is no key. Run `{_FIX}`.")
+        return Balance(unknown=f"There is no key. Run `{host.key_command}`.")
     reply = _get(host, "/user/balance")
     try:
         funds = msgspec.convert(reply.body, _Balances, strict=False).balance_infos
     except msgspec.ValidationError:
-        return Balance(unknown=_problem(reply))
+        return Balance(unknown=_problem(host, reply))
     money = [Money("balance", each.total_balance, each.currency) for each in funds]
     return Balance(money=money, unknown=None if money else "DeepSeek listed no balance.")
 
@@ -65,4 +63,4 @@ def dispatch_models(host: Host) -> list[str]:
     try:
         return [model.id for model in msgspec.convert(reply.body, _Models).data]
     except msgspec.ValidationError:
-        raise Unreachable(_problem(reply)) from None
+        raise Unreachable(_problem(host, reply)) from None

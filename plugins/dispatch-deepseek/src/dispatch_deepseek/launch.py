@@ -14,6 +14,7 @@ ABOUT = About(
     executable="claude",
     install="npm install -g @anthropic-ai/claude-code",
     key_variables=("DEEPSEEK_API_KEY",),
+    api_hosts=("api.deepseek.com",),
     family="deepseek",
     efforts=("high", "max"),
     wire="anthropic",

@@ -5,9 +5,15 @@ import json
 import msgspec
 
 from dispatch_core.plugin import Auth, Balance, Host, Money, Unreachable, hookimpl
-from dispatch_opencode.providers import OPENROUTER, Provider, default_model, find_provider, key_owner, split_model
-
-_OPENROUTER_URL = "https://openrouter.ai/api/v1"
+from dispatch_opencode.providers import (
+    OPENROUTER,
+    OPENROUTER_URL,
+    Provider,
+    default_model,
+    find_provider,
+    key_owner,
+    split_model,
+)
 
 
 class _Figures(msgspec.Struct):
@@ -39,13 +45,13 @@ def list_models(host: Host, provider: Provider, *arguments: str) -> str:
 @hookimpl
 def dispatch_auth_probe(host: Host) -> Auth:
     provider = _usual_provider(host)
-    if provider.key or provider.uses_login:
+    if provider.key or provider.login:
         source = provider.key.source if provider.key else "OpenCode's login"
         return Auth(True, f"{source}, for {provider.name}")
     if provider.url or provider.name == "opencode":
         return Auth(True, f"{provider.name}, with no key")
     if provider.name == key_owner(host):
-        return Auth(False, fix="dispatch auth set opencode")
+        return Auth(False, fix=host.key_command)
     return Auth(False, f"no key for {provider.name}", "opencode auth login")
 
 
@@ -56,7 +62,7 @@ def dispatch_balance(host: Host) -> Balance:
         provider = find_provider(host, OPENROUTER)
     if not (provider.name == OPENROUTER and provider.key):
         return Balance(unknown="only OpenRouter reports one, and there is no key for it")
-    url, headers = (provider.url or _OPENROUTER_URL).rstrip("/"), {"Authorization": f"Bearer {provider.key.value}"}
+    url, headers = (provider.url or OPENROUTER_URL).rstrip("/"), {"Authorization": f"Bearer {provider.key.value}"}
 
     # Only a management key may see the account's credits.
     credits = _figures(host.get_json(f"{url}/credits", headers).body)
@@ -69,7 +75,7 @@ def dispatch_balance(host: Host) -> Balance:
     if key.usage is not None:
         return Balance(unknown=f"the OpenRouter key has no limit, and has spent ${key.usage:,.2f}")
     if reply.status == 401:
-        return Balance(unknown="OpenRouter refused the key; run `dispatch auth set opencode`")
+        return Balance(unknown=f"OpenRouter refused the key; run `{host.key_command}`")
     raise Unreachable(f"OpenRouter gave no figures (HTTP {reply.status})")
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, LoginEntry, Turn, hookimpl
+from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl
 from dispatch_opencode.config import worker_config
 from dispatch_opencode.providers import (
     OPENROUTER,
@@ -14,12 +14,16 @@ from dispatch_opencode.providers import (
     login_file,
     split_model,
 )
+from dispatch_opencode.subscription import access_token, worker_entry
 
 ABOUT = About(
     summary="OpenCode, with OpenRouter or any provider that it knows",
     executable="opencode",
     install="npm install -g opencode-ai",
     key_variables=("OPENROUTER_API_KEY",),
+    api_hosts=("openrouter.ai",),
+    address_options={"provider": OPENROUTER},
+    account_variables=("XDG_DATA_HOME", "XDG_CONFIG_HOME", "OPENCODE_CONFIG"),
     efforts=("none", "minimal", "low", "medium", "high", "xhigh", "max"),
     wire="chat",
     resumes=True,
@@ -52,23 +56,28 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         raise DispatchError("opencode needs a model, as in `opencode:PROVIDER/MODEL`. See `dispatch models opencode`.")
     name, model = split_model(host, wanted)
     provider = find_provider(host, name)
-    if name == OPENROUTER == key_owner(host) and not (provider.key or provider.url):
-        raise DispatchError("opencode has no OpenRouter key. Run `dispatch auth set opencode`.")
+    if name == OPENROUTER == key_owner(host) and not (provider.key or provider.url or provider.login):
+        raise DispatchError(f"opencode has no OpenRouter key. Run `{host.key_command}`.")
     env = {f"XDG_{kind.upper()}_HOME": str(turn.state / kind) for kind in ("config", "data", "state")}
     # The second keeps out `~/.opencode`, one more place for servers and permissions.
     env |= {"XDG_CACHE_HOME": str(turn.cache), "OPENCODE_TEST_HOME": str(turn.state)}
     own = folder(host, "config")
     links = {"config/opencode/AGENTS.md": own / "AGENTS.md", "config/git": own.with_name("git")}
-    # A key travels in the config. Only a subscription needs its entry, in which OpenCode refreshes the token.
-    login = {"data/opencode/auth.json": LoginEntry(login_file(host), name)} if provider.uses_login else {}
+    account = provider.key.source if provider.key else ""  # a key travels in the config
+    if provider.login:
+        env["OPENCODE_AUTH_CONTENT"] = json.dumps({name: worker_entry(provider.login)})
+        account = "OpenCode's login"
     return Launch(
         argv=[executable, *_arguments(turn, f"{name}/{model}")],
         stdin=turn.prompt,
         env=env | _SWITCHES | {"OPENCODE_CONFIG_CONTENT": json.dumps(worker_config(turn, host, provider, model))},
         unset=_INHERITED,
         files=_NO_PLUGIN_KIT,
-        links={**links, **login},
+        links={**links},
         secrets=provider.secrets,
+        token=access_token(host, name, provider.login) if provider.login else None,
+        account=account,
+        account_owner=provider.login.get("accountId") if provider.login else None,
         model=f"{name}/{model}",
         provider=name,
         billing=provider.billing(model),

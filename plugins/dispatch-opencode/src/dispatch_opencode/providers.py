@@ -10,6 +10,7 @@ import msgspec
 from dispatch_core.plugin import Billing, Host, Key, read_json, read_text
 
 OPENROUTER = "openrouter"
+OPENROUTER_URL = "https://openrouter.ai/api/v1"
 _LOCAL = {"ollama": "http://127.0.0.1:11434/v1", "llama.cpp": "http://127.0.0.1:8080/v1"}
 _ODD_VARIABLES = {
     "google": ("GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"),
@@ -37,17 +38,12 @@ class _Choices(msgspec.Struct):
     recent: list[_Recent] = []
 
 
-class _Login(msgspec.Struct):
-    type: str = ""
-    key: str | None = None
-
-
 class Provider(msgspec.Struct):
     name: str
     section: dict[str, Any]  # as the user's OpenCode config describes it
     url: str | None
     key: Key | None
-    uses_login: bool = False  # OpenCode signs in, and refreshes the token, by itself
+    login: dict[str, Any] | None = None  # its entry in auth.json, for a subscription
 
     @property
     def secrets(self) -> list[str]:
@@ -58,7 +54,7 @@ class Provider(msgspec.Struct):
     def billing(self, model: str) -> Billing:
         if self.name in _LOCAL or model.endswith((":free", "-free")):
             return "free"
-        return "subscription" if self.uses_login else "metered"
+        return "subscription" if self.login else "metered"
 
 
 def folder(host: Host, kind: str) -> Path:
@@ -98,16 +94,26 @@ def find_provider(host: Host, name: str) -> Provider:
     section = _section(host, name)
     options = section.setdefault("options", {})
     written = options.pop("apiKey", None)
-    url = host.settings.base_url or options.get("baseURL") or _LOCAL.get(name)
-    login = read_json(login_file(host), dict[str, _Login]).get(name)
-    if host.key and not host.key.ambient and name == key_owner(host):
+    own_url = options.get("baseURL") or _LOCAL.get(name)
+    url = host.settings.base_url or own_url
+    usual_url = own_url or (OPENROUTER_URL if name == OPENROUTER else None)
+    is_redirected = host.settings.base_url and not (usual_url and host.may_send(usual_url))
+    if is_redirected:
+        options.pop("headers", None)
+    # Where OpenCode's own config sends requests elsewhere, only its own credentials follow them.
+    may_take_key = name == key_owner(host) and (host.settings.base_url or not options.get("baseURL"))
+    if host.key and not host.key.ambient and may_take_key:
         return Provider(name, section, url, host.key)
+    if is_redirected:
+        return Provider(name, section, url, None)
     if written:
         return Provider(name, section, url, Key(written, "OpenCode's config"))
-    if login and login.type == "api" and login.key:
-        return Provider(name, section, url, Key(login.key, "OpenCode's login"))
-    if login and login.type == "oauth" and not host.settings.base_url:
-        return Provider(name, section, url, None, uses_login=True)
+    with host.login_lock(login_file(host).parent):
+        login = read_json(login_file(host), dict[str, dict[str, Any]]).get(name, {})
+    if login.get("type") == "api" and login.get("key"):
+        return Provider(name, section, url, Key(login["key"], "OpenCode's login"))
+    if login.get("type") == "oauth" and (login.get("access") or login.get("refresh")):
+        return Provider(name, section, url, None, login)
     variables = section.get("env") or _ODD_VARIABLES.get(name) or [re.sub(r"\W", "_", name).upper() + "_API_KEY"]
     keys = (Key(value, variable) for variable in variables if (value := host.env.get(variable)))
     return Provider(name, section, url, next(keys, None))

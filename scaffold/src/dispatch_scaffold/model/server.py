@@ -1,6 +1,6 @@
 """The scripted model: routes each request, and keeps a record of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -23,7 +23,7 @@ class ScriptedModel:
     def __init__(self, script: Script = ()) -> None:
         self.script = script
         self.requests: list[Request] = []
-        self._fixed: dict[str, Response] = {}
+        self._fixed: dict[str, Callable[[Request], Response]] = {}
         self._listener: Listener | None = None
 
     def __enter__(self) -> Self:
@@ -50,14 +50,18 @@ class ScriptedModel:
 
     def serve_json(self, path: str, body: object, status: int = 200, headers: Mapping[str, str] | None = None) -> None:
         """Answer every request for exactly this path, whatever its method or query, with fixed JSON."""
-        self._fixed[path] = json_response(body, status, headers)
+        self._fixed[path] = lambda _: json_response(body, status, headers)
+
+    def serve(self, path: str, answer: Callable[[Request], tuple[object, int]]) -> None:
+        """Answer every request for exactly this path with the JSON and the status that `answer` returns."""
+        self._fixed[path] = lambda request: json_response(*answer(request))
 
     def _answer(self, request: Request) -> Response:
         path = urlsplit(request.path).path
         wire = format_for(path) if request.method == "POST" and path not in self._fixed else None
         if wire is None:
             self.requests.append(request)
-            return self._fixed.get(path) or _answer_probe(request.method, path)
+            return self._fixed[path](request) if path in self._fixed else _answer_probe(request.method, path)
         try:
             request = read_conversation(wire, request)
         finally:

@@ -8,10 +8,8 @@ from dispatch_core.accounts import doctor, logins
 from dispatch_core.accounts.importing import Import, import_config, importable_file
 from dispatch_core.accounts.logins import Login
 from dispatch_core.backends.registry import backend_names
-from dispatch_core.backends.workers import resolve_worker
 from dispatch_core.cli.commands.auth import print_stored
 from dispatch_core.cli.commands.doctor import print_finding, timeout_option, workers_argument
-from dispatch_core.settings.load import load_settings
 from dispatch_core.support.entry_points import install_command
 from dispatch_core.support.errors import DispatchError
 
@@ -88,11 +86,8 @@ def _repair(login: Login, timeout: float, installs: dict[str, bool]) -> Login:
 
 
 def _lacking_a_key(login: Login) -> str | None:
-    """A backend has one stored key, for its own provider. Another's would replace it, and be sent there."""
-    settings = load_settings()
-    worker = resolve_worker(login.backend, settings)
-    usual = resolve_worker(worker.backend, settings).settings
-    same_provider = (worker.settings.base_url, worker.settings.options) == (usual.base_url, usual.options)
+    """The name to store a key under, if a key would sign this worker in."""
+    name = logins.key_holder(login.backend).name
     # A probe that names what is at fault knows the only cure.
-    key_helps = not login.detail or login.fix == f"dispatch auth set {worker.backend}"
-    return worker.backend if login.takes_key and same_provider and key_helps else None
+    key_helps = not login.detail or login.fix == f"dispatch auth set {name}"
+    return name if login.takes_key and key_helps else None

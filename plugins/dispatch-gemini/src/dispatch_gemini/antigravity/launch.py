@@ -5,13 +5,22 @@ import json
 import msgspec
 
 from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl
-from dispatch_gemini.antigravity.own_setup import SETTINGS, TOKEN, UserSettings, agy_folder, chosen_key, user_settings
+from dispatch_gemini.antigravity.own_setup import (
+    SETTINGS,
+    TOKEN,
+    UserSettings,
+    access_token,
+    agy_folder,
+    chosen_key,
+    user_settings,
+)
 
 ABOUT = About(
     summary="Google's Antigravity CLI",
     executable="agy",
     install="curl -fsSL https://antigravity.google/cli/install.sh | bash",
     key_variables=("GEMINI_API_KEY",),
+    api_hosts=("generativelanguage.googleapis.com",),
     efforts=("low", "medium", "high", "xhigh", "max"),
     wire="gemini",
     resumes=True,
@@ -28,7 +37,7 @@ _INSTRUCTIONS = ("GEMINI.md", "config/AGENTS.md")
 
 @hookimpl
 def dispatch_sandbox(host: Host) -> Confinement:
-    return Confinement(flags=["--dangerously-skip-permissions"], logins=[agy_folder(host) / TOKEN])
+    return Confinement(flags=["--dangerously-skip-permissions"], logins=[agy_folder(host) / TOKEN], keychain=True)
 
 
 @hookimpl
@@ -56,11 +65,14 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         argv=argv,
         stdin=json.dumps({"event": "user", "message": {"role": "user", "content": turn.prompt}}) + "\n",
         env=env,
+        unset=["GOOGLE_GEMINI_BASE_URL"] if host.key and not host.key.ambient else [],
         files={
             SETTINGS: msgspec.json.encode(settings).decode(),
             "config/mcp_config.json": json.dumps({"mcpServers": servers}),
         },
         links={name: agy_folder(host) / name for name in (*_INSTRUCTIONS, *([] if metered else [TOKEN]))},
+        token=None if metered else access_token(host),
+        account=None if metered else "Google login",
         provider="google",
         billing="metered" if metered else "subscription",
     )

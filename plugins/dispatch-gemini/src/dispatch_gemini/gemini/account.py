@@ -3,7 +3,7 @@
 import msgspec
 
 from dispatch_core.plugin import Auth, Balance, Host, Unreachable, hookimpl, json_reader
-from dispatch_gemini.gemini.own_setup import STORE_KEY, find_login, gemini_folder, user_settings
+from dispatch_gemini.gemini.own_setup import find_login, gemini_folder, user_settings
 
 
 class _Listed(msgspec.Struct):
@@ -13,9 +13,9 @@ class _Listed(msgspec.Struct):
 @hookimpl
 def dispatch_auth_probe(host: Host) -> Auth:
     if not (login := find_login(host, user_settings(host))):
-        return Auth(False, fix=STORE_KEY)
+        return Auth(False, fix=host.key_command)
     if login.file and not (gemini_folder(host) / login.file).is_file():
-        return Auth(None, "a key in the system keyring, which a sandbox may hide", STORE_KEY)
+        return Auth(None, "a key in the system keyring, which a sandbox may hide", host.key_command)
     return Auth(True, login.source)
 
 

@@ -21,6 +21,7 @@ from dispatch_core.plugin import (
     json_reader,
     tool_detail,
 )
+from dispatch_gemini.gemini.own_setup import FOR_INDIVIDUALS
 
 
 class _Error(msgspec.Struct, gc=False):
@@ -55,14 +56,19 @@ _TOOLS = {"run_shell_command": "shell", "write_file": "edit", "replace": "edit",
 _DETAILS = ("command", "file_path", "pattern", "dir_path", "query", "prompt")
 _RETRY = re.compile(r"Attempt \d+ failed")
 _NO_LOGIN = 41
+_NOT_FOR_INDIVIDUALS = "no longer supported for Gemini Code Assist for individuals"
 _STATUS_BY_EXIT_CODE = {status % 256: status for status in (400, 401, 402, 403, 429, 500, 502, 503, 504)}
 
 
 @hookimpl
 def dispatch_parse(line: str, stream: Stream, state: dict[str, Any], exit_code: int | None) -> list[WorkerEvent]:
     if stream == "stderr":
+        if _NOT_FOR_INDIVIDUALS in line:
+            state["turned_away"] = True
         return [Notice(line)] if _RETRY.match(line) else []
     if stream == "exit":
+        if exit_code and ("turned_away" in state or _NOT_FOR_INDIVIDUALS in state.get("error", "")):
+            return [Failure("auth", f"Gemini CLI no longer takes this login, but it takes a key. {FOR_INDIVIDUALS}")]
         return _ending(state.get("error"), exit_code or 0)
     if not (event := _read_line(line)):
         return []

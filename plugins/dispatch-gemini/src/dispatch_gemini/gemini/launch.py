@@ -1,4 +1,4 @@
-"""Starting `gemini` with a private home, which lends it the user's login and instructions and nothing else."""
+"""Starting `gemini` with a private home, which gives it the user's token and instructions and nothing else."""
 
 import json
 import re
@@ -6,7 +6,8 @@ import re
 from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, hookimpl
 from dispatch_gemini.gemini.own_setup import (
     GOOGLE_LOGIN,
-    LOGIN_FILES,
+    KEY_FILE,
+    LOGIN_FILE,
     gemini_folder,
     own_variables,
     require_login,
@@ -18,6 +19,8 @@ ABOUT = About(
     executable="gemini",
     install="npm install -g @google/gemini-cli",
     key_variables=("GEMINI_API_KEY",),
+    api_hosts=("generativelanguage.googleapis.com",),
+    account_variables=("GEMINI_CLI_HOME",),
     family="google",
     wire="gemini",
     resumes=True,
@@ -60,8 +63,8 @@ def dispatch_sandbox(host: Host) -> Confinement:
     folder = gemini_folder(host)
     return Confinement(
         flags=["--approval-mode", "yolo"],
-        logins=[folder / name for name in LOGIN_FILES.values()],
-        hidden=[folder / ".env"],
+        logins=[folder / KEY_FILE],
+        hidden=[folder / LOGIN_FILE, folder / ".env"],
     )
 
 
@@ -89,6 +92,9 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
             "read-only.toml": _READ_ONLY_POLICY,
         },
         links={f".gemini/{name}": gemini_folder(host) / name for name in lent},
+        token=login.token,
+        account=login.source,
+        account_owner=login.owner,
         model=model,
         provider="google",
         billing="subscription" if login.method == GOOGLE_LOGIN else "metered",
@@ -109,8 +115,8 @@ def _arguments(turn: Turn, model: str | None) -> list[str]:
 
 
 def _endpoints(host: Host) -> dict[str, str]:
-    # An address in the user's `.env` stays with their own credential, and never gets a key given to dispatch.
-    variables = host.env if host.key and not host.key.ambient else own_variables(host)
+    # An address in the user's variables stays with their own credential, and never gets a key given to dispatch.
+    variables = {} if host.key and not host.key.ambient else own_variables(host)
     endpoints = {name: variables.get(name, default) for name, default in _ENDPOINTS.items()}
     if url := host.settings.base_url:
         endpoints["GOOGLE_GEMINI_BASE_URL"] = url

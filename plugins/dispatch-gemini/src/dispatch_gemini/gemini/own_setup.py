@@ -4,13 +4,15 @@ from pathlib import Path
 
 import msgspec
 
-from dispatch_core.plugin import DispatchError, Host, read_json
+from dispatch_core.plugin import AccessToken, DispatchError, Host, read_json
 
 GOOGLE_LOGIN = "oauth-personal"
 _API_KEY = "gemini-api-key"
 _VERTEX = "vertex-ai"
-LOGIN_FILES = {GOOGLE_LOGIN: "oauth_creds.json", _API_KEY: "gemini-credentials.json"}
-STORE_KEY = "dispatch auth set gemini"
+_AS_GOOGLE_USER = {"GOOGLE_GENAI_USE_GCA": "true"}
+LOGIN_FILE = "oauth_creds.json"
+KEY_FILE = "gemini-credentials.json"
+FOR_INDIVIDUALS = "For a free, Pro or Ultra Google account, use the `antigravity` backend."
 
 
 class _Method(msgspec.Struct, rename="camel"):
@@ -44,11 +46,23 @@ class UserSettings(msgspec.Struct):
         return [names] if isinstance(names, str) else names
 
 
+class _Tokens(msgspec.Struct):
+    access_token: str = ""
+    refresh_token: str | None = None
+    expiry_date: float = 0  # in milliseconds
+
+
+class _Accounts(msgspec.Struct):
+    active: str | None = None
+
+
 class Login(msgspec.Struct):
     method: str  # as Gemini's `selectedType` names it
     source: str
     env: dict[str, str] = {}
     file: str | None = None
+    token: AccessToken | None = None
+    owner: str | None = None
 
 
 def gemini_folder(host: Host) -> Path:
@@ -69,33 +83,59 @@ def own_variables(host: Host) -> dict[str, str]:
 
 
 def find_login(host: Host, settings: UserSettings) -> Login | None:
-    """A key given to dispatch comes first, then the CLI's own login, and a key that merely lies around last."""
-    key, variables, folder = host.key, own_variables(host), gemini_folder(host)
+    """Any key comes before a Google login, which Google takes only with a Cloud project. With one, the login wins."""
+    key, variables = host.key, own_variables(host)
+    if key and not key.ambient:
+        return Login(_API_KEY, key.source, {"GEMINI_API_KEY": key.value})
     vertex = _VERTEX if variables.get("GOOGLE_GENAI_USE_VERTEXAI") == "true" else None
     chosen = settings.security.auth.selected_type or vertex
-    must_use_key = host.settings.base_url or (key and not key.ambient)
-    if not must_use_key:
-        cloud = {name: value for name, value in variables.items() if name.startswith("GOOGLE_CLOUD_PROJECT")}
-        if chosen in (GOOGLE_LOGIN, None) and (folder / LOGIN_FILES[GOOGLE_LOGIN]).is_file():
-            return Login(GOOGLE_LOGIN, "Google login", cloud, LOGIN_FILES[GOOGLE_LOGIN])
-        if chosen == _VERTEX and (vertex_key := variables.get("GOOGLE_API_KEY")):
-            return Login(chosen, "GOOGLE_API_KEY, for Vertex AI", cloud | {"GOOGLE_API_KEY": vertex_key})
-        if chosen not in (_API_KEY, None):
-            return None  # signed out, or on cloud credentials, which no worker may read
-    if key:
-        return Login(_API_KEY, key.source, {"GEMINI_API_KEY": key.value})
-    if value := variables.get("GEMINI_API_KEY"):
-        return Login(_API_KEY, str(folder / ".env"), {"GEMINI_API_KEY": value})
+    cloud = {name: value for name, value in variables.items() if name.startswith("GOOGLE_CLOUD_PROJECT") and value}
+    by_key = _own_key(host, variables, chosen) if host.may_send(variables.get("GOOGLE_GEMINI_BASE_URL")) else None
+    if host.settings.base_url:
+        return by_key
+    if chosen == _VERTEX and (vertex_key := variables.get("GOOGLE_API_KEY")):
+        return Login(chosen, "GOOGLE_API_KEY, for Vertex AI", cloud | {"GOOGLE_API_KEY": vertex_key})
+    if chosen not in (GOOGLE_LOGIN, _API_KEY, None):
+        return None  # on cloud credentials, which no worker may read
+    if chosen == _API_KEY or (by_key and not cloud):
+        return by_key
+    return _google_login(host, cloud) or by_key
+
+
+def _own_key(host: Host, variables: dict[str, str], chosen: str | None) -> Login | None:
+    if value := variables.get("GEMINI_API_KEY", "").strip():
+        source = "GEMINI_API_KEY" if host.env.get("GEMINI_API_KEY") else str(gemini_folder(host) / ".env")
+        return Login(_API_KEY, source, {"GEMINI_API_KEY": value})
     if chosen == _API_KEY and not host.settings.base_url:
-        return Login(chosen, "the key that Gemini stored", file=LOGIN_FILES[chosen])
+        return Login(chosen, "the key that Gemini stored", file=KEY_FILE)
     return None
+
+
+def _google_login(host: Host, cloud: dict[str, str]) -> Login | None:
+    folder = gemini_folder(host)
+    try:
+        with host.login_lock(folder):
+            stored = msgspec.json.decode((folder / LOGIN_FILE).read_text("utf-8-sig"), type=_Tokens)
+    except (OSError, UnicodeError, msgspec.DecodeError):
+        return None
+    if not (stored.access_token or stored.refresh_token):
+        return None
+
+    def refresh() -> None:
+        """Gemini signs in before it lists its models."""
+        env = _AS_GOOGLE_USER | cloud | {"GEMINI_CLI_NO_RELAUNCH": "1", "NO_BROWSER": "true"}
+        host.run([host.executable, "--list-models"], env=env)
+
+    expires_at = stored.expiry_date / 1000 if stored.access_token else 0
+    token = AccessToken(value=stored.access_token, folder=folder, refresh=refresh, expires_at=expires_at)
+    env = _AS_GOOGLE_USER | cloud | {"GOOGLE_CLOUD_ACCESS_TOKEN": token.value}
+    owner = read_json(folder / "google_accounts.json", _Accounts).active
+    return Login(GOOGLE_LOGIN, "Google login", env, token=token, owner=owner)
 
 
 def require_login(host: Host, settings: UserSettings) -> Login:
     if login := find_login(host, settings):
         return login
     if host.settings.base_url:
-        raise DispatchError(f"gemini needs a key for its base_url, which never gets a Google login. Run `{STORE_KEY}`.")
-    raise DispatchError(
-        f"gemini has no login that a worker can use. Run `gemini` to sign in with Google, or `{STORE_KEY}`."
-    )
+        raise DispatchError(f"gemini needs a key of its own for its base_url. Run `{host.key_command}`.")
+    raise DispatchError(f"gemini has no login that a worker can use. Run `{host.key_command}`. {FOR_INDIVIDUALS}")
