@@ -123,13 +123,21 @@ def test_the_vendors_stored_key_does_not_follow_an_address_in_the_clis_config(us
 
 
 def test_a_named_variable_is_for_its_own_tables_address(user, monkeypatch):
-    user.configure('backends.codex.api_key_variable = "FIRST"\n' + gateway("codex"))
-    with pytest.raises(api.DispatchError, match="FIRST, which api_key_variable names, is not set"):
+    user.configure('backends.codex.api_key_variable = "FIRST_KEY"\n' + gateway("codex"))
+    with pytest.raises(api.DispatchError, match="FIRST_KEY, which api_key_variable names, is not set"):
         given_to("codex")
-    monkeypatch.setenv("FIRST", "secret-first")
+    monkeypatch.setenv("FIRST_KEY", "secret-first")
     assert ("secret-first" in given_to("codex"), "secret-first" in given_to("gate")) == (True, False)
-    user.configure(gateway("codex", more='api_key_variable = "FIRST"'))
+    user.configure(gateway("codex", more='api_key_variable = "FIRST_KEY"'))
     assert ("secret-first" in given_to("codex"), "secret-first" in given_to("gate")) == (False, True)
+
+
+@pytest.mark.parametrize("name", ["GATEWAY", "sk-the-key-itself"])
+def test_a_named_variable_that_other_workers_would_inherit_is_refused(user, name):
+    user.configure(gateway("codex", more=f'api_key_variable = "{name}"'))
+    with pytest.raises(api.DispatchError, match="ends in _KEY") as refusal:
+        given_to("gate")
+    assert "sk-" not in str(refusal.value)
 
 
 def test_a_key_stays_with_its_provider(user):

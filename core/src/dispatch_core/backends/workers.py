@@ -10,6 +10,7 @@ from dispatch_core.backends.registry import aliases, canonical_name, load_backen
 from dispatch_core.settings.load import convert, refuse_unknown
 from dispatch_core.settings.schema import BackendSettings, Settings
 from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.secrets import looks_like_credential
 
 
 class Worker(Struct):
@@ -54,6 +55,12 @@ def _refuse_unsupported(name: str, about: About, settings: BackendSettings) -> N
     if settings.effort and settings.effort not in about.efforts:
         remedy = f"Choose from {', '.join(about.efforts)}." if about.efforts else "Leave the effort out."
         raise DispatchError(f"{name} does not support the effort '{settings.effort}'. {remedy}")
+    variable = settings.api_key_variable
+    if variable and not (variable.isidentifier() and looks_like_credential(variable, "")):
+        raise DispatchError(
+            f"The api_key_variable of {name} must name a variable that workers cannot inherit, "
+            "such as GATEWAY_API_KEY. Give a name that ends in _KEY or _TOKEN, not the key itself."
+        )
     if settings.base_url and not about.wire:
         raise DispatchError(f"{name} cannot be pointed at another URL. Remove its base_url.")
     if settings.base_url and not settings.base_url.startswith(("http://", "https://")):

@@ -63,8 +63,6 @@ def plan_turn(
         raise BrokenBackend(backend.name, "dispatch_launch", TypeError("it must return a Launch with argv"))
     if servers and not backend.about.takes_mcp_servers:
         launch.warnings.append(f"{backend.name} cannot take [mcp_servers], so it ran without them.")
-    if spec.worker.api_key_variable:
-        launch.unset.append(spec.worker.api_key_variable)
     if spec.worker.gh_token:
         launch.env["GH_TOKEN"] = _gh_token(host)
     launch.billing = spec.worker.billing or launch.billing

@@ -27,9 +27,10 @@ ABOUT = About(
 
 @hookimpl
 def dispatch_sandbox(host: Host) -> Confinement:
-    home = claude_home(host)
+    home, login = claude_home(host), login_file(host)
     # The state file and its backups hold a Console login's key, and the settings a gateway's.
-    return Confinement(hidden=[login_file(host), state_file(host), home / "backups", home / "settings.json"])
+    keys = [state_file(host), home / "backups", home / "settings.json"]
+    return Confinement(hidden=[login, *login.parent.glob(f"{login.name}.*"), *keys])
 
 
 @hookimpl

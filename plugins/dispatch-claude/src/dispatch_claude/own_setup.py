@@ -1,6 +1,7 @@
 """What the user has set up in Claude Code itself, and which credential a worker gets."""
 
 import json
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -106,6 +107,8 @@ def _subscription(host: Host, variables: dict[str, str]) -> Access | None:
 
 def _keychain_login(host: Host) -> _Login | None:
     item = host.keychain_item(keychain_service(host), host.env.get("USER") or host.home.name)
+    if item and re.fullmatch(r"([0-9a-f]{2})+", item):  # as `security` prints a password that is not plain ASCII
+        return _login_in(_decoded(bytes.fromhex(item)))
     return _login_in(_decoded(item or ""))
 
 

@@ -28,6 +28,8 @@ def worker_config(turn: Turn, host: Host, provider: Provider, model: str) -> dic
 def _provider_section(provider: Provider, model: str, effort: str | None, host: Host) -> dict[str, Any]:
     section = provider.section
     options = {"baseURL": provider.url, "apiKey": provider.key and provider.key.value}
+    if host.settings.base_url and not provider.key:
+        options["apiKey"] = "dispatch-has-no-key"  # or it would take the provider's variable, if pass_env lists that
     section["options"] |= {name: value for name, value in options.items() if value}
     if provider.url or provider.name == OPENROUTER:
         # These serve models that OpenCode's catalogue lacks, and it takes only those that are described.
