@@ -38,6 +38,8 @@ def test_the_users_own_rename_reaches_the_worker_and_stays_out_of_the_patch(mach
 
 
 def test_of_two_names_that_differ_only_in_case_a_missing_one_is_not_taken_for_a_rename(machine):
+    if (machine.repo / "A.txt").exists():
+        pytest.skip("this disk cannot hold both")
     machine.git("config", "core.ignorecase", "false")
     machine.commit({"A.txt": "capital\n"})
     machine.git("config", "core.ignorecase", "true")

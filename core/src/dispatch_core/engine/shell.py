@@ -9,6 +9,7 @@ from dispatch_core.backends.logins import all_logins
 from dispatch_core.sandbox.enforcers import confine
 from dispatch_core.sandbox.environment import confined_environment, matches_any, without_credentials
 from dispatch_core.sandbox.policy import Policy, hiding_secrets
+from dispatch_core.sandbox.temporary import temporary_folder, temporary_variables
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.support import places
 from dispatch_core.support.files import remove
@@ -41,7 +42,7 @@ class Shell:
         workspace = Workspace(
             spec.repository, places.workspace_in(home, spec.root), spec.alias, lambda: git_sandbox(spec)
         )
-        return Shell(spec, self._session_id, workspace, home / "tmp")
+        return Shell(spec, self._session_id, workspace, temporary_folder(self._session_id, "base"))
 
     def environment(self, directory: Path, unset: Sequence[str] = ()) -> dict[str, str]:
         spec = self._spec
@@ -52,7 +53,7 @@ class Shell:
         dropped = {*LOCATION_VARIABLES, "OLDPWD"}
         env = {name: value for name, value in env.items() if not (name in dropped or matches_any(name, unset))}
         env = self.folder.environment(env, directory, self.temporary)
-        return env | {"PWD": str(directory), "TMPDIR": str(self.temporary), MARKER: self._session_id}
+        return env | temporary_variables(self.temporary) | {"PWD": str(directory), MARKER: self._session_id}
 
     def confined(
         self,

@@ -21,12 +21,12 @@ from dispatch_core.engine.recovery import rescue_at_once
 from dispatch_core.engine.renewal import plan_with_live_token, plan_with_new_token
 from dispatch_core.engine.shell import Shell
 from dispatch_core.engine.worker import Totals, WorkerResult, WorkerTurn
+from dispatch_core.sandbox.temporary import temporary_folder
 from dispatch_core.sessions import history
 from dispatch_core.sessions.record import Error, Usage, Verify
 from dispatch_core.sessions.store import Session
 from dispatch_core.sessions.transcript import TurnStarted
 from dispatch_core.support.errors import DispatchError
-from dispatch_core.support.files import remove
 from dispatch_core.support.text import clip
 from dispatch_core.system import locks
 from dispatch_core.workspaces.user_folder import UserFolder
@@ -66,7 +66,7 @@ class Supervisor:
         self._opened = ExitStack()
         self._stop = StopRequests(session.stop_request)
         self._progress = self._opened.enter_context(closing(Progress(session, record)))
-        self._shell = Shell(spec, session.id, held.folder, session.home / "tmp")
+        self._shell = Shell(spec, session.id, held.folder, temporary_folder(session.id, "main"))
         self._runner = CommandRunner(self._shell, spec, session.folder, self._progress, self._stop)
         self._guards = Guards(spec.limits, record.steps, record.usage)
         self._history: sqlite3.Connection | None = None
@@ -81,7 +81,6 @@ class Supervisor:
             ending = self._take_turns()
         except Interrupted as interruption:
             ending = interruption.ending
-        remove(self._shell.temporary)
         self._end_turn(ending)
         turns.conclude(held, ending)
         if ending.outcome in ("verify_failed", "worker_failed", "no_change"):

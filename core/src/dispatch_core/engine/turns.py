@@ -8,6 +8,7 @@ import msgspec
 from dispatch_core.engine.endings import Ending
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.progress import Progress
+from dispatch_core.sandbox.temporary import remove_temporary_folders
 from dispatch_core.sessions import history
 from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.sessions.record import Usage, now
@@ -48,7 +49,8 @@ def end_turn(
 
 
 def conclude(held: HeldSession, ending: Ending) -> None:
-    """Fill in the verdict. `save` makes it public."""
+    """Remove the run's temporary files and fill in the verdict. `save` makes it public."""
+    remove_temporary_folders(held.session.id)
     record, uncaptured = held.record, held.meta.uncaptured
     record.state, record.outcome, record.error = "finished", ending.outcome, ending.error
     record.step, record.finished_at = None, now()

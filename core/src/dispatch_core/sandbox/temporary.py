@@ -6,14 +6,28 @@ about 104 bytes.
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from dispatch_core.support import places
+from dispatch_core.support.files import remove
+
+_SHARED = Path("/tmp")
+
+
+def temporary_folder(session_id: str, name: str) -> Path:
+    """Where one of a session's temporary folders goes. Commands that run side by side need different names."""
+    return temporary_root() / session_id / name
+
+
+def remove_temporary_folders(session_id: str) -> None:
+    with suppress(OSError):  # no reason to withhold a verdict
+        remove(temporary_root() / session_id)
 
 
 def temporary_root() -> Path:
     """The folder that holds every session's own. It is the user's alone, and the sandbox hides it."""
-    short = Path(os.path.realpath("/tmp"), f"dispatch-{os.getuid()}")
+    short = _SHARED.resolve() / f"dispatch-{os.getuid()}"
     if _make_private(short):
         return short
     return places.state_folder("work") / ".tmp"  # dispatch is itself in a sandbox, or another user took the name
