@@ -24,7 +24,7 @@ def assert_refused(machine, done, *words):
         (["resume", "", "x"], {}, ["No session"]),
         ([*RUN, "--base", "--output=x"], {}, ["not a commit"]),
         ([*RUN, "--base", "HEAD..HEAD"], {}, ["not a commit"]),
-        (["rewind", "flow-1k3f"], {}, ["No session", "dispatch show flow-1k3f"]),
+        (["rewind", "flow-1k3f"], {}, ["No flow matches", "dispatch sessions"]),
         ([*RUN, "--cwd", "absent"], {}, ["not a folder"]),
         ([*RUN, "--cwd", "/"], {}, ["not in a git repository", "--in-place"]),
         ([*RUN, "--cwd", "~", "--in-place"], {}, ["home folder"]),

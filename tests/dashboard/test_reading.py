@@ -29,7 +29,7 @@ def test_pages_in_either_direction_hold_every_event_once(scratch, runs):
         for number, padding in enumerate(paddings)
     ]
     scratch.write_text("".join(f"\n{line}\n" for line in lines) + '{"type": "unfinish')
-    page_at = partial(read_page, scratch, partial(records.read_events, scratch))
+    page_at = partial(read_page, partial(api.line_start, scratch), partial(records.read_events, scratch))
 
     backwards, forwards = [page_at()], [page_at(after=0)]
     while backwards[0].start:

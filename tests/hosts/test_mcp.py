@@ -156,7 +156,7 @@ async def test_a_race_is_followed_and_applied_by_the_flows_id(inside, connect):
     async with connect() as call:
         verdict = await call("wait", id=race["id"])
         assert (verdict["outcome"], verdict["worker"], len(verdict["steps"])) == ("passed", "sh", 2)
-        assert [race["id"] in line for line in (await call("sessions"))["items"]] == [True, True]
+        assert [line.split()[:3] for line in (await call("sessions"))["items"]] == [[race["id"], "passed", "race"]]
         await call("apply", id=race["id"])
     assert (inside.repo / "a.txt").read_text() == "two\n"
 

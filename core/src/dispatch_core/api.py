@@ -11,24 +11,37 @@ Expected failures raise `DispatchError`. A run that fails is not an error: its r
 
 from dispatch_core.backends.registry import Backend, aliases, backend_names, canonical_name, load_backend
 from dispatch_core.backends.workers import Worker, resolve_worker
-from dispatch_core.operations.cleaning import clean
-from dispatch_core.operations.deciding import apply, discard, rewind
-from dispatch_core.operations.listing import BackendInfo, backends, hidden_paths
-from dispatch_core.operations.reading import (
+from dispatch_core.jobs.actions import (
+    NotAccepted,
+    apply,
+    attach,
     diff,
-    read_events,
-    revision,
-    session_folder,
-    session_ids,
-    sessions,
+    discard,
+    kill,
+    reject,
+    require_accepted,
+    result,
+    resume,
+    rewind,
     show,
     wait,
     watch,
 )
+from dispatch_core.jobs.composite import CompositeJob, Stopped
+from dispatch_core.jobs.folder import JobFolder
+from dispatch_core.jobs.job import Job, Progress, Step
+from dispatch_core.jobs.journal import Journal
+from dispatch_core.jobs.kinds import find_job, job_of
+from dispatch_core.jobs.listing import ListedJob, each_job
+from dispatch_core.jobs.state import JobState, read_stored
+from dispatch_core.jobs.steps import session_if_kept
+from dispatch_core.operations.cleaning import clean
+from dispatch_core.operations.inspecting import event_offset, line_start, read_if_changed, read_log, session_revision
+from dispatch_core.operations.listing import BackendInfo, backends, hidden_paths
+from dispatch_core.operations.reading import read_events, revision, session_ids, sessions
 from dispatch_core.operations.rehearsal import rehearse
-from dispatch_core.operations.resuming import FollowUp, resume
+from dispatch_core.operations.resuming import FollowUp
 from dispatch_core.operations.starting import ask, run, start
-from dispatch_core.operations.steering import attach, kill, reject
 from dispatch_core.operations.task import Task
 from dispatch_core.sandbox.enforcers import choose_enforcer
 from dispatch_core.sessions.history import PastTurn, query_history
@@ -60,7 +73,7 @@ from dispatch_core.support.entry_points import install_command
 from dispatch_core.support.errors import Conflict, DispatchError, StillRunning, did_you_mean
 from dispatch_core.support.files import read_text, write_atomically
 from dispatch_core.support.places import config_file, extension_folder
-from dispatch_core.system.locks import is_locked, locked, try_lock
+from dispatch_core.system.locks import locked
 from dispatch_core.workspaces.repository import Repository
 
 __all__ = [
@@ -68,17 +81,21 @@ __all__ = [
     "Task", "FollowUp", "start", "rehearse", "run", "ask", "resume", "attach", "kill", "wait",
     # Reading
     "Record", "Error", "FileChange", "Sandbox", "Usage", "Verify", "Outcome", "State", "EXIT_CODES",
-    "show", "sessions", "session_ids", "session_folder", "diff", "revision",
+    "show", "sessions", "session_ids", "result", "diff", "revision",
     "SessionEvent", "TurnStarted", "TurnEnded", "CommandStarted", "CommandFinished",
     "watch", "read_events", "progress_line", "PastTurn", "query_history",
+    "session_if_kept", "read_log", "event_offset", "line_start", "session_revision", "read_if_changed",
     # Deciding
-    "apply", "discard", "rewind", "reject", "clean", "Removal",
+    "apply", "require_accepted", "discard", "rewind", "reject", "clean", "Removal",
+    # Jobs
+    "Job", "find_job", "job_of", "each_job", "ListedJob", "Step", "Progress",
+    "CompositeJob", "JobState", "JobFolder", "Journal", "Stopped", "read_stored",
     # Backends and settings
     "Backend", "BackendInfo", "backends", "backend_names", "aliases", "canonical_name", "load_backend",
     "Worker", "resolve_worker", "Settings", "load_settings", "config_file", "choose_enforcer", "Price", "price_of",
     # Errors
-    "DispatchError", "Conflict", "StillRunning",
+    "DispatchError", "Conflict", "StillRunning", "NotAccepted",
     # For extensions
     "Repository", "section", "extension_folder", "install_command", "did_you_mean", "new_id", "hidden_paths",
-    "read_text", "read_toml", "convert", "refuse_unknown", "write_atomically", "try_lock", "is_locked", "locked",
+    "read_text", "read_toml", "convert", "refuse_unknown", "write_atomically", "locked",
 ]  # fmt: skip

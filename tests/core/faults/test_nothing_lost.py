@@ -357,7 +357,7 @@ def test_apply_and_rewind_keep_a_private_file_private(machine):
 def test_the_keeper_of_an_earlier_turn_leaves_a_resumed_session_alone(inside):
     """As when a supervisor is killed after its verdict, while it tidies up."""
     name = api.run(api.Task("sh", "touch x")).id
-    with open(api.session_folder(name) / "lock") as earlier_lock:
+    with open(inside.state / "sessions" / name / "lock") as earlier_lock:
         api.resume(name, "sleep 999")
         rescue = f"from dispatch_core.engine.supervisor import rescue; rescue({name!r}, 0)"
         subprocess.run([sys.executable, "-c", rescue], stdin=earlier_lock, check=True)

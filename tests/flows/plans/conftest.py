@@ -74,7 +74,7 @@ class Plans:
         (self.shared / name).touch()
 
     def file_in(self, verdict, path):
-        return self.machine.git("show", f"{verdict['commit']}:{path}")
+        return self.machine.stored_file(verdict["commit"], path)
 
     def paths_in(self, verdict):
         return [file["path"] for file in verdict["files"]]

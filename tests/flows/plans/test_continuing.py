@@ -36,7 +36,7 @@ def test_only_an_edited_task_and_its_descendants_are_paid_for_again(plans, machi
     assert machine.json("show", first["id"])["discarded"]
 
     assert plans.json("discard") == {"discarded": True}
-    assert machine.git("for-each-ref", "refs/dispatch") == ""
+    assert not machine.pins()
     assert plans.states()["top"] == "ready"
 
 
@@ -167,7 +167,7 @@ def test_a_task_whose_supervisor_died_too_is_continued(plans):
     os.killpg(run.pid, signal.SIGKILL)
     os.kill(plans.machine.json("show", session)["pid"], signal.SIGKILL)
     run.wait()
-    eventually(lambda: not api.is_locked(plans.machine.state / "sessions" / session / "lock"))
+    eventually(lambda: not api.JobFolder(plans.machine.state / "sessions" / session).is_running())
     assert plans.paths_in(plans.run()) == ["half", "whole"]
 
 
@@ -232,7 +232,7 @@ def test_what_a_newer_dispatch_stored_is_left_alone_and_what_is_damaged_can_be_d
     assert header.read_text() == newer
 
     header.write_text("{")
-    assert "`dispatch plan discard` drops it" in plans.command("run").stderr
+    assert "`dispatch plan discard` drops them" in plans.command("run").stderr
     assert plans.json("discard") == {"discarded": True}
 
 

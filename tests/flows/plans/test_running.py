@@ -174,7 +174,7 @@ def test_a_task_whose_workers_are_all_limited_keeps_its_work_and_names_the_key_t
     assert (verdict["outcome"], task["session"]) == ("limited", None)
     assert "wait_for_reset = true" in task["reason"]
     assert verdict["error"]["retry_at"]
-    assert "half" in machine.git("ls-tree", "--name-only", task["commit"])
+    assert "half" in machine.stored_file(task["commit"], "").split()
 
 
 def test_work_that_may_be_empty_is_still_verified_and_goes_to_no_second_worker(plans):

@@ -1,4 +1,4 @@
-"""Following a run from the foreground. Ctrl-C stops the worker; if this process dies, the run goes on."""
+"""Following a job from the foreground. Ctrl-C stops it; if this process dies, it goes on."""
 
 import shutil
 import sys
@@ -7,8 +7,12 @@ from typing import NoReturn
 
 import click
 
-from dispatch_core.cli.printing import say, usage_text
+from dispatch_core.cli.job_text import print_job, progress_text
+from dispatch_core.cli.printing import print_json, say, usage_text
 from dispatch_core.cli.verdict import print_verdict
+from dispatch_core.jobs.job import Job
+from dispatch_core.jobs.kinds import find_job
+from dispatch_core.jobs.session import SessionJob
 from dispatch_core.operations import reading
 from dispatch_core.sessions.record import Record
 from dispatch_core.support.errors import StillRunning
@@ -18,34 +22,52 @@ _ERASE_LINE = "\r\x1b[K"
 
 
 def follow(record: Record, *, progress: bool = False, quiet: bool = False) -> Record:
-    """Announce a session that has just started, and return its verdict."""
+    """Announce a job that has just started, and return its record once it has ended."""
+    job = find_job(record.id)
+    is_session = isinstance(job, SessionJob)
+    shows_progress = progress or sys.stderr.isatty()
     try:
-        if not quiet:
-            say(f"session {record.id}", err=True)
-        if not quiet and (progress or sys.stderr.isatty()):
-            show_progress(record.id, from_turn=record.turns)
-        return reading.wait(record.id)
+        if quiet:
+            return job.wait()
+        if is_session:
+            say(f"session {job.id}", err=True)
+            if shows_progress:
+                show_progress(job.id, from_turn=record.turns)
+        else:
+            _show_steps(job, with_events=shows_progress)
+        return job.wait()
     except KeyboardInterrupt:
-        from dispatch_core.operations import steering  # slow to import, and every command loads this module
-
         if not quiet:
-            say("\nStopping the worker and saving its work.", err=True)
-        return steering.kill(record.id)
+            whom = "the worker and saving its" if is_session else "the workers and saving their"
+            say(f"\nStopping {whom} work.", err=True)
+        return job.kill()
 
 
 def finish(record: Record, *, background: bool, as_json: bool, progress: bool, quiet: bool) -> NoReturn:
-    """The end of every command that starts a turn."""
+    """End a command that has started a job: print its id, or follow it and exit with its code."""
+    job = find_job(record.id)
+    is_session = isinstance(job, SessionJob)
     if background:
-        if not (quiet or sys.stdout.isatty()):
-            say(f"session {record.id}", err=True)
+        if is_session and not (quiet or sys.stdout.isatty()):
+            say(f"session {job.id}", err=True)
         if as_json:
-            print_verdict(record, as_json)
+            print_json(record if is_session else job.summary())
         else:
-            say(record.id)
+            say(job.id)
         sys.exit(0)
     record = follow(record, progress=progress, quiet=quiet)
-    print_verdict(record, as_json)
+    if is_session:
+        print_verdict(record, as_json)  # as it ended, though another may have resumed it since
+    else:
+        print_job(job, as_json)
     sys.exit(record.exit_code)
+
+
+def _show_steps(job: Job, with_events: bool) -> None:
+    say(f"{job.id.partition('-')[0]} {job.id}", err=True)
+    for item in job.watch(with_events):
+        if line := progress_text(item):
+            say(line, err=True)
 
 
 def show_progress(session_id: str, from_turn: int = 1) -> None:

@@ -19,8 +19,6 @@ _SECTIONS = {
     "Decide": ("apply", "discard", "rewind", "clean"),
     "Set up": ("setup", "doctor", "backends", "auth", "config", "models", "balance", "usage"),
 }
-_FOLLOW_ANY_ID = ("wait", "show", "watch", "kill")
-_DECIDE_ON_ANY_ID = ("diff", "apply", "discard")  # only as the first argument, as a branch's name may look like one
 _BUILT_IN = [name for names in _SECTIONS.values() for name in names]
 
 
@@ -42,19 +40,10 @@ class Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
         if not ctx.resilient_parsing and name not in _BUILT_IN and name not in self.list_commands(ctx):
-            for extra, names in entry_points.EXTRAS.items():
-                if name in names:
-                    install = entry_points.install_command(extra)
-                    raise DispatchError(
-                        f"`dispatch {name}` is in the {extra} package. In dispatch's repository, run {install}"
-                    )
+            if hint := entry_points.install_hint("commands", name):
+                raise DispatchError(f"`dispatch {name}` is not installed. {hint}")
             advice = did_you_mean(name, self.list_commands(ctx)) or " `dispatch --help` lists them."
             raise DispatchError(f"There is no command '{name}'.{advice}")
-        # An id such as `flow-1k3f` belongs to the extension whose command it begins with.
-        ids = args[1:] if name in _FOLLOW_ANY_ID else args[1:2] if name in _DECIDE_ON_ANY_ID else []
-        for prefix in {word.partition("-")[0] for word in ids if "-" in word[1:]}:
-            if prefix in entry_points.offered("commands"):
-                return super().resolve_command(ctx, [prefix, *args])
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -1,5 +1,6 @@
 """Looking at sessions, and waiting for them."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +17,7 @@ from dispatch_core.support.errors import DispatchError, StillRunning
 from dispatch_core.support.files import MEGABYTE
 from dispatch_core.system import locks
 
+LIVE_STATES = ("running", "verifying", "attached")
 _POLL = 0.01
 
 
@@ -63,7 +65,20 @@ def sessions(
     tags: dict[str, str] | None = None,
     limit: int | None = 20,
 ) -> list[Record]:
-    """Running sessions first, then the newest. `state` may also be an outcome."""
+    """List running sessions first, then the newest. `state` may also be an outcome."""
+    found = each_session(backend=backend, repository=repository, state=state, parent=parent, tags=tags)
+    return list(islice(found, limit and min(limit, sys.maxsize)))
+
+
+def each_session(
+    *,
+    backend: str | None = None,
+    repository: str | Path | None = None,
+    state: str | None = None,
+    parent: str | None = None,
+    tags: dict[str, str] | None = None,
+) -> Iterator[Record]:
+    """Yield what `sessions` lists, reading only as many as are taken."""
     folder = Path(repository).expanduser().resolve() if repository else None
 
     def wanted(record: Record) -> bool:
@@ -75,8 +90,7 @@ def sessions(
             and (not folder or folder.is_relative_to(record.repository))
         )
 
-    ids = live_ids() if state in ("running", "verifying", "attached") else session_ids()
-    return list(islice(filter(wanted, _records(ids)), limit and min(limit, len(ids))))
+    return filter(wanted, _records(live_ids() if state in LIVE_STATES else session_ids()))
 
 
 def _records(ids: list[str]) -> Iterator[Record]:
@@ -91,14 +105,22 @@ def wait(session_id: str, timeout: float | None = None) -> Record:
     session = find_session(session_id)
     deadline = time.monotonic() + (timeout or 0)
     while (record := current(session)).state != "finished":
-        if timeout is None:
-            locks.wait_for_release(session.lock)
-            continue
-        while locks.is_locked(session.lock):
-            if time.monotonic() >= deadline:
-                raise StillRunning(f"Session {session.id} is still running. `dispatch wait {session.id}` waits on.")
-            time.sleep(_POLL)
+        if not is_released_within(session.lock, None if timeout is None else deadline - time.monotonic()):
+            raise StillRunning(f"Session {session.id} is still running. `dispatch wait {session.id}` waits on.")
     return record
+
+
+def is_released_within(lock: Path, timeout: float | None) -> bool:
+    """Wait until nobody holds a job's lock, and say whether that came before the timeout."""
+    if timeout is None:
+        locks.wait_for_release(lock)
+        return True
+    deadline = time.monotonic() + timeout
+    while locks.is_locked(lock):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(_POLL)
+    return True
 
 
 def read_events(session_id: str, offset: int = 0, size: int = MEGABYTE) -> tuple[list[SessionEvent], int]:

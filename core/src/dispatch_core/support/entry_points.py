@@ -7,15 +7,6 @@ from typing import Any
 
 from dispatch_core.support.memo import remembered
 
-# The repository's optional packages that add commands, each with the name of its extra.
-EXTRAS = {
-    "demo": ("demo",),
-    "scaffold": ("scaffold", "check"),
-    "flows": ("review", "solve", "race", "route", "rank", "rate", "chat", "recipe", "plan", "flow"),
-    "hosts": ("claude", "mcp", "statusline"),
-    "dashboard": ("dashboard",),
-}
-
 _Groups = dict[str, dict[str, str]]
 _known: dict[tuple[tuple[str, int], ...], _Groups] = {}
 
@@ -56,3 +47,14 @@ def install_command(extra: str) -> str:
     if os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json")):
         return f'pipx install --force ".[{extra}]"'
     return f'pip install ".[{extra}]"'
+
+
+def install_hint(group: str, name: str) -> str | None:
+    """Say how to get something that is not installed, if a meta-package names the extra that has it.
+
+    It does so with an entry point `GROUP.NAME = EXTRA` under `dispatch.extras`.
+    """
+    extra = offered("extras").get(f"{group}.{name}")
+    if not extra:
+        return None
+    return f"It is in the {extra} package. In dispatch's repository, run {install_command(extra)}"

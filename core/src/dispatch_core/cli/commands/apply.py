@@ -1,7 +1,7 @@
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import deciding
+from dispatch_core.jobs import actions
 
 
 @click.command()
@@ -12,7 +12,7 @@ from dispatch_core.operations import deciding
 @click.option("--force", is_flag=True, help="Apply work that did not pass.")
 @command.json_option
 def apply(session_id: str, commit: bool, branch: str | None, message: str | None, force: bool, as_json: bool) -> None:
-    """Merge a session's changes into your files, uncommitted.
+    """Merge a job's changes into your files, uncommitted.
 
     \b
     Examples:
@@ -21,7 +21,7 @@ def apply(session_id: str, commit: bool, branch: str | None, message: str | None
 
     On a conflict it changes nothing, names the files and exits with 1.
     """
-    record = deciding.apply(session_id, force=force, commit=commit, branch=branch, message=message)
+    record = actions.apply(session_id, force=force, commit=commit, branch=branch, message=message)
     files = command.counted(len(record.files), "file")
     if as_json:
         command.print_json(record)

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import reading, steering
+from dispatch_core.jobs import actions
+from dispatch_core.operations import reading
 from dispatch_core.operations.task import Task
 from dispatch_core.sessions.record import Record
 from dispatch_core.support.errors import DispatchError, StillRunning
@@ -34,7 +35,7 @@ def attach(session_id: str | None, worker: str | None, as_json: bool, **options:
     fields = command.task_fields(options)
     if bool(session_id) == bool(worker) or (session_id and fields):
         raise DispatchError("Give an ID alone, or --new WORKER with any options.")
-    record = steering.attach(session_id or Task(worker, "", **fields))
+    record = actions.attach(session_id or Task(worker, "", **fields))
     verdict = _wait_out_the_cli(record.id) or command.follow(record)
     command.print_verdict(verdict, as_json)
     sys.exit(verdict.exit_code)

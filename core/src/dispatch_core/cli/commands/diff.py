@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import reading
+from dispatch_core.jobs import actions
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -22,7 +22,7 @@ def diff(session_id: str, stat: bool, as_json: bool) -> None:
       dispatch diff ID
       dispatch diff ID > change.patch
     """
-    record, patch = reading.show(session_id), reading.diff(session_id)
+    record, patch = actions.result(session_id), actions.diff(session_id)
     if as_json:
         text = patch.read_bytes().decode(errors="replace") if patch and not stat else None
         command.print_json({"id": record.id, "patch": record.patch, "files": record.files, "diff": text})

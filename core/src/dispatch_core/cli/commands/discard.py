@@ -1,20 +1,20 @@
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import deciding
+from dispatch_core.jobs import actions
 
 
 @click.command()
 @command.session_argument
 @command.json_option
 def discard(session_id: str, as_json: bool) -> None:
-    """Throw away a session's workspace and commits.
+    """Throw away the workspace and commits of a job's result.
 
     \b
     Examples:
       dispatch discard ID
     """
-    record = deciding.discard(session_id)
+    record = actions.discard(session_id)
     if as_json:
         command.print_json(record)
     else:

@@ -1,17 +1,20 @@
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import steering
+from dispatch_core.cli.job_text import print_job
+from dispatch_core.jobs.kinds import find_job
 
 
 @click.command()
 @command.session_argument
 @command.json_option
 def kill(session_id: str, as_json: bool) -> None:
-    """Stop a worker and all that it started. Its work is kept.
+    """Stop a job and all that it started. Its work is kept.
 
     \b
     Examples:
       dispatch kill ID
     """
-    command.print_verdict(steering.kill(session_id), as_json)
+    job = find_job(session_id)
+    job.kill()
+    print_job(job, as_json)

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import resuming
+from dispatch_core.jobs import actions
 from dispatch_core.operations.resuming import FollowUp
 
 
@@ -19,15 +19,18 @@ def resume(
     session_id: str, text: str | None, prompt_file: str | None, background: bool, as_json: bool, progress: bool,
     quiet: bool, **options: Any,
 ) -> None:  # fmt: skip
-    """Continue a session's conversation, and verify again.
+    """Continue a session's conversation, or a job that stopped short.
 
     \b
     Examples:
       dispatch resume ID "also handle an empty list"
       dispatch resume ID "continue" --retries 2 --max-runtime 7200
+      dispatch resume JOB-ID
 
-    The directory, model, sandbox and verify commands are the session's own.
+    A session keeps its directory, model, sandbox and verify commands, and is verified again. A job of several
+    sessions needs no text: it goes on from its last finished step. Give text to answer its question.
     """
     changes = FollowUp(**command.task_fields(options))
-    record = resuming.resume(session_id, command.read_prompt(text, prompt_file), changes)
+    message = None if text is None and not prompt_file else command.read_prompt(text, prompt_file)
+    record = actions.resume(session_id, message, changes)
     command.finish(record, background=background, as_json=as_json, progress=progress, quiet=quiet)

@@ -1,7 +1,7 @@
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import deciding, reading
+from dispatch_core.jobs import actions
 
 
 @click.command()
@@ -18,8 +18,8 @@ def rewind(session_id: str, turn: int | None, as_json: bool) -> None:
 
     Your own later edits are kept. If they overlap, it changes nothing and names the files.
     """
-    before = reading.show(session_id)
-    record = deciding.rewind(session_id, turn)
+    before = actions.result(session_id)
+    record = actions.rewind(session_id, turn)
     if not as_json:
         command.say(command.what_was_rewound(before, record), err=True)
         if record.commit != before.commit and turn != record.turns:

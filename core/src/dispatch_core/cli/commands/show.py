@@ -1,7 +1,8 @@
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import reading
+from dispatch_core.cli.job_text import print_job
+from dispatch_core.jobs.kinds import find_job
 
 
 @click.command()
@@ -9,15 +10,15 @@ from dispatch_core.operations import reading
 @click.option("--answer", is_flag=True, help="Print the worker's whole answer, and nothing else.")
 @command.json_option
 def show(session_id: str, answer: bool, as_json: bool) -> None:
-    """Print a session's verdict, or how far it has come.
+    """Print a job's verdict, or how far it has come.
 
     \b
     Examples:
       dispatch show ID
       dispatch show ID --json
     """
-    record = reading.show(session_id)
+    job = find_job(session_id)
     if answer:
-        command.say(record.answer or "")
+        command.say(job.record().answer or "")
     else:
-        command.print_verdict(record, as_json)
+        print_job(job, as_json)

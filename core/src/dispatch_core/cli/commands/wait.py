@@ -4,7 +4,8 @@ import time
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import reading
+from dispatch_core.cli.job_text import print_job
+from dispatch_core.jobs.kinds import find_job
 from dispatch_core.support.errors import StillRunning
 
 
@@ -13,7 +14,7 @@ from dispatch_core.support.errors import StillRunning
 @click.option("--timeout", type=click.FloatRange(0), metavar="S", help="Give up after this long, with exit 124.")
 @command.json_option
 def wait(session_ids: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
-    """Wait for sessions to end, and print their verdicts.
+    """Wait for jobs to end, and print their verdicts.
 
     \b
     Examples:
@@ -23,12 +24,11 @@ def wait(session_ids: tuple[str, ...], timeout: float | None, as_json: bool) -> 
     Exits with the code of the first that did not succeed.
     """
     began, codes = time.monotonic(), []
-    for name in [reading.show(part).id for part in session_ids]:
+    for job in [find_job(part) for part in session_ids]:
+        time_left = None if timeout is None else began + timeout - time.monotonic()
         try:
-            record = reading.wait(name, None if timeout is None else began + timeout - time.monotonic())
-            codes.append(record.exit_code)
+            codes.append(job.wait(time_left).exit_code)
         except StillRunning as running:
-            record = reading.show(name)
-            codes.insert(0, running.exit_code)
-        command.print_verdict(record, as_json)
+            codes.insert(0, running.exit_code)  # a timeout comes before any outcome
+        print_job(job, as_json)
     sys.exit(next(filter(None, codes), 0))

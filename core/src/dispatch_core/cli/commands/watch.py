@@ -1,25 +1,26 @@
 import click
 
 from dispatch_core import command
-from dispatch_core.operations import reading
-from dispatch_core.sessions.transcript import progress_line
+from dispatch_core.cli.job_text import print_job, progress_text
+from dispatch_core.jobs.kinds import find_job
 
 
 @click.command()
 @command.session_argument
 @command.json_option
 def watch(session_id: str, as_json: bool) -> None:
-    """Follow a session's steps until it ends. Ctrl-C leaves it running.
+    """Follow a job's steps until it ends. Ctrl-C leaves it running.
 
     \b
     Examples:
       dispatch watch ID
       dispatch watch ID --json      one event a line
     """
-    for event in reading.watch(session_id):
+    job = find_job(session_id)
+    for item in job.watch():
         if as_json:
-            command.print_json(event)
-        elif line := progress_line(event):
-            command.say(f"  {line}")
+            command.print_json({"note": item} if isinstance(item, str) else item)
+        elif line := progress_text(item):
+            command.say(line)
     if not as_json:
-        command.print_verdict(reading.show(session_id))
+        print_job(job)

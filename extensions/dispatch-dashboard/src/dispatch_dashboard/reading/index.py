@@ -1,14 +1,12 @@
 """One small row for each session, remembered so that a search reads only the records that changed."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from typing import Literal
 
-from msgspec import DecodeError, Struct, json
+from msgspec import Struct
 
 from dispatch_core import api, command
-from dispatch_dashboard.reading.stamps import Stamp, stamp
 
 Group = Literal["running", "waiting", "failed", "closed"]
 _SEARCHED_FILES = 200
@@ -78,20 +76,16 @@ def _group(record: api.Record) -> Group:
 class _Entry(Struct, gc=False):
     row: Row
     text: str  # what a search looks in
-    stamp: Stamp
+    version: object  # of its record
     checked_at: object = None  # the revision
-
-
-_decode = json.Decoder(api.Record).decode
 
 
 class Index:
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}
-        self._folder = ""  # of all the sessions
 
     def rows(self, search: str = "") -> Iterator[Row]:
-        """Those that hold every word of `search`: running ones first, then the newest."""
+        """Yield those that hold every word of `search`: running ones first, then the newest."""
         revision, ids, words = api.revision(), api.session_ids(), search.casefold().split()
         if len(self._entries) > len(ids):
             self._entries = {name: entry for name in ids if (entry := self._entries.get(name))}
@@ -99,32 +93,23 @@ class Index:
             entry = self._entries.get(name)
             if not entry or entry.checked_at != revision or entry.row.state != "finished":
                 try:
-                    entry = self._entries[name] = self._current(name, entry)
+                    entry = self._entries[name] = _up_to_date(name, entry)
                 except (api.DispatchError, FileNotFoundError):  # half made, damaged, or removed meanwhile
                     continue
                 entry.checked_at = revision
             if all(map(entry.text.__contains__, words)):
                 yield entry.row
 
-    def _current(self, name: str, known: _Entry | None) -> _Entry:
-        self._folder = self._folder or str(api.session_folder(name).parent)
-        path = f"{self._folder}/{name}/status.json"
-        version = stamp(path)
-        if known and known.stamp == version and known.row.state == "finished":
-            return known
-        record = _finished_record(path) or api.show(name)  # which also notices a supervisor that died
-        row = row_of(record)
-        words = (name, row.title, record.worker, row.repository, row.outcome or row.state)
-        text = "\n".join([*words, *record.tags.values(), *(file.path for file in record.files[:_SEARCHED_FILES])])
-        return _Entry(row, text.casefold(), version)
 
-
-def _finished_record(path: str) -> api.Record | None:
-    """Three times as fast as `api.show`, which counts when the first search reads every session."""
-    with suppress(OSError, DecodeError), open(path, "rb", buffering=0) as file:
-        if (record := _decode(file.read())).state == "finished":
-            return record
-    return None
+def _up_to_date(name: str, known: _Entry | None) -> _Entry:
+    record, version = api.read_if_changed(name, known.version if known else None)
+    if not record:
+        assert known
+        return known
+    row = row_of(record)
+    words = (name, row.title, record.worker, row.repository, row.outcome or row.state)
+    text = "\n".join([*words, *record.tags.values(), *(file.path for file in record.files[:_SEARCHED_FILES])])
+    return _Entry(row, text.casefold(), version)
 
 
 INDEX = Index()

@@ -1,17 +1,17 @@
 """A file of events, one page at a time, so that opening it takes as long whatever its size."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from dispatch_core import api, command, plugin
-from dispatch_dashboard.reading.stamps import stamp
 
 Offset = Annotated[int, Meta(ge=0, le=1 << 62)]
 Reader = Callable[[int, int], tuple[list[api.SessionEvent], int]]
 """As `api.read_events`: reads whole lines from an offset until they pass a size, and gives the next offset."""
+LineStart = Callable[[int | None], int]
+"""As `api.event_offset`: gives the start of the line that holds an offset, or with None the end of the last."""
 
 _STEP = 32 * 1024
 _ENOUGH_EVENTS = 200
@@ -24,19 +24,19 @@ class Page(Struct):
     events: list[api.SessionEvent]
     start: int
     end: int
-    size: int  # of the whole file
+    size: int  # of all the whole lines
     more: bool = False  # whether events follow `end`
 
 
-def read_page(path: Path, read: Reader, after: int | None = None, before: int | None = None) -> Page:
+def read_page(line_start: LineStart, read: Reader, after: int | None = None, before: int | None = None) -> Page:
     """The page that starts at `after`, or ends at `before`, or else the last."""
-    size = stamp(path).size
+    size = line_start(None)
     if after is not None:
         page = _forwards(Page([], after, after, size), read)
     else:
-        end = _line_start(path, size if before is None else min(before, size))
-        page = _backwards(Page([], end, end, size), path, read)
-    page.more = page.end < _line_start(path, size)
+        end = line_start(before)
+        page = _backwards(Page([], end, end, size), line_start, read)
+    page.more = page.end < size
     for event in page.events:
         for name in event.__struct_fields__:
             if isinstance(text := getattr(event, name), str):
@@ -58,9 +58,9 @@ def _forwards(page: Page, read: Reader) -> Page:
     return page
 
 
-def _backwards(page: Page, path: Path, read: Reader) -> Page:
+def _backwards(page: Page, line_start: LineStart, read: Reader) -> Page:
     while page.start and not _is_full(page):
-        start = _line_start(path, max(0, page.start - _STEP))
+        start = line_start(max(0, page.start - _STEP))
         if size := page.start - start - 1:  # to a reader, 0 means no limit
             page.events = _joined(read(start, size)[0]) + page.events
         page.start = start
@@ -77,16 +77,3 @@ def _joined(events: list[api.SessionEvent]) -> list[api.SessionEvent]:
             case _:
                 joined.append(event)
     return joined
-
-
-def _line_start(path: Path, offset: int) -> int:
-    """Where the line that holds `offset` begins."""
-    if not offset:
-        return 0
-    with path.open("rb") as file:
-        while offset:
-            start = file.seek(max(0, offset - _STEP))
-            if (newline := file.read(offset - start).rfind(b"\n")) >= 0:
-                return start + newline + 1
-            offset = start
-    return 0

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from dispatch_core import api
 from dispatch_dashboard.claude import conversations, files, records
 from dispatch_dashboard.reading.index import INDEX
 from dispatch_dashboard.reading.pages import Offset, Page, read_page
@@ -35,7 +36,7 @@ def conversation(name: str) -> object:
 
 def events(name: str, agent: str | None = None, after: Offset | None = None, before: Offset | None = None) -> Page:
     path = files.find_transcript(name, agent)
-    return read_page(path, partial(records.read_events, path), after, before)
+    return read_page(partial(api.line_start, path), partial(records.read_events, path), after, before)
 
 
 def _list_probe(_: str) -> Probe:

@@ -9,10 +9,8 @@ from msgspec.structs import replace
 
 from dispatch_core import api, command
 from dispatch_flows.briefing.prompts import paragraphs, prompt, quoted
-from dispatch_flows.detached.following import follow
-from dispatch_flows.detached.starting import start
+from dispatch_flows.jobs import calls
 from dispatch_flows.project import project_root
-from dispatch_flows.running.sessions import find_session
 from dispatch_flows.running.verdict import Verdict
 from dispatch_flows.settings import AUTO, listed, settings
 from dispatch_flows.steps.planning import holds_plan, request_for_plan
@@ -59,7 +57,7 @@ class Conversation:
         self.template = replace(self.template, model=None)
 
     def take_up(self, session_id: str) -> api.Record:
-        record = api.show(session_id)
+        record = api.result(session_id)
         if record.discarded:
             raise api.DispatchError(f"Session {record.id} was discarded. `/resume` lists the others.")
         if project_root(record.repository) != project_root(self.template.folder):
@@ -155,7 +153,9 @@ class Conversation:
     def _started(self, strategy: Callable[..., Verdict], task: api.Task, **options: Any) -> Verdict:
         if not (workers := self.workers):
             raise api.DispatchError("No worker is named. Choose one with /model WORKER.")
-        verdict = follow(start(strategy, task, workers, role=self._role, **options))
+        flow = calls.start(strategy, task, workers, role=self._role, **options)
+        command.follow(api.show(flow.id))
+        verdict = calls.wait(flow.id)
         if verdict.workspace:
             self._talks[self.mode] = verdict.id
         return verdict
@@ -168,5 +168,5 @@ class Conversation:
 
 
 def _kept(session_id: str | None) -> api.Record | None:
-    record = find_session(session_id)
+    record = api.session_if_kept(session_id)
     return record if record and not record.discarded else None

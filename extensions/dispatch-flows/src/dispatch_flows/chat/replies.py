@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from dispatch_core import api, command
 from dispatch_flows.chat.conversation import Conversation
-from dispatch_flows.detached.report import print_verdict
+from dispatch_flows.jobs.report import print_verdict
 from dispatch_flows.running.verdict import Verdict
 from dispatch_flows.settings import AUTO
 

@@ -56,7 +56,7 @@ def _rewind(talk: Conversation, flags: str) -> None:
 
 def _resume(talk: Conversation, session_id: str) -> None:
     if not session_id:
-        _run(_parsed("sessions", "--repo", str(talk.template.folder)))
+        _run(_parsed("sessions", "--steps", "--repo", str(talk.template.folder)))
         command.say("next: /resume ID")
         return
     left = talk.unapplied()

@@ -6,7 +6,6 @@ import msgspec
 from msgspec import Struct
 
 from dispatch_core import api
-from dispatch_flows import stored
 from dispatch_flows.running.verdict import worker_of
 
 FORMAT = 1
@@ -25,10 +24,10 @@ class _Stored(Struct):
 
 
 def rate(session_id: str, score: float) -> Rating:
-    """A second rating of a session replaces the first."""
+    """Score a session, or the one that holds a job's result. A second rating replaces the first."""
     if not 0 <= score <= BEST:
         raise api.DispatchError(f"A score runs from 0 (useless) to {BEST} (perfect), not {score:g}.")
-    record = api.show(session_id)
+    record = api.result(session_id)
     if not record.outcome:
         raise api.DispatchError(f"Session {record.id} is still running. Rate it after `dispatch wait {record.id}`.")
     if record.backend == "none":
@@ -40,7 +39,7 @@ def rate(session_id: str, score: float) -> Rating:
 
 def scores() -> dict[str, float]:
     """By session."""
-    return stored.read(_path(), _Stored, FORMAT).scores if _path().exists() else {}
+    return api.read_stored(_path(), _Stored, FORMAT).scores if _path().exists() else {}
 
 
 def _path() -> Path:

@@ -6,7 +6,6 @@ from typing import Any
 import msgspec
 
 from dispatch_core import api, command
-from dispatch_flows import stored
 from dispatch_flows.recipes.recipe import texts_of
 from dispatch_flows.settings import AUTO, listed, settings
 
@@ -47,7 +46,7 @@ def _workers_in(options: dict[str, Any]) -> list[str]:
 
 
 def _named_before() -> list[str]:
-    return stored.read(_path(), _Named, _FORMAT).workers if _path().exists() else []
+    return api.read_stored(_path(), _Named, _FORMAT).workers if _path().exists() else []
 
 
 def _path() -> Path:

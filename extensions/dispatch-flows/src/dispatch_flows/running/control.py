@@ -6,28 +6,31 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from dispatch_core import api
-from dispatch_flows.running.verdict import Step, Verdict, total_usage, worker_of
+from dispatch_core.api import Step, Stopped
+from dispatch_flows.briefing.prompts import prompt
+from dispatch_flows.running.sessions import has_changed_since
+from dispatch_flows.running.step_log import StepLog
+from dispatch_flows.running.verdict import Verdict, total_usage, worker_of
 
-_POLL = 0.1
+T = TypeVar("T")
+
 BY_THE_USER = api.Error("user", "Stopped by the user.")
-
-
-class Stopped(Exception):
-    """Nothing more may start."""
-
-    def __init__(self, error: api.Error, outcome: api.Outcome = "killed") -> None:
-        super().__init__(error.message)
-        self.error = error
-        self.outcome = outcome
+_POLL = 0.1
 
 
 class Control:
-    """Give each thread its own, made with `within`. Any thread may call `cancel`."""
+    """Give each thread its own, made with `within`. Any thread may call `cancel`.
+
+    `before_start` may block, to wait for a free slot. `stop_file` lets another process cancel. `log` makes the flow
+    resumable, and `try_again` names the failure that a resumed flow gives its last sessions another turn for.
+    """
 
     def __init__(
         self,
@@ -38,18 +41,23 @@ class Control:
         on_note: Callable[[str], None] | None = None,
         tags: dict[str, str] | None = None,
         stop_file: Path | None = None,
+        log: StepLog | None = None,
+        try_again: api.Outcome | None = None,
     ) -> None:
         self.max_cost = max_cost
         self.tags = tags or {}
         self.notes: list[str] = []
-        self._before_start = before_start  # may block, to wait for a free slot
+        self._before_start = before_start
         self._on_session = on_session
         self._on_note = on_note
-        self._stop_file = stop_file  # lets another process cancel
+        self._stop_file = stop_file
+        self._log = log or StepLog()
+        self._try_again = try_again
         self._cancelled: api.Error | None = None
         self._spent = 0.0
         self._steps: dict[str, Step] = {}  # by session, those of its parts included
-        self._own: dict[str, Step] = {}  # those that it looks after itself
+        self._own: dict[str, api.Record] = {}  # the sessions that it looks after itself, as last seen
+        self._left_open: set[str] = set()  # those whose end an earlier run of the flow did not act on
         self._chain = [self]  # and then every control that this one is within
         self._counting = threading.Lock()
 
@@ -61,13 +69,24 @@ class Control:
         on_session: Callable[[Step], None] | None = None,
         on_note: Callable[[str], None] | None = None,
         tags: dict[str, str] | None = None,
+        stop_file: Path | None = None,
     ) -> Control:
-        """A part of this flow, bound by this budget as well as its own. Outer tags win."""
-        tags = (tags or {}) | self.tags
-        part = Control(max_cost, before_start=before_start, on_session=on_session, on_note=on_note, tags=tags)
+        """Make the control for a part of this flow, bound by this budget as well as its own. Outer tags win."""
+        part = Control(
+            max_cost,
+            before_start=before_start,
+            on_session=on_session,
+            on_note=on_note,
+            tags=(tags or {}) | self.tags,
+            stop_file=stop_file,
+            log=self._log,
+            try_again=self._try_again,
+        )
         part._chain += self._chain
         part._counting = self._counting
         return part
+
+    # Stopping
 
     def cancel(self, kind: str = BY_THE_USER.kind, message: str = BY_THE_USER.message) -> None:
         self._cancelled = api.Error(kind, message)
@@ -75,6 +94,8 @@ class Control:
     @property
     def stopped(self) -> api.Error | None:
         """Why nothing more may start. A cancel at any level comes before a budget."""
+        if self._log.is_replaying:  # these steps were taken long ago
+            return None
         for control in self._chain:
             if control._cancelled:
                 return control._cancelled
@@ -86,6 +107,20 @@ class Control:
                 return api.Error("budget", message)
         return None
 
+    def refuse_if_stopped(self) -> None:
+        if error := self.stopped:
+            raise Stopped(error)
+
+    def kill(self, session_ids: Collection[str], error: api.Error) -> None:
+        """Stop these sessions all at once, as each may take its time to end."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(len(session_ids) or 1) as threads:
+            for record in threads.map(lambda name: api.kill(name, kind=error.kind, message=error.message), session_ids):
+                self._count(record)
+
+    # The flow's account
+
     @property
     def steps(self) -> list[Step]:
         return list(self._steps.values())
@@ -95,7 +130,7 @@ class Control:
         return total_usage(self.steps)
 
     def accounted(self, verdict: Verdict) -> Verdict:
-        """The verdict with the flow's id, its sessions and what they used."""
+        """Add the flow's id, its sessions and what they used to a verdict."""
         flow, kind = self.tags["flow"], self.tags["flow_kind"]
         return replace(verdict, flow=flow, kind=kind, sessions=self.steps, total=self.usage)
 
@@ -105,20 +140,39 @@ class Control:
             if control._on_note:
                 control._on_note(text)
 
+    def remember(self, name: str, shape: Any, find_out: Callable[[], T]) -> T:
+        """Find out a fact that the flow's next step rests on. A resumed flow gets the answer that it got before."""
+        return self._log.remember(name, shape, find_out)
+
+    def has_changed_since(self, earlier: api.Record) -> bool:
+        """Say whether the user has resumed, rewound or discarded the session since this record of it."""
+        return self.remember("whether the user changed the session", bool, lambda: has_changed_since(earlier))
+
+    # Taking steps
+
     def bounded(self, task: api.Task) -> api.Task:
-        """The task with what is left as its own limit, which holds even if this process dies."""
-        return replace(task, max_cost=self._left(task.max_cost))
+        """Give the task what is left of the budget as its own limit, which holds even if this process dies."""
+        return replace(task, max_cost=self._budget_left(task.max_cost))
 
     def start(self, task: api.Task, role: str) -> api.Record:
+        """Start a session, and return at once."""
         for control in self._chain:
             if control._before_start:
                 control._before_start(task)
         self.refuse_if_stopped()
-        tags = task.tags | self.tags | {"role": role, "worker": task.worker or "none"}
-        return self._track(api.start(replace(self.bounded(task), tags=tags)))
+        was_begun = self._log.is_replaying
+        mark = self._log.begin_step(f"start the {role}", str, api.new_id)
+
+        def start_once() -> api.Record:
+            if was_begun and (found := api.sessions(tags={"step": mark}, limit=1)):
+                return found[0]
+            tags = task.tags | self.tags | {"role": role, "worker": task.worker or "none", "step": mark}
+            return api.start(replace(self.bounded(task), tags=tags))
+
+        return self._track(self.remember("the session", api.Record, start_once), was_begun)
 
     def start_together(self, tasks: Sequence[api.Task], role: str) -> list[str]:
-        """Their sessions' ids. A stop part-way gives those that did start, which `wait` then ends."""
+        """Start sessions and return their ids. A stop part-way gives those that did start, which `wait` then ends."""
         sessions = [self.start(tasks[0], role).id]
         with suppress(Stopped):
             for task in tasks[1:]:
@@ -126,24 +180,59 @@ class Control:
         return sessions
 
     def resume(self, session_id: str, message: str) -> api.Record:
+        """Give a session another turn, and return at once."""
         self.refuse_if_stopped()
-        return self._track(api.resume(session_id, message, api.FollowUp(max_cost=self._left())))
+        was_begun = self._log.is_replaying
+        turns_before = self._log.begin_step("resume a session", int, lambda: api.show(session_id).turns)
+
+        def resume_once() -> api.Record:
+            if was_begun and (current := api.show(session_id)).turns > turns_before:
+                return current
+            return self._give_a_turn(session_id, message)
+
+        return self._track(self.remember("the session", api.Record, resume_once), was_begun)
 
     def adopt(self, session_id: str) -> api.Record:
-        return self._track(api.show(session_id))
+        """Look after a session that was started elsewhere."""
+        return self._track(self.remember("the adopted session", api.Record, lambda: api.show(session_id)))
 
     def reject(self, session_id: str, reason: str) -> api.Record:
-        return self._count(api.reject(session_id, reason))
+        return self._count(self.remember("the rejected session", api.Record, lambda: api.reject(session_id, reason)))
 
     def run(self, task: api.Task, role: str) -> api.Record:
+        """Start a session and return its verdict."""
         return self.wait(self.start(task, role).id)
 
+    # Waiting
+
     def wait(self, *session_ids: str) -> api.Record:
-        """The verdict of whichever of these ends first. Meanwhile all of its sessions are kept in bounds."""
+        """Return the verdict of whichever of these ends first. Meanwhile all of its sessions are kept in bounds."""
+        record = self.remember("a verdict", api.Record, lambda: self._first_to_end(session_ids))
+        self._left_open.discard(record.id)
+        return self._count(record)
+
+    def as_they_end(self, session_ids: Collection[str]) -> Iterator[api.Record]:
+        """Yield each verdict at once, before its session could be pruned."""
+        running = list(session_ids)
+        while running:
+            record = self.wait(*running)
+            running.remove(record.id)
+            yield record
+
+    def sleep_until(self, moment: float) -> None:
+        """Sleep by the wall clock, which goes on while a laptop sleeps."""
+        while time.time() < moment and not self._log.is_replaying:
+            self._look_at()
+            self.refuse_if_stopped()
+            time.sleep(_POLL)
+
+    def _first_to_end(self, session_ids: Sequence[str]) -> api.Record:
+        self._continue_interrupted()
         while True:
             records = self._look_at(*session_ids)
             if finished := [record for record in records if record.finished_at and record.id in session_ids]:
-                return self._explained(min(finished, key=lambda record: record.finished_at or record.started_at))
+                first = min(finished, key=lambda record: record.finished_at or record.started_at)
+                return self._with_the_flows_budget(first)
             if error := self.stopped:
                 # Verify costs nothing, so work that is paid for still gets its verdict.
                 spared = ("finished", "verifying") if error.kind == "budget" else ("finished",)
@@ -151,54 +240,66 @@ class Control:
             with suppress(api.StillRunning):
                 api.wait(session_ids[0], timeout=_POLL)
 
-    def as_they_end(self, session_ids: Collection[str]) -> Iterator[api.Record]:
-        """Each verdict at once, before its session could be pruned."""
-        running = list(session_ids)
-        while running:
-            record = self.wait(*running)
-            running.remove(record.id)
-            yield record
+    def _continue_interrupted(self) -> None:
+        """Give another turn to each session that was cut short along with an earlier run of the flow."""
+        left_open, self._left_open = self._left_open, set()
+        if not left_open:
+            return
+        for record in self._look_at(*left_open):
+            if record.id in left_open and self._was_interrupted(record) and not self.stopped:
+                try:
+                    self._track(self._give_a_turn(record.id, prompt("continue")))
+                except api.DispatchError as error:
+                    self.note(f"Session {record.id} could not be continued. {error}")
 
-    def kill(self, session_ids: Collection[str], error: api.Error) -> None:
-        """All at once, as each may take its time to end."""
-        from concurrent.futures import ThreadPoolExecutor
+    def _was_interrupted(self, record: api.Record) -> bool:
+        if record.discarded or not record.outcome:
+            return False
+        if record.outcome == "killed":
+            return bool(record.error and record.error.kind in ("user", "budget"))
+        return record.outcome in ("lost", self._try_again)
 
-        with ThreadPoolExecutor(len(session_ids) or 1) as threads:
-            for record in threads.map(lambda name: api.kill(name, kind=error.kind, message=error.message), session_ids):
-                self._count(record)
-
-    def sleep_until(self, moment: float) -> None:
-        """By the wall clock, which goes on while a laptop sleeps."""
-        while time.time() < moment:
-            self._look_at()
-            self.refuse_if_stopped()
-            time.sleep(_POLL)
-
-    def refuse_if_stopped(self) -> None:
-        if error := self.stopped:
-            raise Stopped(error)
+    def _give_a_turn(self, session_id: str, message: str) -> api.Record:
+        return api.resume(session_id, message, api.FollowUp(max_cost=self._budget_left()))
 
     def _look_at(self, *session_ids: str) -> list[api.Record]:
-        """The records of these and of every session of its own that still runs, with their costs counted."""
-        running = [name for name, step in self._own.items() if not step.outcome]
-        return [self._count(api.show(name)) for name in {*session_ids, *running}]
+        """Read these sessions and every one of its own that still runs, and count their costs."""
+        running = [name for name, record in self._own.items() if not record.outcome]
+        return [self._count(self._current(name)) for name in {*session_ids, *running}]
 
-    def _explained(self, record: api.Record) -> api.Record:
-        """A session knows only its share of the budget, which is not a figure that the user gave."""
+    def _current(self, session_id: str) -> api.Record:
+        """Read a session. One that was pruned while the flow was down counts as lost."""
+        if session_id not in self._own:
+            return api.show(session_id)
+        if record := api.session_if_kept(session_id):
+            return record
+        error = api.Error("lost", "The session was removed before the flow had read its verdict.")
+        return replace(
+            self._own[session_id], state="finished", outcome="lost", error=error, finished_at=datetime.now(UTC)
+        )
+
+    # Counting the cost
+
+    def _with_the_flows_budget(self, record: api.Record) -> api.Record:
+        """Name the flow's budget in the error. A session knows only its share, which the user never gave."""
         if record.error and record.error.kind == "budget" and (stop := self.stopped) and stop.kind == "budget":
             return replace(record, error=stop)
         return record
 
-    def _left(self, own_limit: float | None = None) -> float | None:
+    def _budget_left(self, own_limit: float | None = None) -> float | None:
         limits = [max(0, control.max_cost - control._spent) for control in self._chain if control.max_cost is not None]
         if own_limit is not None:
             limits.append(own_limit)
         return min(limits, default=None)
 
-    def _track(self, record: api.Record) -> api.Record:
-        """A session that another part of the flow ran before keeps its step, or its cost would count twice."""
+    def _track(self, record: api.Record, is_from_an_earlier_run: bool = False) -> api.Record:
+        """Take a session that has just got a turn into the account, and announce it."""
+        # A session that another part of the flow ran before keeps its step, or its cost would count twice.
         step = self._chain[-1]._steps.get(record.id)
-        step = self._own[record.id] = step or Step(record.id, record.tags.get("role", "executor"), worker_of(record))
+        step = step or Step(record.id, record.tags.get("role", "executor"), worker_of(record))
+        self._own[record.id] = record
+        if is_from_an_earlier_run:
+            self._left_open.add(record.id)
         with self._counting:
             for control in self._chain:
                 if record.id not in control._steps:
@@ -211,11 +312,15 @@ class Control:
         return record
 
     def _count(self, record: api.Record) -> api.Record:
-        if step := self._own.get(record.id):
-            with self._counting:
-                for control in self._chain:
-                    control._spent += (record.usage.cost_usd or 0) - (step.usage.cost_usd or 0)
-                if record.outcome and not step.outcome:
-                    step.seconds += record.seconds
-                step.outcome, step.usage = record.outcome, record.usage
+        """Bring the step of one of its own sessions up to date with the record."""
+        if record.id not in self._own:
+            return record
+        self._own[record.id] = record
+        step = self._steps[record.id]
+        with self._counting:
+            for control in self._chain:
+                control._spent += (record.usage.cost_usd or 0) - (step.usage.cost_usd or 0)
+            if record.outcome and not step.outcome:
+                step.seconds += record.seconds
+            step.outcome, step.usage = record.outcome, record.usage
         return record

@@ -13,17 +13,6 @@ Severity = Literal["critical", "high", "medium", "low"]
 ID_PREFIX = "flow-"
 
 
-class Step(Struct):
-    """One session of a flow."""
-
-    session: str
-    role: str
-    worker: str
-    outcome: api.Outcome | None = None
-    seconds: float = 0
-    usage: api.Usage = field(default_factory=api.Usage)
-
-
 class Finding(Struct):
     file: str | None
     line: int | None
@@ -42,7 +31,7 @@ class Review(Struct):
 class Verdict(api.Record, kw_only=True):
     flow: str | None = None
     kind: str = ""
-    sessions: list[Step] = []
+    sessions: list[api.Step] = []
     total: api.Usage = field(default_factory=api.Usage)  # of every session
     candidates: list[api.Record] = []  # the rest of a race
     review: Review | None = None
@@ -52,11 +41,12 @@ class Verdict(api.Record, kw_only=True):
 
     @classmethod
     def of(cls, record: api.Record, **fields: Any) -> "Verdict":
-        """A copy of a record, or of a verdict, with these fields replaced."""
+        """Copy a record or a verdict, with these fields replaced."""
         return cls(**{name: getattr(record, name) for name in record.__struct_fields__} | fields)
 
     @classmethod
     def without_session(cls, outcome: api.Outcome, error: api.Error | None, **fields: Any) -> "Verdict":
+        """Make the verdict of a flow that has no session to show."""
         blank = api.Record(id="", backend="none", repository="", workspace="", sandbox=api.Sandbox("none", None))
         ending = {"state": "finished", "outcome": outcome, "error": error, "finished_at": datetime.now(UTC)}
         return cls.of(blank, **ending | fields)
@@ -70,8 +60,8 @@ def is_flow_id(text: str) -> bool:
     return text.strip().lower().startswith(ID_PREFIX)
 
 
-def applied(verdict: Verdict, was_cancelled: bool = False) -> Verdict:
-    """What `--apply` does: merge a success into the checkout, or say why that failed."""
+def apply_result(verdict: Verdict, was_cancelled: bool = False) -> Verdict:
+    """Do what `--apply` asks: merge a success into the checkout, or say why that failed."""
     if not (verdict.succeeded and verdict.has_unapplied_work):
         return verdict
     if was_cancelled:
@@ -82,8 +72,8 @@ def applied(verdict: Verdict, was_cancelled: bool = False) -> Verdict:
         return replace(verdict, apply_error=str(error))
 
 
-def total_usage(steps: list[Step]) -> api.Usage:
-    """Partial if it leaves out the cost of a session that has one."""
+def total_usage(steps: list[api.Step]) -> api.Usage:
+    """Add up what the steps used. The sum is partial if it leaves out the cost of a session that has one."""
     used = [step.usage for step in steps]
     total = reduce(api.Usage.plus, used, api.Usage())
     if total.cost_usd is not None and any(one.billing == "metered" and one.cost_usd is None for one in used):
@@ -92,5 +82,5 @@ def total_usage(steps: list[Step]) -> api.Usage:
 
 
 def worker_of(record: api.Record) -> str:
-    """As the flow named it, or for a plain run as `backend:model`."""
+    """Name the worker as the flow did, or for a plain run as `backend:model`."""
     return record.tags.get("worker") or record.worker

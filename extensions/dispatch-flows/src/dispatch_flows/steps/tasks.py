@@ -4,16 +4,18 @@ from msgspec.structs import replace
 
 from dispatch_core import api
 from dispatch_flows.ranking.profiles import variant
+from dispatch_flows.running.control import Control
 
 
 def verify_commands(task: api.Task) -> list[str]:
+    """Return the commands that will verify the task: its own, or else the configured ones."""
     if task.verify is not None:
         return task.verify
     return [] if task.is_read_only else api.load_settings(task.folder).verify
 
 
 def given_to(name: str, task: api.Task) -> api.Task:
-    """The task as one session of a flow, with the tags that ranking reads."""
+    """Make the task for one session of a flow, with the tags that ranking reads."""
     tags = {"variant": variant(api.resolve_worker(name, api.load_settings(task.folder), task.model))}
     if verify_commands(task):
         tags["verified"] = "yes"
@@ -21,7 +23,7 @@ def given_to(name: str, task: api.Task) -> api.Task:
 
 
 def for_reading(task: api.Task, prompt: str, title: str) -> api.Task:
-    """A planner's or reviewer's task: the flow's folder and limits, and none of the executor's rights."""
+    """Make a planner's or reviewer's task: the flow's folder and limits, and none of the executor's rights."""
     return replace(
         task,
         prompt=prompt,
@@ -38,10 +40,15 @@ def for_reading(task: api.Task, prompt: str, title: str) -> api.Task:
     )
 
 
-def from_one_base(task: api.Task) -> api.Task:
-    """The task fixed to a commit, so that the user's edits meanwhile reach none of its sessions."""
-    if task.in_place or not (repository := api.Repository.find(task.folder)):
-        return task
+def from_one_base(task: api.Task, control: Control) -> api.Task:
+    """Fix the task to a commit, so that the user's edits meanwhile reach none of its sessions."""
+    return replace(task, base=control.remember("the base", str | None, lambda: _base_commit(task)))
+
+
+def _base_commit(task: api.Task) -> str | None:
+    repository = None if task.in_place else api.Repository.find(task.folder)
+    if not repository:
+        return task.base
     if not task.base:
-        return replace(task, base=repository.snapshot())
-    return replace(task, base=repository.resolve(task.base) or task.base)
+        return repository.snapshot()
+    return repository.resolve(task.base) or task.base

@@ -5,12 +5,12 @@ from math import inf
 
 from dispatch_core import api
 from dispatch_flows.briefing.roles import briefed
-from dispatch_flows.running.control import Control, Stopped
+from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict, worker_of
 from dispatch_flows.settings import AUTO
-from dispatch_flows.steps import frame
-from dispatch_flows.steps.lineup import lineup
+from dispatch_flows.steps.lifecycle import close_flow, open_flow, stopped_verdict
 from dispatch_flows.steps.tasks import from_one_base, given_to, verify_commands
+from dispatch_flows.steps.workers import choose_workers
 
 # With no winner, the race ends as the candidate that came nearest.
 _NEAREST = (
@@ -27,27 +27,28 @@ def race(
     category: str | None = None,
     control: Control | None = None,
 ) -> Verdict:
-    """With no `workers`, the whole pool. `first` stops the others at the first pass."""
+    """Race the workers, or with none the whole pool. `first` stops the others at the first pass."""
     task = briefed(task, role)
-    control = frame.opened("race", task, control, category)
-    names = lineup(workers or [AUTO], task, control)
+    control = open_flow("race", task, control, category)
+    names = choose_workers(workers or [AUTO], task, control)
     _refuse_unfair(task, names)
-    task = from_one_base(task)
+    task = from_one_base(task, control)
     try:
         sessions = control.start_together([given_to(name, task) for name in names], "candidate")
-        verdict = _decided(_run_out(sessions, first, control), first, control)
-    except Stopped as stop:
-        verdict = frame.cut_short(stop)
-    return frame.closed(verdict, task, control)
+        verdict = _verdict_of_race(_wait_for_candidates(sessions, first, control), first, control)
+    except api.Stopped as stop:
+        verdict = stopped_verdict(stop)
+    return close_flow(verdict, task, control)
 
 
 def winner(records: Sequence[api.Record]) -> api.Record | None:
-    """Of those that passed, the one that leaves least to read."""
-    return min((record for record in records if record.outcome == "passed"), key=_merit, default=None)
+    """Of those that passed, return the one that leaves least to read."""
+    passes = [record for record in records if record.outcome == "passed"]
+    return min(passes, key=_size_cost_and_time, default=None)
 
 
-def _run_out(sessions: list[str], first: bool, control: Control) -> list[api.Record]:
-    """The candidates in the order that they finish."""
+def _wait_for_candidates(sessions: list[str], first: bool, control: Control) -> list[api.Record]:
+    """Return the candidates in the order that they finish."""
     finished: dict[str, api.Record] = {}
     for record in control.as_they_end(sessions):
         finished[record.id] = record
@@ -57,26 +58,26 @@ def _run_out(sessions: list[str], first: bool, control: Control) -> list[api.Rec
     return list(finished.values())
 
 
-def _decided(finished: list[api.Record], first: bool, control: Control) -> Verdict:
+def _verdict_of_race(finished: list[api.Record], first: bool, control: Control) -> Verdict:
     passes = [record for record in finished if record.outcome == "passed"]
     if not passes:
-        best = min(finished, key=_distance)
+        best = min(finished, key=_distance_from_a_pass)
         control.note("No candidate passed, so there is no winner.")
     elif first or len(passes) == 1:
         best = passes[0]
     else:
-        best = min(passes, key=_merit)
+        best = min(passes, key=_size_cost_and_time)
         control.note(f"{len(passes)} passed. {worker_of(best)} wins by the smallest patch, then by cost and time.")
     return Verdict.of(best, candidates=[record for record in finished if record is not best])
 
 
-def _merit(record: api.Record) -> tuple[int, float, float]:
+def _size_cost_and_time(record: api.Record) -> tuple[int, float, float]:
     if (cost := record.usage.cost_usd) is None:
         cost = 0 if record.usage.billing == "subscription" else inf
     return sum(record.lines_changed), cost, record.seconds
 
 
-def _distance(record: api.Record) -> int:
+def _distance_from_a_pass(record: api.Record) -> int:
     return _NEAREST.index(record.outcome) if record.outcome in _NEAREST else len(_NEAREST)
 
 

@@ -4,10 +4,10 @@ from msgspec.structs import replace
 
 from dispatch_core import api
 from dispatch_flows.briefing.roles import NOTES, briefed
-from dispatch_flows.running.control import Control, Stopped
+from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict
-from dispatch_flows.steps import frame
-from dispatch_flows.steps.review.change import of_checkout, of_session
+from dispatch_flows.steps.lifecycle import close_flow, open_flow, stopped_verdict
+from dispatch_flows.steps.review.change import Change, of_checkout, of_session, repository_at
 from dispatch_flows.steps.review.choice import choose_reviewer
 from dispatch_flows.steps.review.reviewer import Reviewer
 from dispatch_flows.steps.tasks import for_reading
@@ -21,20 +21,40 @@ def review(
     role: str | None = None,
     control: Control | None = None,
 ) -> Verdict:
-    """`task.worker` reviews, and `task.prompt` says what to look at most. A rejection marks the session."""
+    """Have `task.worker` review a job's result, or else the checkout. A rejection marks the session.
+
+    `task.prompt` says what to look at most.
+    """
     if session_id and task.base:
         raise api.DispatchError("A session is reviewed against its own base. Give an id or --base, not both.")
-    change = of_session(api.show(session_id)) if session_id else of_checkout(task.folder, task.base)
+    control = control or Control()
+    change = _change_to_review(task, session_id, control)
     task = replace(task, cwd=change.repository.root, apply=False)
     task = briefed(task, role, with_notes=not change.touches(NOTES))  # or the change could instruct its reviewer
-    control = frame.opened("review", task, control)
+    control = open_flow("review", task, control)
 
     subject = change.session.title if change.session else f"changes since {task.base or 'HEAD'}"
     title = task.title or f"Review: {subject}"
     reading = for_reading(task, title, title)
-    worker = task.worker or choose_reviewer(change.session, [], reading, control)
+    worker = task.worker or _chosen_reviewer(change, reading, control)
     try:
         verdict = Reviewer(worker, reading, control, adversarial, focus=task.prompt).examine(change)
-    except Stopped as stop:
-        verdict = frame.cut_short(stop)
-    return frame.closed(verdict, task, control)
+    except api.Stopped as stop:
+        verdict = stopped_verdict(stop)
+    return close_flow(verdict, task, control)
+
+
+def _change_to_review(task: api.Task, job_id: str | None, control: Control) -> Change:
+    if job_id:
+        return of_session(control.remember("the session to review", api.Record, lambda: api.result(job_id)))
+
+    def commits_of_the_checkout() -> tuple[str, str]:
+        change = of_checkout(task.folder, task.base)
+        return change.base, change.commit
+
+    base, commit = control.remember("the change to review", tuple[str, str], commits_of_the_checkout)
+    return Change(repository_at(task.folder), base, commit)
+
+
+def _chosen_reviewer(change: Change, task: api.Task, control: Control) -> str:
+    return control.remember("the reviewer", str, lambda: choose_reviewer(change.session, [], task, control))

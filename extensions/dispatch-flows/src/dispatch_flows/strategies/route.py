@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from dispatch_core import api
 from dispatch_flows.briefing.roles import briefed
-from dispatch_flows.running.control import Control, Stopped
+from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict, worker_of
 from dispatch_flows.settings import AUTO
-from dispatch_flows.steps import frame
-from dispatch_flows.steps.lineup import lineup
-from dispatch_flows.steps.relay import Relay
-from dispatch_flows.steps.shadow import rehearse_shadow, shadowed_by
+from dispatch_flows.steps.lifecycle import close_flow, open_flow, stopped_verdict
+from dispatch_flows.steps.routing import Router
+from dispatch_flows.steps.shadow_run import alongside_shadow_run, rehearse_shadow_run
 from dispatch_flows.steps.tasks import from_one_base
+from dispatch_flows.steps.workers import choose_workers
 
 
 def route(
@@ -26,21 +26,25 @@ def route(
     continue_from: str | None = None,
     control: Control | None = None,
 ) -> Verdict:
-    """With no `workers`, the configured executors or the ranked pool. `continue_from` adopts an earlier session."""
+    """Try the workers in turn, or with none the configured executors or the ranked pool.
+
+    `continue_from` is a session that an earlier call started, to go on from.
+    """
     task = briefed(task, role)
-    control = frame.opened("route", task, control, category)
-    names = lineup(workers, task, control)
+    control = open_flow("route", task, control, category)
+    names = choose_workers(workers, task, control)
     is_in_given_order = bool(workers) and AUTO not in workers
     if continue_from and is_in_given_order and (current := worker_of(api.show(continue_from))) in names:
         names = names[names.index(current) :]  # those before it have had their turn
     if shadow:
-        rehearse_shadow(shadow, task, control)
-        task = from_one_base(task)
+        rehearse_shadow_run(shadow, task, control)
+        task = from_one_base(task, control)
 
-    relay = Relay(task, names, control, wait_for_reset=wait_for_reset, until_done=until_done)
+    router = Router(task, names, control, wait_for_reset=wait_for_reset, until_done=until_done)
     try:
-        with shadowed_by(shadow, task, control):
-            verdict = Verdict.of(relay.adopt(continue_from) if continue_from else relay.run())
-    except Stopped as stop:
-        verdict = frame.cut_short(stop, relay.latest)
-    return frame.closed(verdict, task, control)
+        with alongside_shadow_run(shadow, task, control):
+            record = router.adopt(continue_from) if continue_from else router.run()
+        verdict = Verdict.of(record)
+    except api.Stopped as stop:
+        verdict = stopped_verdict(stop, router.latest)
+    return close_flow(verdict, task, control)

@@ -8,17 +8,17 @@ from msgspec.structs import replace
 from dispatch_core import api, command
 from dispatch_flows.briefing.prompts import paragraphs, prompt, quoted
 from dispatch_flows.briefing.roles import briefed
-from dispatch_flows.running.control import Control, Stopped
+from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict
 from dispatch_flows.settings import listed, settings
-from dispatch_flows.steps import frame
 from dispatch_flows.steps.endings import failed_check, work_is_at_fault
-from dispatch_flows.steps.lineup import lineup
+from dispatch_flows.steps.lifecycle import close_flow, open_flow, stopped_verdict
 from dispatch_flows.steps.planning import Planning, holds_plan
-from dispatch_flows.steps.relay import Relay
-from dispatch_flows.steps.review.gate import Gate
-from dispatch_flows.steps.shadow import rehearse_shadow, shadowed_by
+from dispatch_flows.steps.review.required import RequiredReview
+from dispatch_flows.steps.routing import Router
+from dispatch_flows.steps.shadow_run import alongside_shadow_run, rehearse_shadow_run
 from dispatch_flows.steps.tasks import from_one_base
+from dispatch_flows.steps.workers import choose_workers
 
 
 def solve(
@@ -41,67 +41,84 @@ def solve(
     shadow: str | None = None,
     control: Control | None = None,
 ) -> Verdict:
-    """`workers` execute, as for `route`. Each of `rounds` repairs a failed verify or a reviewer's findings."""
+    """Have a plan made, carried out and reviewed.
+
+    `workers` execute, as for `route`. Each of `rounds` repairs a failed verify or a reviewer's findings.
+    """
     if not plan and (planners or judge or plan_effort):
         raise api.DispatchError("--no-plan contradicts the options for planning. Leave one or the other out.")
     if not review and (reviewer or review_effort or adversarial):
         raise api.DispatchError("--no-review contradicts the options for review. Leave one or the other out.")
-    task = briefed(from_one_base(task))
+    control = control or Control()
+    task = briefed(from_one_base(task, control))
     work = briefed(task, role, with_notes=False)  # the persona is the executor's alone
     if work.is_read_only:
         raise api.DispatchError("`solve` changes files, so it cannot be read-only. Use `dispatch route`.")
-    control = frame.opened("solve", work, control, category)
-    executors = lineup(workers, work, control)
-    council = list(planners or listed(settings().planner))
+    control = open_flow("solve", work, control, category)
 
-    planning = gate = None
+    # Choose everyone, and refuse whoever could not start, before anything is paid for.
+    executors = choose_workers(workers, work, control)
+    council = control.remember("the planners", list[str], lambda: list(planners or listed(settings().planner)))
+    planning = None
     if plan:
         planning = Planning(task, council, executors, judge or settings().judge, plan_effort, wait_for_reset, control)
         planning.rehearse()
+    required_review = None
     if review:
-        stand_ins = [*council, *(_with_model(name, task.model) for name in executors)]
-        gate = Gate(task, reviewer, stand_ins, review_effort, adversarial, control)
-        gate.rehearse()
+        fallback_reviewers = [*council, *(_with_model(name, task.model) for name in executors)]
+        required_review = RequiredReview(task, reviewer, fallback_reviewers, review_effort, adversarial, control)
+        required_review.rehearse()
     if shadow:
-        rehearse_shadow(shadow, work, control)
+        rehearse_shadow_run(shadow, work, control)
 
-    relay = advice = None
+    router = Router(work, executors, control, wait_for_reset=wait_for_reset, until_done=until_done)
+    plan_text = None
     try:
         if planning:
-            Relay(work, executors, control, wait_for_reset=wait_for_reset).refuse_if_all_limited()
-            if not holds_plan(planner := planning.run()):
-                return frame.closed(_without_plan(planner), work, control)
-            advice = planner.answer
-            work = replace(work, context=paragraphs(work.context, prompt("execute", plan=quoted(advice))))
-        relay = Relay(work, executors, control, wait_for_reset=wait_for_reset, until_done=until_done)
-        with shadowed_by(shadow, work, control):
-            verdict = _in_rounds(relay, gate, rounds)
-    except Stopped as stop:
-        verdict = frame.cut_short(stop, relay.latest if relay else None)
-    return frame.closed(replace(verdict, plan=advice), work, control)
+            router.refuse_if_all_limited()
+            planner = planning.run()
+            if not holds_plan(planner):
+                return close_flow(_without_plan(planner), work, control)
+            plan_text = planner.answer
+            work = replace(work, context=paragraphs(work.context, prompt("execute", plan=quoted(plan_text))))
+            router = Router(work, executors, control, wait_for_reset=wait_for_reset, until_done=until_done)
+        with alongside_shadow_run(shadow, work, control):
+            verdict = _execute_and_repair(router, required_review, rounds)
+    except api.Stopped as stop:
+        verdict = stopped_verdict(stop, router.latest)
+    return close_flow(replace(verdict, plan=plan_text), work, control)
 
 
-def _in_rounds(relay: Relay, gate: Gate | None, rounds: int) -> Verdict:
-    def judged(work: api.Record) -> Verdict:
-        return gate.verdict_on(work) if gate and work.files and work.succeeded else Verdict.of(work)
-
-    verdict = judged(relay.run())
+def _execute_and_repair(router: Router, required_review: RequiredReview | None, rounds: int) -> Verdict:
+    """Have the work done and reviewed, and then repaired until it is accepted or the rounds are used up."""
+    verdict = _reviewed(router.run(), required_review)
     for _ in range(rounds):
-        if not (request := _request_for_repair(verdict)):
+        request = _request_for_repair(verdict)
+        if not request:
             break
-        earlier, verdict = verdict, judged(relay.follow_up(request))
-        if verdict.review and verdict.review == earlier.review:  # it has heard these findings, and changed nothing
+        earlier_review = verdict.review
+        verdict = _reviewed(router.follow_up(request), required_review)
+        if verdict.review and verdict.review == earlier_review:  # it has heard these findings, and changed nothing
             break
     return verdict
 
 
+def _reviewed(work: api.Record, required_review: RequiredReview | None) -> Verdict:
+    if required_review and work.files and work.succeeded:
+        return required_review.verdict_on(work)
+    return Verdict.of(work)
+
+
 def _request_for_repair(verdict: Verdict) -> str | None:
+    """Word what the executor must put right, or return None if there is nothing that it could."""
     if verdict.applied and not verdict.in_place:  # by the user, so a repair would be reviewed without the rest
         return None
     if verdict.outcome == "rejected" and verdict.review:
         found = msgspec.json.encode({"summary": verdict.review.summary, "findings": verdict.review.findings})
         return prompt("repair", findings=quoted(found.decode()))
-    return failed_check(verdict) if work_is_at_fault(verdict) else None
+    if work_is_at_fault(verdict):
+        return failed_check(verdict)
+    return None
 
 
 def _with_model(worker: str, model: str | None) -> str:
@@ -109,6 +126,7 @@ def _with_model(worker: str, model: str | None) -> str:
 
 
 def _without_plan(planner: api.Record) -> Verdict:
+    """Make the verdict of a solve that got no plan, with the command that would help."""
     verdict = Verdict.of(planner)
     if planner.outcome == "needs_input":
         return replace(verdict, next='dispatch solve "THE TASK, WITH THE ANSWER"')

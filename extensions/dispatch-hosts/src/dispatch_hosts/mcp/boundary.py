@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from dispatch_core import api
@@ -27,27 +26,34 @@ class Boundary:
             raise api.DispatchError(f"{folder} is hidden from workers. Choose a project's folder.")
         return folder
 
-    def session(self, session_id: str) -> api.Record:
-        record = api.show(session_id)
-        self.require(record.repository)
-        return record
+    def jobs(self) -> Iterator[api.ListedJob]:
+        """Yield the jobs inside the roots, running ones first and then the newest. Reads only as many as are taken."""
+        return (listed for listed in api.each_job() if self._holds(listed.record.repository))
 
-    def sessions(self) -> Iterator[api.Record]:
-        """Running ones first, then the newest. Reads only as many as are taken."""
-        for name in api.session_ids():
-            with suppress(api.DispatchError, FileNotFoundError):  # outside, damaged, or removed meanwhile
-                yield self.session(name)
+    def _holds(self, folder: str | Path) -> bool:
+        return any(Path(folder).is_relative_to(root) for root in self._roots)
 
     def require(self, folder: str | Path) -> None:
-        if not any(Path(folder).is_relative_to(root) for root in self._roots):
+        if not self._holds(folder):
             roots = ", ".join(map(str, self._roots)) or "none, since the home folder and those above it do not count"
             raise api.DispatchError(
                 f"{folder} is outside this server's roots ({roots}). The user can add one: `dispatch mcp --root DIR`."
             )
 
 
-def require_usual_sandbox(record: api.Record) -> None:
-    """A resume runs the caller's words with all that the session was granted, so that must be nothing special."""
+def require_resumable(job: api.Job, message: str | None) -> None:
+    """Refuse to resume what the user has granted anything special, as the caller's words would then run with it."""
+    if not (isinstance(job, api.CompositeJob) and job.goes_on_with(message)):
+        _require_usual_sandbox(api.show(job.result()))
+    elif privileges := job.state().privileges:
+        raise api.DispatchError(
+            f"{job.id} runs with {privileges[0]}, so only the user can continue it, with `dispatch resume`."
+        )
+    elif asking := job.asking_session():
+        _require_usual_sandbox(api.show(asking))
+
+
+def _require_usual_sandbox(record: api.Record) -> None:
     configured = {Path(path).expanduser().resolve() for path in api.load_settings().allow_write}
     for widened, flag in (
         (not record.sandbox.enforced_by, "--sandbox none"),

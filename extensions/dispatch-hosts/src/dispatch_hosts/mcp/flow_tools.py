@@ -4,10 +4,9 @@ from typing import Annotated
 
 from msgspec import UNSET, Meta, UnsetType
 
+from dispatch_core import api
 from dispatch_flows import api as flows
 from dispatch_hosts.mcp.caller import Caller
-from dispatch_hosts.mcp.flow_job import FlowJob
-from dispatch_hosts.mcp.jobs import Job
 from dispatch_hosts.mcp.results import Result
 from dispatch_hosts.mcp.tools import Starts, Tool, Worker, Writes
 
@@ -25,10 +24,10 @@ class Review(Starts, kw_only=True):
     focus: str = ""
     adversarial: Annotated[bool, Meta(description="Try to break the change")] = False
 
-    def call(self, caller: Caller) -> Job:
-        session = None if self.id is UNSET else caller.job(self.id).session_id()
+    def call(self, caller: Caller) -> api.Job:
+        session = None if self.id is UNSET else caller.job(self.id).result()
         task = self.as_task(caller, self.worker or None, self.focus)
-        return FlowJob(flows.start(flows.review, task, session, adversarial=self.adversarial).id)
+        return api.find_job(flows.start(flows.review, task, session, adversarial=self.adversarial).id)
 
 
 class Solve(Writes, kw_only=True):
@@ -40,9 +39,9 @@ class Solve(Writes, kw_only=True):
     plan: bool = True
     review: bool = True
 
-    def call(self, caller: Caller) -> Result | Job:
+    def call(self, caller: Caller) -> Result | api.Job:
         task, roles = self.as_task(caller, None, self.task), self.given("planners", "reviewer", "plan", "review")
-        return self.outcome_of(FlowJob(flows.start(flows.solve, task, self.workers, **roles).id))
+        return self.outcome_of(api.find_job(flows.start(flows.solve, task, self.workers, **roles).id))
 
 
 class Race(Writes, kw_only=True):
@@ -51,9 +50,9 @@ class Race(Writes, kw_only=True):
     workers: Workers = []
     first: Annotated[bool, Meta(description="Stop the others at the first pass")] = False
 
-    def call(self, caller: Caller) -> Result | Job:
+    def call(self, caller: Caller) -> Result | api.Job:
         task = self.as_task(caller, None, self.task)
-        return self.outcome_of(FlowJob(flows.start(flows.race, task, self.workers, first=self.first).id))
+        return self.outcome_of(api.find_job(flows.start(flows.race, task, self.workers, first=self.first).id))
 
 
 class Route(Writes, kw_only=True):
@@ -61,9 +60,9 @@ class Route(Writes, kw_only=True):
 
     workers: Workers = []
 
-    def call(self, caller: Caller) -> Result | Job:
+    def call(self, caller: Caller) -> Result | api.Job:
         task = self.as_task(caller, None, self.task)
-        return self.outcome_of(FlowJob(flows.start(flows.route, task, self.workers).id))
+        return self.outcome_of(api.find_job(flows.start(flows.route, task, self.workers).id))
 
 
 FLOW_TOOLS: list[type[Tool]] = [Review, Solve, Race, Route]

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import anyio
 from mcp.server import ServerRequestContext
 
-from dispatch_hosts.mcp.jobs import Job
+from dispatch_core import api
+from dispatch_hosts.mcp.jobs import ends_within, look_at
 from dispatch_hosts.mcp.results import Verdict
 
 T = TypeVar("T")
@@ -20,19 +21,19 @@ _LOOK_EVERY = 0.5
 _HEARTBEAT = 10
 
 
-async def follow(job: Job, context: Context, seconds: float | None) -> Verdict:
+async def follow(job: api.Job, context: Context, seconds: float | None) -> Verdict:
     """The verdict, or the state after `seconds`. The job has its own process, so cancelling this leaves it going."""
     limit = _patience(context) if seconds is None else seconds
     began, told, told_at = time.monotonic(), "", 0.0
     while True:
-        state, elapsed = await in_thread(job.look), time.monotonic() - began
+        state, elapsed = await in_thread(look_at, job), time.monotonic() - began
         message = f"{job.id}: {state.now or state.outcome}"
         if message != told or elapsed - told_at >= _HEARTBEAT:
             await context.session.report_progress(elapsed, message=message)
             told, told_at = message, elapsed
-        has_ended = await in_thread(job.ends_within, min(_LOOK_EVERY, limit - elapsed))
+        has_ended = await in_thread(ends_within, job, min(_LOOK_EVERY, limit - elapsed))
         if has_ended or time.monotonic() - began >= limit:
-            return await in_thread(job.look)
+            return await in_thread(look_at, job)
 
 
 async def in_thread(function: Callable[..., T], *arguments: object) -> T:

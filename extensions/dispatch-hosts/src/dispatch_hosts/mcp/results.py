@@ -100,10 +100,10 @@ def verdict_of(record: api.Record, answer_from: int | None = None) -> Verdict:
     )
 
 
-def session_line(record: api.Record) -> str:
-    """A step names its flow, whose verdict is the one that counts."""
-    line = "  ".join((record.id, record.outcome or record.state, _worker(record), record.title))
-    return f"{line}  (a step of {record.tags['flow']})" if "flow" in record.tags else line
+def job_line(listed: api.ListedJob) -> str:
+    record = listed.record
+    who = _worker(record) if listed.kind == "session" else listed.kind
+    return "  ".join((record.id, record.outcome or record.state, who, record.title))
 
 
 def _worker(record: api.Record) -> str:

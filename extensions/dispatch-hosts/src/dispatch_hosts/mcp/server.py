@@ -13,9 +13,9 @@ from mcp.server.stdio import stdio_server
 
 from dispatch_core import api, command
 from dispatch_hosts.mcp.boundary import Boundary
-from dispatch_hosts.mcp.caller import HAS_FLOWS, Caller
+from dispatch_hosts.mcp.caller import Caller
 from dispatch_hosts.mcp.following import Context, follow, in_thread
-from dispatch_hosts.mcp.jobs import Job
+from dispatch_hosts.mcp.jobs import HAS_FLOWS
 from dispatch_hosts.mcp.tools import TOOLS, Tool
 
 _INSTRUCTIONS = (
@@ -44,7 +44,7 @@ def build_server(roots: Sequence[Path], wait: float | None = None) -> Server[Any
         try:
             tool = _parse(tools, params)
             result = await in_thread(tool.call, Caller(boundary, _conversation(context)))
-            if isinstance(result, Job):
+            if isinstance(result, api.Job):
                 result = await follow(result, context, wait)
         except (api.DispatchError, OSError) as error:
             message = command.clip(command.printable(str(error)), 2_000)

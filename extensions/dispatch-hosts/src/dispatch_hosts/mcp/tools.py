@@ -10,11 +10,11 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from dispatch_core import api, command
-from dispatch_hosts.mcp.boundary import require_usual_sandbox
+from dispatch_hosts.mcp.boundary import require_resumable
 from dispatch_hosts.mcp.caller import Caller
-from dispatch_hosts.mcp.jobs import Job, SessionJob
+from dispatch_hosts.mcp.jobs import look_at
 from dispatch_hosts.mcp.patches import page_of
-from dispatch_hosts.mcp.results import Lines, Patch, Result, Verdict, session_line, verdict_of
+from dispatch_hosts.mcp.results import Lines, Patch, Result, Verdict, job_line, verdict_of
 
 Worker = Annotated[str, Meta(description="A name from `backends`, or backend:model")]
 Offset = Annotated[int, Meta(ge=0)]
@@ -25,7 +25,7 @@ class Tool(Struct, forbid_unknown_fields=True, kw_only=True):
     returns: ClassVar[type[Result]] = Verdict
     only_reads: ClassVar[bool] = False
 
-    def call(self, caller: Caller) -> Result | Job:
+    def call(self, caller: Caller) -> Result | api.Job:
         """The result, or a job whose verdict is the result. May block."""
         raise NotImplementedError
 
@@ -51,8 +51,8 @@ class Writes(Starts, kw_only=True):
     max_runtime: Annotated[float, Meta(description="Seconds")] | UnsetType = UNSET
     background: Annotated[bool, Meta(description="Return the id at once")] = False
 
-    def outcome_of(self, job: Job) -> Result | Job:
-        return job.look() if self.background else job
+    def outcome_of(self, job: api.Job) -> Result | api.Job:
+        return look_at(job) if self.background else job
 
 
 class Run(Writes, kw_only=True):
@@ -63,8 +63,8 @@ class Run(Writes, kw_only=True):
 
     worker: Worker
 
-    def call(self, caller: Caller) -> Result | Job:
-        return self.outcome_of(SessionJob(api.start(self.as_task(caller, self.worker, self.task)).id))
+    def call(self, caller: Caller) -> Result | api.Job:
+        return self.outcome_of(api.find_job(api.start(self.as_task(caller, self.worker, self.task)).id))
 
 
 class Ask(Starts, kw_only=True):
@@ -73,9 +73,9 @@ class Ask(Starts, kw_only=True):
     worker: Worker
     question: str
 
-    def call(self, caller: Caller) -> Job:
+    def call(self, caller: Caller) -> api.Job:
         task = self.as_task(caller, self.worker, self.question)
-        return SessionJob(api.start(msgspec.structs.replace(task, in_place=True, read_only=True)).id)
+        return api.find_job(api.start(msgspec.structs.replace(task, in_place=True, read_only=True)).id)
 
 
 class Wait(Tool):
@@ -84,7 +84,7 @@ class Wait(Tool):
     only_reads = True
     id: str
 
-    def call(self, caller: Caller) -> Job:
+    def call(self, caller: Caller) -> api.Job:
         return caller.job(self.id)
 
 
@@ -96,7 +96,7 @@ class Show(Tool):
     answer_from: Offset | UnsetType = UNSET
 
     def call(self, caller: Caller) -> Result:
-        return caller.job(self.id).look(**self.given("answer_from"))
+        return look_at(caller.job(self.id), **self.given("answer_from"))
 
 
 class Diff(Tool):
@@ -107,21 +107,23 @@ class Diff(Tool):
     offset: Offset = 0
 
     def call(self, caller: Caller) -> Result:
-        return page_of(api.diff(caller.job(self.id).session_id()), self.offset)
+        return page_of(api.diff(caller.job(self.id).id), self.offset)
 
 
 class Resume(Tool):
-    """Send a follow-up to a finished run's worker, which keeps its conversation and files, and verify again."""
+    """Send a follow-up to a finished run's worker, which keeps its conversation and files, and verify again.
+    With no `message`, a flow or plan that was cut short goes on.
+    """
 
     id: str
-    message: str
+    message: str | UnsetType = UNSET
     verify: Annotated[list[str], Meta(description="Replaces the run's commands")] | UnsetType = UNSET
     retries: Annotated[int, Meta(ge=0)] | UnsetType = UNSET
 
-    def call(self, caller: Caller) -> Job:
-        record = caller.record(self.id)
-        require_usual_sandbox(record)
-        return SessionJob(api.resume(record.id, self.message, api.FollowUp(**self.given("verify", "retries"))).id)
+    def call(self, caller: Caller) -> api.Job:
+        job, message = caller.job(self.id), None if self.message is UNSET else self.message
+        require_resumable(job, message)
+        return api.find_job(job.resume(message, api.FollowUp(**self.given("verify", "retries"))).id)
 
 
 class Kill(Tool):
@@ -131,8 +133,8 @@ class Kill(Tool):
 
     def call(self, caller: Caller) -> Result:
         job = caller.job(self.id)
-        job.kill()
-        return job.look()
+        job.kill(api.Error("user", "Stopped by the host."))
+        return look_at(job)
 
 
 class Apply(Tool):
@@ -143,12 +145,11 @@ class Apply(Tool):
     id: str
 
     def call(self, caller: Caller) -> Result:
-        record = caller.record(self.id)
-        if record.files and record.outcome and not record.applies_as_it_is:
-            raise api.DispatchError(
-                f"Session {record.id} ended as {record.outcome}, so only the user can apply it. Try `resume`."
-            )
-        whole = verdict_of(api.apply(record.id))  # of which the host has read the rest
+        try:
+            applied = api.apply(caller.job(self.id).id)
+        except api.NotAccepted as refusal:
+            raise api.DispatchError(f"{refusal.reason} So only the user can apply it. Try `resume`.") from None
+        whole = verdict_of(applied)  # of which the host has read the rest
         return Verdict(id=whole.id, outcome=whole.outcome, applied=whole.applied, warnings=whole.warnings)
 
 
@@ -158,7 +159,7 @@ class Sessions(Tool):
     returns, only_reads = Lines, True
 
     def call(self, caller: Caller) -> Result:
-        return Lines(items=[session_line(record) for record in islice(caller.boundary.sessions(), 10)])
+        return Lines(items=[job_line(listed) for listed in islice(caller.boundary.jobs(), 10)])
 
 
 class Backends(Tool):

@@ -14,7 +14,7 @@ from dispatch_flows.plans.authoring.writing import Written, as_written, refuse_t
 from dispatch_flows.plans.file.identity import find_repository
 from dispatch_flows.plans.file.problems import InvalidPlan
 from dispatch_flows.plans.file.reading import build_plan
-from dispatch_flows.running.control import Control, Stopped
+from dispatch_flows.running.control import Control
 from dispatch_flows.settings import AUTO, listed, settings
 
 _CORRECTIONS = 2
@@ -58,7 +58,7 @@ def draft_plan(
         control.adopt(record.id)  # to count what it has spent
         try:
             record = follow(control.resume(record.id, _CORRECTION.format(problems)))
-        except Stopped as stop:
+        except api.Stopped as stop:
             return replace(record, outcome=stop.outcome, error=stop.error)
     return record
 

@@ -13,13 +13,13 @@ from dispatch_core import api, command
 from dispatch_flows.plans.assignment import Assignment
 from dispatch_flows.plans.cluster import remote
 from dispatch_flows.plans.cluster.connection import client_of
-from dispatch_flows.plans.cluster.parcel import Parcel, Receipt, Report, pack, topic, unpack
+from dispatch_flows.plans.cluster.messages import RemoteResult, RemoteTask, Report, pack, topic, unpack
 from dispatch_flows.plans.file.identity import digest
-from dispatch_flows.plans.state.ledger import Ledger
 from dispatch_flows.plans.state.outcomes import REPLACED
+from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.store.journal import Attempt
 from dispatch_flows.ranking.standings import rank
-from dispatch_flows.running.control import Control, Stopped
+from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict
 from dispatch_flows.settings import AUTO, listed, settings
 
@@ -27,9 +27,9 @@ _POLL = 0.25
 
 
 @contextmanager
-def connected(address: str, ledger: Ledger, control: Control) -> Iterator["Cluster"]:
+def connected(address: str, run: RunState, control: Control) -> Iterator["Cluster"]:
     with client_of(address) as client:
-        cluster = Cluster(address, client, ledger, control)
+        cluster = Cluster(address, client, run, control)
         cluster.stop_replaced_tasks()
         yield cluster
 
@@ -37,26 +37,26 @@ def connected(address: str, ledger: Ledger, control: Control) -> Iterator["Clust
 class Cluster:
     """Each task is published on the scheduler under its attempt's token, where a later run finds it."""
 
-    def __init__(self, address: str, client: Any, ledger: Ledger, control: Control) -> None:
+    def __init__(self, address: str, client: Any, run: RunState, control: Control) -> None:
         self.address = address
         self.threads: int = max(1, sum(client.nthreads().values()))
-        self._client, self._ledger, self._control, self._repository = client, ledger, control, ledger.plan.repository
-        self._prefix = f"dispatch-{ledger.plan.id}-"
+        self._client, self._run, self._control, self._repository = client, run, control, run.plan.repository
+        self._prefix = f"dispatch-{run.plan.id}-"
         self._costs: dict[str, float] = {}  # of this run, by session
         self._counting = threading.Lock()
-        self._root = self._repository.commit(self._repository.tree(ledger.base), message="plan: the base")
+        self._root = self._repository.commit(self._repository.tree(run.base), message="plan: the base")
         # As a task's result, not scattered data, so that it survives the machines that hold it.
-        files = pack(self._repository, f"{ledger.commits.prefix}/sent/root", self._root)
+        files = pack(self._repository, f"{run.commits.prefix}/sent/root", self._root)
         self._files = client.submit(bytes, files, key=f"dispatch-base-{self._root}")
 
     def stop_replaced_tasks(self) -> None:
-        wanted, running = self._ledger.progress.open_tokens(), set()
-        for attempt in [attempt for attempt in self._ledger.attempts.values() if attempt.is_on_cluster]:
+        wanted, running = self._run.progress.open_tokens(), set()
+        for attempt in [attempt for attempt in self._run.attempts.values() if attempt.is_on_cluster]:
             if attempt.token in wanted:
                 running.add(self._prefix + attempt.token)
             else:
                 attempt.give_up("killed", REPLACED)
-                self._ledger.write(attempt)
+                self._run.write(attempt)
         for name in map(str, self._client.list_datasets()):
             if name.startswith(self._prefix) and name not in running:
                 self._ask_to_stop(name.removeprefix(self._prefix), REPLACED)
@@ -67,15 +67,15 @@ class Cluster:
             if (future := self._client.get_dataset(self._prefix + attempt.token, default=None)) is None:
                 future = self._submit(assignment, attempt)
             self._follow(future, attempt)
-            receipt: Receipt = future.result()
-        except (Stopped, api.DispatchError):
+            result: RemoteResult = future.result()
+        except (api.Stopped, api.DispatchError):
             raise
         except Exception as error:  # whatever went wrong over there, or on the way
             return Verdict.without_session("lost", self._reason(error))
-        self._take_in(receipt.report, attempt)
-        if receipt.bundle:
-            unpack(self._repository, receipt.bundle)
-        return receipt.verdict
+        self._take_in(result.report, attempt)
+        if result.bundle:
+            unpack(self._repository, result.bundle)
+        return result.verdict
 
     def forget(self, attempt: Attempt) -> None:
         """Once the journal has its verdict."""
@@ -86,22 +86,22 @@ class Cluster:
 
     def _submit(self, assignment: Assignment, attempt: Attempt) -> Any:
         if stop := self._control.stopped:
-            raise Stopped(stop)
+            raise api.Stopped(stop)
         name = self._prefix + attempt.token
-        future = self._client.submit(remote.carry_out, self._parcel(assignment, attempt), self._files, key=name)
+        future = self._client.submit(remote.carry_out, self._remote_task(assignment, attempt), self._files, key=name)
         self._client.publish_dataset(future, name=name)
         return future
 
     def _pin_of(self, attempt: Attempt) -> str:
-        return f"{self._ledger.commits.prefix}/sent/{digest(attempt.task)}"
+        return f"{self._run.commits.prefix}/sent/{digest(attempt.task)}"
 
-    def _parcel(self, assignment: Assignment, attempt: Attempt) -> Parcel:
+    def _remote_task(self, assignment: Assignment, attempt: Attempt) -> RemoteTask:
         repository, task = self._repository, assignment.task
         base = repository.commit(f"{task.base}^{{tree}}", self._root)
         start = repository.commit(f"{task.start}^{{tree}}", base) if task.start else None
         cwd = str(Path(task.cwd or "").relative_to(repository.root))
         task = replace(task, base=base, start=start, cwd=cwd, max_cost=self._budget(task.max_cost))
-        return Parcel(
+        return RemoteTask(
             token=attempt.token,
             project=f"{digest(repository.git_dir)}/{repository.root.name}",
             root=self._root,
@@ -121,11 +121,11 @@ class Cluster:
         while not future.done():
             if (report := self._client.get_metadata(topic(attempt.token, "report"), default=None)) != last:
                 self._take_in(msgspec.json.decode(last := report, type=Report), attempt)
-                self._ledger.write(attempt)
+                self._run.write(attempt)
             if stop := self._control.stopped:
                 self._ask_to_stop(attempt.token, stop)
                 if not self._will_answer(future, has_reported=bool(last)):
-                    raise Stopped(stop)
+                    raise api.Stopped(stop)
             with suppress(TimeoutError):
                 future.exception(timeout=_POLL)
 

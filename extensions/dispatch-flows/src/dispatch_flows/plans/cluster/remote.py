@@ -10,46 +10,48 @@ from msgspec.structs import replace
 
 from dispatch_core import api
 from dispatch_flows.plans.assignment import Assignment
-from dispatch_flows.plans.cluster.parcel import Parcel, Receipt, Report, pack, topic, unpack
+from dispatch_flows.plans.cluster.messages import RemoteResult, RemoteTask, Report, pack, topic, unpack
 from dispatch_flows.plans.cluster.watchdog import ending_with_this_process
 from dispatch_flows.plans.state.sessions import release_sessions
 from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict
-from dispatch_flows.steps.lineup import able_to_start
+from dispatch_flows.steps.workers import able_to_start
 
 _POLL = 0.25
 
 
-def carry_out(parcel: Parcel, files: bytes) -> Receipt:
-    """`files` is the bundle of the parcel's root."""
-    repository = _checkout(parcel, files)
+def carry_out(remote_task: RemoteTask, files: bytes) -> RemoteResult:
+    """`files` is the bundle of the task's root."""
+    repository = _checkout(remote_task, files)
     with ending_with_this_process() as tags:
         control = Control(tags=tags)
         try:
-            verdict = _supervised(_for_this_machine(parcel.assignment, repository.root), parcel.token, control)
+            verdict = _supervised(
+                _for_this_machine(remote_task.assignment, repository.root), remote_task.token, control
+            )
         except api.DispatchError as error:
             reason = api.Error("setup", f"On {socket.gethostname()}: {error}")
             verdict = Verdict.without_session("worker_failed", reason)
-    pin = f"received/{parcel.token}"
+    pin = f"received/{remote_task.token}"
     bundle = pack(repository, pin, verdict.commit, verdict.base) if verdict.files and verdict.commit else b""
     repository.unpin(pin)
     release_sessions(step.session for step in control.steps)
-    return Receipt(_report(control), verdict, bundle)
+    return RemoteResult(_report(control), verdict, bundle)
 
 
-def _checkout(parcel: Parcel, files: bytes) -> api.Repository:
+def _checkout(remote_task: RemoteTask, files: bytes) -> api.Repository:
     """Stands in for the user's: it holds the plan's base, never a worker's edits, as settings are read from it."""
-    root = api.extension_folder("cluster") / parcel.project
+    root = api.extension_folder("cluster") / remote_task.project
     root.mkdir(parents=True, exist_ok=True)
     repository = api.Repository(root, root / ".git", root / ".git")
     with api.locked(root.parent / ".lock"):
         repository.own_git("init", "--quiet", "--template=")
-        if repository.resolve("HEAD") != parcel.root:
+        if repository.resolve("HEAD") != remote_task.root:
             (repository.git_dir / "index.lock").unlink(missing_ok=True)  # of a machine that died
             unpack(repository, files)
-            repository.hand_over(parcel.root)
-            repository.own_git("checkout", "--quiet", "--force", "--detach", parcel.root)
-        unpack(repository, parcel.bundle)
+            repository.hand_over(remote_task.root)
+            repository.own_git("checkout", "--quiet", "--force", "--detach", remote_task.root)
+        unpack(repository, remote_task.bundle)
     return repository
 
 

@@ -5,7 +5,7 @@ import click
 from dispatch_core import command
 from dispatch_flows.plans.commands.options import file_argument
 from dispatch_flows.plans.file.identity import identify
-from dispatch_flows.plans.running.stopping import discard_plan
+from dispatch_flows.plans.job import PlanJob
 
 
 @click.command()
@@ -18,6 +18,10 @@ def discard(file: Path, as_json: bool) -> None:
     Example:
       dispatch plan discard plan.toml
     """
-    discarded = discard_plan(*identify(file))
+    plan_id, repository = identify(file)
+    discarded = PlanJob.of(plan_id).forget(repository)
     said = f"Discarded the work of {file}. Your files are as they were." if discarded else f"{file} has not been run."
-    command.print_json({"discarded": discarded}) if as_json else command.say(said)
+    if as_json:
+        command.print_json({"discarded": discarded})
+    else:
+        command.say(said)

@@ -35,7 +35,10 @@ def draft(
     task = api.Task(planner, command.read_prompt(goal, prompt_file), **command.task_fields(options))
     drafted = draft_plan(task, workers, output, force, partial(command.follow, progress=progress, quiet=quiet))
     if isinstance(drafted, Written):
-        command.print_json(drafted) if as_json else command.say(str(drafted))
+        if as_json:
+            command.print_json(drafted)
+        else:
+            command.say(str(drafted))
         return
     if as_json or not command.next_command(drafted).startswith("dispatch resume"):
         command.print_verdict(drafted, as_json)

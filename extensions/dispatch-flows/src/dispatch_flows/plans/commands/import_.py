@@ -21,4 +21,7 @@ def import_(file: Path, workers: tuple[str, ...], output: Path, force: bool, as_
       dispatch plan import dag.json --with WORKER -o plan.toml
     """
     written = import_dag(file, workers, output, force)
-    command.print_json(written) if as_json else command.say(str(written))
+    if as_json:
+        command.print_json(written)
+    else:
+        command.say(str(written))

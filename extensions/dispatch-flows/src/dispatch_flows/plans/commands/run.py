@@ -9,16 +9,16 @@ import click
 from msgspec.structs import asdict, replace
 
 from dispatch_core import command
-from dispatch_flows.detached.starting import start
 from dispatch_flows.plans.commands.options import file_argument, jobs_option
 from dispatch_flows.plans.commands.show import print_outline
 from dispatch_flows.plans.file.plan import Plan
 from dispatch_flows.plans.file.reading import read_plan
+from dispatch_flows.plans.job import PlanJob, run_plan
 from dispatch_flows.plans.reporting import live
 from dispatch_flows.plans.reporting.status import status_of
 from dispatch_flows.plans.reporting.text import verdict_text
 from dispatch_flows.plans.running.rehearsal import rehearse
-from dispatch_flows.plans.running.run import run_plan
+from dispatch_flows.plans.running.run import RunOptions
 from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict
 
@@ -60,8 +60,9 @@ def run(
         rehearse(replace(plan, unconfined=unconfined), options["max_cost"], options["cluster"])
         print_outline(plan, options["jobs"], as_json)
     elif background:
-        flow = start(run_plan, file, title=plan.title, **options)
-        command.print_json(flow) if as_json else command.say(flow.id)
+        job = PlanJob.of(plan.id)
+        started = job.start(job.state_for(plan, RunOptions(**options)))
+        command.finish(started, background=True, as_json=as_json, progress=progress, quiet=quiet)
     else:
         verdict = _run_here(plan, options, show_progress=on_terminal or (progress and not quiet))
         status = status_of(plan)
@@ -73,7 +74,7 @@ def run(
 
 
 def _run_here(plan: Plan, options: dict[str, Any], show_progress: bool) -> Verdict:
-    """Ctrl-C stops the workers. The run has a thread of its own, so that this never lands in the middle of a start."""
+    """Run the plan in a thread, so that Ctrl-C, which stops its workers, never lands in the middle of a start."""
     control = Control()
     verdict: Future[Verdict] = Future()
 

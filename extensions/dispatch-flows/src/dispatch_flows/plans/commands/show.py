@@ -27,7 +27,10 @@ def show(file: Path, jobs: int | None, as_mermaid: bool, as_json: bool) -> None:
     plan = read_plan(file)
     if as_mermaid:
         chart = mermaid(status_of(plan))
-        command.print_json({"mermaid": chart}) if as_json else command.say(chart)
+        if as_json:
+            command.print_json({"mermaid": chart})
+        else:
+            command.say(chart)
     else:
         print_outline(plan, jobs, as_json)
 
@@ -35,4 +38,7 @@ def show(file: Path, jobs: int | None, as_mermaid: bool, as_json: bool) -> None:
 def print_outline(plan: Plan, jobs: int | None, as_json: bool) -> None:
     status = status_of(plan)
     summary = outline(plan, status, jobs)
-    command.print_json(summary) if as_json else command.say(outline_text(status, summary))
+    if as_json:
+        command.print_json(summary)
+    else:
+        command.say(outline_text(status, summary))

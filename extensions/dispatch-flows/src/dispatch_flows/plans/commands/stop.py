@@ -5,7 +5,7 @@ import click
 from dispatch_core import command
 from dispatch_flows.plans.commands.options import file_argument
 from dispatch_flows.plans.file.identity import identify
-from dispatch_flows.plans.running.stopping import stop_plan
+from dispatch_flows.plans.job import stop_plan
 
 
 @click.command()
@@ -20,4 +20,7 @@ def stop(file: Path, as_json: bool) -> None:
     """
     stopped = stop_plan(identify(file)[0])
     said = f"Stopped {file}. `dispatch plan run` continues it." if stopped else f"{file} is not running."
-    command.print_json({"stopped": stopped}) if as_json else command.say(said)
+    if as_json:
+        command.print_json({"stopped": stopped})
+    else:
+        command.say(said)

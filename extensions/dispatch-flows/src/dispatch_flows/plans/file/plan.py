@@ -52,7 +52,9 @@ class PlanTask(Struct, eq=False):
     @property
     def title(self) -> str:
         title = self.spec.title
-        return placeholders.in_text(title, self.path) if title and self.path else title or self.name
+        if title and self.path:
+            return placeholders.in_text(title, self.path)
+        return title or self.name
 
     @property
     def prompt(self) -> str:

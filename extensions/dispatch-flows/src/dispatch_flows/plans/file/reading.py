@@ -17,7 +17,7 @@ from dispatch_flows.plans.file.plan import Group, Plan
 from dispatch_flows.plans.file.problems import Complain, InvalidPlan, Problem
 from dispatch_flows.plans.file.schema import Concurrency, Defaults, Heading, tidied
 from dispatch_flows.plans.file.tasks import TaskReader
-from dispatch_flows.plans.store.journal import Journal
+from dispatch_flows.plans.store.journal import PlanJournal
 from dispatch_flows.settings import settings
 
 MOST_TASKS = 10_000
@@ -38,7 +38,7 @@ def read_plan(file: Path, cwd: Path | None = None) -> Plan:
 
 def plan_with_id(plan_id: str) -> Plan:
     """One that has been run, as its file is now."""
-    if not (header := Journal(plan_id).read_header()):
+    if not (header := PlanJournal(plan_id).read_header()):
         raise api.DispatchError(f"There is no plan {plan_id}. `dispatch plan list` shows them.")
     return read_plan(Path(header.file), Path(header.repository))
 

@@ -12,7 +12,7 @@ from dispatch_flows.plans.file.identity import plan_id
 from dispatch_flows.plans.file.plan import Group
 from dispatch_flows.plans.file.problems import Complain
 from dispatch_flows.plans.file.schema import INCIDENTAL, WHO_WORKS, Defaults, Spec, spelt, tidied
-from dispatch_flows.plans.store.journal import Attempt, Journal
+from dispatch_flows.plans.store.journal import Attempt, PlanJournal
 from dispatch_flows.settings import FlowSettings
 
 _PROMPT_LIMIT_MB = 10
@@ -76,7 +76,7 @@ class TaskReader:
 
     @cached_property
     def _attempts(self) -> list[Attempt]:
-        return list(Journal(plan_id(self._file, self._repository)).read_attempts().values())
+        return list(PlanJournal(plan_id(self._file, self._repository)).read_attempts().values())
 
 
 def _tries_to_name_a_worker(table: object) -> bool:

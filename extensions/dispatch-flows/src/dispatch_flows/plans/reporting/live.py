@@ -12,7 +12,7 @@ from dispatch_flows.plans.file.plan import Plan
 from dispatch_flows.plans.reporting.estimates import estimates
 from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus, status_of
 from dispatch_flows.plans.reporting.text import MARKS, event_line, tally
-from dispatch_flows.plans.store.journal import Journal
+from dispatch_flows.plans.store.journal import PlanJournal
 
 _BAR = 24
 _INTERVAL = 0.25
@@ -41,11 +41,11 @@ def follow(plan: Plan, is_over: Callable[[float], bool]) -> None:
 
 def watch(plan: Plan) -> None:
     """Follow another process's run to its end."""
-    journal = Journal(plan.id)
+    journal = PlanJournal(plan.id)
 
     def is_over(seconds: float) -> bool:
         time.sleep(seconds)
-        return not journal.is_running()
+        return not journal.folder.is_running()
 
     follow(plan, is_over)
 

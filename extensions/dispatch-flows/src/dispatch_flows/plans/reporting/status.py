@@ -11,10 +11,9 @@ from dispatch_flows.plans.file import graph
 from dispatch_flows.plans.file.plan import Plan, PlanTask
 from dispatch_flows.plans.file.reading import plan_with_id
 from dispatch_flows.plans.reporting.estimates import Estimate, estimates, weights
-from dispatch_flows.plans.state.outcomes import absorb, absorb_merge, was_resumed
+from dispatch_flows.plans.state.outcomes import update_attempt, update_result, was_resumed
 from dispatch_flows.plans.state.progress import Progress
-from dispatch_flows.plans.store.journal import Attempt, Journal, Result, busy_cluster
-from dispatch_flows.running.sessions import find_session
+from dispatch_flows.plans.store.journal import Attempt, PlanJournal, Result, busy_cluster
 
 TaskState = Literal["waiting", "ready", "running", "needs_input", "passed", "failed", "blocked"]
 
@@ -60,6 +59,10 @@ class PlanStatus(Struct, kw_only=True):
         return [task for task in self.tasks if task.state in states]
 
     @property
+    def succeeded(self) -> bool:
+        return self.outcome is not None and api.EXIT_CODES[self.outcome] == 0
+
+    @property
     def stuck(self) -> list[TaskStatus]:
         """The tasks that stopped short themselves."""
         return [task for task in self.having("needs_input", "failed", "blocked") if not task.blocked_by]
@@ -70,8 +73,8 @@ def plan_status(plan_id: str) -> PlanStatus:
 
 
 def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, Estimate] | None = None) -> PlanStatus:
-    journal = Journal(plan.id)
-    running = journal.is_running() if running is None else running
+    journal = PlanJournal(plan.id)
+    running = journal.folder.is_running() if running is None else running
     header, attempts, estimated = journal.read_header(), journal.read_attempts(), estimated or estimates(plan)
     steps = {task.name: _catch_up(task, attempts, running) for task in plan.tasks() if task.name in attempts}
     progress = Progress(plan, attempts)
@@ -94,8 +97,8 @@ def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, E
         usage=reduce(api.Usage.plus, (attempt.usage for attempt in attempts.values()), api.Usage()),
     )
     result = header.result if header and header.result and header.result.stamp == progress.result_stamp() else None
-    if result and (merge := find_session(result.session)):
-        absorb_merge(result, merge)
+    if result and (merge := api.session_if_kept(result.session)):
+        update_result(result, merge)
         status.result = None if merge.discarded else merge
     elif result and result.error and result.error.kind == "conflict":
         status.conflict = result.error
@@ -109,9 +112,9 @@ def _catch_up(task: PlanTask, attempts: dict[str, Attempt], running: bool) -> st
     attempt = attempts[task.name]
     if attempt.state == "passed" or attempt.cluster:
         return None
-    record = find_session(attempt.session)
+    record = api.session_if_kept(attempt.session)
     if record and (attempt.state == "running" or was_resumed(attempt, record)):
-        absorb(attempt, record, task.spec)
+        update_attempt(attempt, record, task.spec)
         attempt.state = "running" if running else attempt.state  # the run may yet hand it to another worker
         return record.step or record.state
     never_started = attempt.state == "running" and not running
@@ -122,7 +125,7 @@ def _catch_up(task: PlanTask, attempts: dict[str, Attempt], running: bool) -> st
 
 
 def _cluster_of(tasks: list[TaskStatus], attempts: dict[str, Attempt]) -> str | None:
-    """Where the next run belongs. One on which a task was lost may be gone."""
+    """Find the cluster that the next run belongs on. One on which a task was lost may be gone."""
     unfinished = (attempts[task.name] for task in tasks if task.name in attempts and task.state != "passed")
     used = (attempt.cluster for attempt in unfinished if attempt.cluster and attempt.outcome != "lost")
     return busy_cluster(attempts) or next(used, None)
@@ -168,7 +171,7 @@ def _fill_in_state(line: TaskStatus, task: PlanTask, progress: Progress, blocked
 
 
 def _ending(status: PlanStatus, result: Result | None) -> tuple[api.Outcome | None, api.Error | None]:
-    """The first failure decides, then a conflict, then a question or a hold, and only then the merged result."""
+    """Decide the outcome: by the first failure, a conflict, a question or a hold, and only then the merged result."""
     if not (stuck := status.stuck):
         return (result.outcome, result.error) if result else (None, None)
     failed = [task for task in stuck if task.state == "failed"]
@@ -178,4 +181,8 @@ def _ending(status: PlanStatus, result: Result | None) -> tuple[api.Outcome | No
     first = (failed or conflicts or stuck)[0]
     error = first.error or api.Error("hold", first.reason or "")
     named = replace(error, message=command.one_line(f"{first.name}: {error.message}", 2000))
-    return first.outcome if failed else "verify_failed" if conflicts else "needs_input", named
+    if failed:
+        return first.outcome, named
+    if conflicts:
+        return "verify_failed", named
+    return "needs_input", named

@@ -49,7 +49,8 @@ def status_row(task: TaskStatus) -> tuple[object, ...]:
 def status_footer(status: PlanStatus) -> str:
     lines = [f"{_outcome_words(status.outcome) or ('running' if status.running else 'unfinished')}  {tally(status)}"]
     lines += [command.one_line(f"{task.name} asks: {task.reason}", 2000) for task in status.having("needs_input")]
-    if error := status.conflict if status.stuck else status.error:
+    error = status.conflict if status.stuck else status.error
+    if error:
         lines.append(command.one_line(f"the merged result: {error.message}", 400))
     return "\n".join([*lines, f"next: {next_command(status)}"])
 
@@ -91,7 +92,7 @@ def next_command(status: PlanStatus) -> str:
         return f"dispatch plan status {_file(status)} --watch"
     if failed := next((t for t in status.having("failed") if t.session and not t.host and t.outcome != "killed"), None):
         return f"dispatch show {failed.session}   (then resume it or edit the task, and: {run})"
-    if status.outcome in ("passed", "done"):
+    if status.succeeded:
         if status.result and status.result.files:
             return command.next_command(status.result)
         return f"dispatch plan discard {_file(status)}   (to forget its progress)"

@@ -12,11 +12,10 @@ from dispatch_flows.plans.assignment import Assignment, core_task
 from dispatch_flows.plans.cluster.coordinator import Cluster
 from dispatch_flows.plans.file.plan import PlanTask
 from dispatch_flows.plans.running.slots import Slots
-from dispatch_flows.plans.state.ledger import Ledger
+from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.store.journal import Attempt
-from dispatch_flows.running.control import Control, Stopped
-from dispatch_flows.running.sessions import find_session
-from dispatch_flows.running.verdict import Step, Verdict
+from dispatch_flows.running.control import Control
+from dispatch_flows.running.verdict import Verdict
 
 _CARRIED_OVER = "An earlier try at this task was cut short. The files hold what it had done: check that, and finish."
 _FINDINGS = "The task '{}' ran before this one, and found:\n{}"
@@ -25,23 +24,23 @@ _MOST_FINDINGS = 10
 
 
 class Attempts:
-    def __init__(self, ledger: Ledger, control: Control, slots: Slots, cluster: Cluster | None) -> None:
-        self._ledger, self._control, self._slots, self._cluster = ledger, control, slots, cluster
-        self._plan, self._commits = ledger.plan, ledger.commits
-        self._after_resume = f"dispatch plan status {shlex.quote(str(ledger.plan.file))}"  # not to apply it alone
+    def __init__(self, run: RunState, control: Control, slots: Slots, cluster: Cluster | None) -> None:
+        self._run, self._control, self._slots, self._cluster = run, control, slots, cluster
+        self._plan, self._commits = run.plan, run.commits
+        self._after_resume = f"dispatch plan status {shlex.quote(str(run.plan.file))}"  # not to apply it alone
         # The tasks of a group share these, and there may be thousands on either side.
         self._start_of, self._findings_for = cache(self._merge_needs), cache(self._gather_findings)
 
     def begin(self, task: PlanTask, estimated_tokens: int | None) -> Attempt:
         """Written down before any session starts. It is blocked if the work that it needs does not merge."""
-        ledger = self._ledger
-        start, earlier = self._start_of(task.group.name), ledger.attempts.get(task.name)
+        run = self._run
+        start, earlier = self._start_of(task.group.name), run.attempts.get(task.name)
         attempt = Attempt(
             task=task.name,
-            stamp=ledger.progress.stamp(task) or "",
+            stamp=run.progress.stamp(task) or "",
             token=os.urandom(8).hex(),
-            base=ledger.keep_base(),
-            start=ledger.base,
+            base=run.keep_base(),
+            start=run.base,
             cluster=self._cluster.address if self._cluster else None,
             estimated_tokens=estimated_tokens,
             used=earlier.used if earlier else {},
@@ -53,7 +52,7 @@ class Attempts:
             if earlier and earlier.stamp == attempt.stamp and _was_cut_short(earlier):
                 attempt.commit = self._commits.carried_over(earlier, start)
             self._commits.pin_task(task.name, attempt.commit or start)
-        ledger.write(attempt)
+        run.write(attempt)
         return attempt
 
     def carry_out(self, task: PlanTask, attempt: Attempt, adopt: str | None = None) -> None:
@@ -66,22 +65,22 @@ class Attempts:
             else:
                 verdict = assignment.carry_out(self._control_for(attempt), adopt)
                 attempt.used |= {step.session: step.usage for step in verdict.sessions}
-        except Stopped as stop:
+        except api.Stopped as stop:
             verdict = Verdict.without_session(stop.outcome, stop.error)
         except api.Conflict as conflict:
             verdict = Verdict.without_session("verify_failed", api.Error("conflict", str(conflict)))
         except api.DispatchError as error:
             verdict = Verdict.without_session("worker_failed", api.Error("setup", str(error)))
-        self._ledger.settle(task, attempt, verdict)
+        self._run.settle(task, attempt, verdict)
         if cluster:
             cluster.forget(attempt)
 
     def _needed_by(self, group: str) -> list[Attempt]:
-        return self._ledger.progress.passed_attempts(self._plan.needs[group])
+        return self._run.progress.passed_attempts(self._plan.needs[group])
 
     def _merge_needs(self, group: str) -> str | api.Conflict:
         try:
-            return self._commits.merged(self._ledger.base, self._needed_by(group))
+            return self._commits.merged(self._run.base, self._needed_by(group))
         except api.Conflict as conflict:
             return conflict
 
@@ -109,11 +108,11 @@ class Attempts:
             backend = api.resolve_worker(task.worker or "", api.load_settings()).backend
             self._slots.move(attempt.task, backend, give_up=lambda: self._control.stopped)
 
-        def note_session(step: Step) -> None:
+        def note_session(step: api.Step) -> None:
             attempt.state, attempt.outcome, attempt.error = "running", None, None
             attempt.session, attempt.worker = step.session, step.worker
             attempt.used |= {known.session: known.usage for known in control.steps}
-            self._ledger.write(attempt)
+            self._run.write(attempt)
 
         control = self._control.within(before_start=wait_for_slot, on_session=note_session)
         return control
@@ -121,5 +120,5 @@ class Attempts:
 
 def _was_cut_short(earlier: Attempt) -> bool:
     """Then the next try builds on what it had done, unless the user has thrown that away."""
-    record = None if earlier.cluster else find_session(earlier.session)
+    record = None if earlier.cluster else api.session_if_kept(earlier.session)
     return earlier.outcome in _INTERRUPTIONS and not (record and record.discarded)

@@ -9,65 +9,64 @@ from dispatch_core import api, command
 from dispatch_flows.briefing.roles import briefed
 from dispatch_flows.plans.file.identity import digest
 from dispatch_flows.plans.file.plan import Plan, PlanTask
-from dispatch_flows.plans.state.ledger import Ledger
-from dispatch_flows.plans.state.outcomes import absorb_merge
+from dispatch_flows.plans.state.outcomes import update_result
+from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.state.sessions import release_sessions
 from dispatch_flows.plans.store.journal import Result
 from dispatch_flows.running.control import Control
-from dispatch_flows.running.sessions import find_session
 
 _MOST_PROMPT = 1_000_000
 _REPLACED = api.Error("user", "A newer merge has replaced it.")
 
 
-def merge_and_verify(ledger: Ledger, control: Control) -> None:
+def merge_and_verify(run: RunState, control: Control) -> None:
     """Leaves its result in the header."""
-    earlier = ledger.header.result
-    result = Result(stamp=ledger.progress.result_stamp(), commit=earlier.commit if earlier else None)
-    ledger.header.result = result
+    earlier = run.header.result
+    result = Result(stamp=run.progress.result_stamp(), commit=earlier.commit if earlier else None)
+    run.header.result = result
     try:
-        commit = ledger.commits.merged(ledger.base, ledger.progress.tips())
+        commit = run.commits.merged(run.base, run.progress.tips())
     except api.Conflict as conflict:
         result.outcome, result.error = "verify_failed", api.Error("conflict", str(conflict))
     else:
-        check = _check_of(ledger, commit)
-        if not ledger.commits.have_same_files(commit, ledger.base):
-            result.commit = ledger.commits.pin("result", commit)
-            _verify(ledger, result, check, control)
+        check = _check_of(run, commit)
+        if not run.commits.have_same_files(commit, run.base):
+            result.commit = run.commits.pin("result", commit)
+            _verify(run, result, check, control)
         elif earlier and earlier.stamp == result.stamp and _was_applied(earlier):
-            ledger.header.result = result = earlier
-        elif check.verify and ledger.header.passed == ledger.plan.size:  # nothing changes, but is all as it should be?
-            _verify(ledger, result, check, control)
+            run.header.result = result = earlier
+        elif check.verify and run.header.passed == run.plan.size:  # nothing changes, but is all as it should be?
+            _verify(run, result, check, control)
         else:
             result.outcome = "done"
-    ledger.save_header()
+    run.save_header()
     # One that was applied keeps its commits, for `dispatch rewind`.
-    release_sessions(r.id for r in _earlier_merges(ledger) if r.id != result.session and not r.applied)
+    release_sessions(r.id for r in _earlier_merges(run) if r.id != result.session and not r.applied)
 
 
-def _earlier_merges(ledger: Ledger) -> list[api.Record]:
-    return [record for record in ledger.sessions if "merge" in record.tags]
+def _earlier_merges(run: RunState) -> list[api.Record]:
+    return [record for record in run.sessions if "merge" in record.tags]
 
 
 def _was_applied(result: Result) -> bool:
-    record = find_session(result.session)
+    record = api.session_if_kept(result.session)
     return bool(record and record.applied and not record.discarded)
 
 
-def _verify(ledger: Ledger, result: Result, check: api.Task, control: Control) -> None:
+def _verify(run: RunState, result: Result, check: api.Task, control: Control) -> None:
     """An earlier session of the same check counts, unless it failed, which may have been bad luck."""
-    earlier = _earlier_merges(ledger)
+    earlier = _earlier_merges(run)
     same = (r for r in earlier if r.tags["merge"] == check.tags["merge"] and not (r.applied or r.discarded))
     reusable = next((record for record in same if record.succeeded or record.outcome in (None, "rejected")), None)
     control.kill([record.id for record in earlier if not record.outcome and record is not reusable], _REPLACED)
     result.session = (control.adopt(reusable.id) if reusable else control.start(check, "merge")).id
-    ledger.save_header()
-    absorb_merge(result, control.wait(result.session))
+    run.save_header()
+    update_result(result, control.wait(result.session))
 
 
-def _check_of(ledger: Ledger, commit: str) -> api.Task:
-    plan, repository, passed = ledger.plan, ledger.plan.repository, ledger.header.passed
-    tasks = [task for task in plan.tasks() if not task.spec.done and ledger.progress.has_passed(task)]
+def _check_of(run: RunState, commit: str) -> api.Task:
+    plan, repository, passed = run.plan, run.plan.repository, run.header.passed
+    tasks = [task for task in plan.tasks() if not task.spec.done and run.progress.has_passed(task)]
     folders = {os.path.normpath(task.spec.cwd) for task in tasks}
     cwd = folders.pop() if len(folders) == 1 and plan.heading.verify is None else "."
     check = api.Task(
@@ -76,15 +75,15 @@ def _check_of(ledger: Ledger, commit: str) -> api.Task:
         prompt=command.clip("\n\n".join(f"{t.name}: {t.prompt}" for t in tasks) or "the plan", _MOST_PROMPT),
         title=plan.title if passed == plan.size else f"{plan.title}, only {passed} of {plan.size} tasks",
         cwd=str(repository.root / cwd),
-        base=ledger.base,
+        base=run.base,
         start=commit,
         sandbox="none" if plan.unconfined else None,
         verify=_every_command(plan, tasks, cwd) if plan.heading.verify is None else plan.heading.verify,
         verify_timeout=max(filter(None, (task.spec.verify_timeout for task in tasks)), default=None),
-        allow_check_edits=any(task.spec.allow_check_edits and ledger.attempts[task.name].has_work for task in tasks),
+        allow_check_edits=any(task.spec.allow_check_edits and run.attempts[task.name].has_work for task in tasks),
         allow_no_change=True,
     )
-    trees = [repository.tree(ledger.base), repository.tree(commit)]
+    trees = [repository.tree(run.base), repository.tree(commit)]
     key = digest(trees, check.verify, check.cwd, check.allow_check_edits, check.title)
     check.tags = {"plan": plan.id, "merge": key}
     return check

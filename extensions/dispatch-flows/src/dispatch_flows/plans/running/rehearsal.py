@@ -7,13 +7,13 @@ from dispatch_flows.plans.assignment import core_task
 from dispatch_flows.plans.cluster.connection import check_cluster
 from dispatch_flows.plans.file.plan import Plan
 from dispatch_flows.plans.state.progress import Progress
-from dispatch_flows.plans.store.journal import Journal, busy_cluster
+from dispatch_flows.plans.store.journal import PlanJournal, busy_cluster
 from dispatch_flows.running.control import Control
-from dispatch_flows.steps.lineup import lineup
+from dispatch_flows.steps.workers import choose_workers
 
 
 def rehearse(plan: Plan, max_cost: float | None, cluster: str | None) -> None:
-    attempts = Journal(plan.id).read_attempts()
+    attempts = PlanJournal(plan.id).read_attempts()
     if (address := busy_cluster(attempts)) and address != cluster:
         raise api.DispatchError(
             f"An earlier run left tasks on the cluster at {address}, and they would be paid for twice. "
@@ -35,6 +35,6 @@ def _check_workers(plan: Plan, progress: Progress, max_cost: float | None) -> No
         if choice not in checked and not (spec.hold or progress.has_passed(task)):
             checked.add(choice)
             try:
-                lineup(spec.worker, core_task(plan, task), Control(limit))
+                choose_workers(spec.worker, core_task(plan, task), Control(limit))
             except api.DispatchError as error:
                 raise api.DispatchError(f"{task.name}: {error}") from None

@@ -1,14 +1,13 @@
-"""A run of a plan, from taking its lock to its verdict."""
+"""A run of a plan, from its first check to its verdict."""
 
 from contextlib import nullcontext, suppress
-from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from dispatch_core import api
 from dispatch_flows.plans.cluster.coordinator import connected
 from dispatch_flows.plans.file.plan import DEFAULT_JOBS, Plan
-from dispatch_flows.plans.file.reading import read_plan
 from dispatch_flows.plans.reporting.status import status_of
 from dispatch_flows.plans.reporting.text import next_command, tally
 from dispatch_flows.plans.running.attempts import Attempts
@@ -17,57 +16,61 @@ from dispatch_flows.plans.running.rehearsal import rehearse
 from dispatch_flows.plans.running.scheduler import Scheduler
 from dispatch_flows.plans.running.slots import Slots
 from dispatch_flows.plans.running.takeover import take_over
-from dispatch_flows.plans.state.ledger import Ledger
-from dispatch_flows.plans.store.journal import Journal
-from dispatch_flows.running.control import Control, Stopped
-from dispatch_flows.running.verdict import Verdict, applied
+from dispatch_flows.plans.state.run_state import RunState
+from dispatch_flows.plans.store.journal import PlanJournal
+from dispatch_flows.running.control import Control
+from dispatch_flows.running.verdict import Verdict, apply_result
 
-_DISCARDED = api.Error("user", "A session that the plan was waiting for has been discarded.")
-
-
-def run_plan(
-    source: Plan | Path | str,
-    *,
-    jobs: int | None = None,
-    max_cost: float | None = None,
-    apply: bool = False,
-    cluster: str | None = None,
-    wait_for_answers: bool = False,
-    unconfined: bool = False,
-    control: Control | None = None,
-) -> Verdict:
-    """Run what has not passed yet. The verdict is the merged session's, with the outcome of the plan as a whole."""
-    plan = replace(source if isinstance(source, Plan) else read_plan(Path(source)), unconfined=unconfined)
-    journal, control = Journal(plan.id), control or Control()
-    within_budget = control.within(max_cost)
-    refusal = f"{plan.shown_as} is already being run. `dispatch plan status` shows it and `dispatch plan stop` ends it."
-    with journal.held(refusal):
-        rehearse(plan, max_cost, cluster)
-        ledger = Ledger(plan, journal)
-        _run_tasks(ledger, within_budget, jobs, cluster, wait_for_answers)
-        stopped = within_budget.stopped
-        if goes_on := not stopped or stopped.kind == "budget":  # merging costs nothing
-            with suppress(Stopped):
-                merge_and_verify(ledger, control)
-        verdict = replace(_verdict(plan, within_budget.stopped), sessions=control.steps)
-        return replace(applied(verdict), next=None) if apply and goes_on and not verdict.exit_code else verdict
+_UNFINISHED = api.Error("user", "The run was cut short, or a session that it was waiting for has been discarded.")
 
 
-def _run_tasks(ledger: Ledger, control: Control, jobs: int | None, address: str | None, wait_for_answers: bool) -> None:
-    plan = ledger.plan
-    with connected(address, ledger, control) if address else nullcontext() as cluster:
-        control.note(f"{plan.title}: {ledger.header.passed} of {plan.size} tasks have passed so far.")
+class RunOptions(Struct):
+    """The options of `dispatch plan run`."""
+
+    jobs: int | None = None
+    max_cost: float | None = None
+    apply: bool = False
+    cluster: str | None = None
+    wait_for_answers: bool = False
+    unconfined: bool = False
+
+
+def run_with_lock(plan: Plan, options: RunOptions, control: Control) -> Verdict:
+    """Run the tasks that have not passed yet, merge and verify all that have, and apply that if asked."""
+    plan = replace(plan, unconfined=options.unconfined)
+    rehearse(plan, options.max_cost, options.cluster)
+    run = RunState(plan, PlanJournal(plan.id))
+    within_budget = control.within(options.max_cost)
+    _run_tasks(run, within_budget, options)
+
+    stopped = within_budget.stopped
+    goes_on = not stopped or stopped.kind == "budget"  # merging costs nothing
+    if goes_on:
+        with suppress(api.Stopped):
+            merge_and_verify(run, control)
+    verdict = replace(verdict_of_plan(plan, within_budget.stopped), sessions=control.steps)
+    if options.apply and goes_on and not verdict.exit_code:
+        return replace(apply_result(verdict), next=None)
+    return verdict
+
+
+def _run_tasks(run: RunState, control: Control, options: RunOptions) -> None:
+    plan = run.plan
+    with connected(options.cluster, run, control) if options.cluster else nullcontext() as cluster:
+        control.note(f"{plan.title}: {run.header.passed} of {plan.size} tasks have passed so far.")
+        usual_jobs = cluster.threads if cluster else DEFAULT_JOBS
         slots = Slots(plan.concurrency)
-        attempts = Attempts(ledger, control, slots, cluster)
-        scheduler = Scheduler(ledger, attempts, slots, control, jobs or (cluster.threads if cluster else DEFAULT_JOBS))
-        scheduler.run(take_over(ledger, control), wait_for_answers)
+        attempts = Attempts(run, control, slots, cluster)
+        scheduler = Scheduler(run, attempts, slots, control, options.jobs or usual_jobs)
+        scheduler.run(take_over(run, control), options.wait_for_answers)
 
 
-def _verdict(plan: Plan, stopped: api.Error | None) -> Verdict:
+def verdict_of_plan(plan: Plan, stopped: api.Error | None) -> Verdict:
+    """Make the verdict of a plan that is not being run. `stopped` is why its run ended early, if it did."""
     status = status_of(plan, running=False)
     outcome, error = status.outcome, status.error
-    if not outcome or (stopped and outcome not in ("passed", "done")):
-        outcome, error = "killed", stopped or _DISCARDED
+    if not outcome or (stopped and not status.succeeded):
+        outcome, error = "killed", stopped or _UNFINISHED
     whole = {"kind": "plan", "total": status.usage, "notes": [tally(status)], "next": next_command(status)}
     if status.result:
         return Verdict.of(status.result, outcome=outcome, error=error, **whole)

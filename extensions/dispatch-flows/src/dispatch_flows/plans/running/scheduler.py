@@ -12,21 +12,20 @@ from dispatch_flows.plans.running.attempts import Attempts
 from dispatch_flows.plans.running.ready import ReadyTasks
 from dispatch_flows.plans.running.slots import Slots
 from dispatch_flows.plans.running.takeover import OpenTasks
-from dispatch_flows.plans.state.ledger import Ledger
 from dispatch_flows.plans.state.outcomes import was_resumed
+from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.state.sessions import release_sessions
 from dispatch_flows.running.control import Control
-from dispatch_flows.running.sessions import find_session
 
 _TICK = 0.1
 _LOOKS_A_SECOND = 100  # at the sessions that the user may resume
 
 
 class Scheduler:
-    def __init__(self, ledger: Ledger, attempts: Attempts, slots: Slots, control: Control, jobs: int) -> None:
-        self._ledger, self._attempts, self._slots, self._control, self._jobs = ledger, attempts, slots, control, jobs
-        self._estimates = estimates(ledger.plan)
-        self._ready = ReadyTasks(ledger.plan, weights(self._estimates), slots)
+    def __init__(self, run: RunState, attempts: Attempts, slots: Slots, control: Control, jobs: int) -> None:
+        self._run, self._attempts, self._slots, self._control, self._jobs = run, attempts, slots, control, jobs
+        self._estimates = estimates(run.plan)
+        self._ready = ReadyTasks(run.plan, weights(self._estimates), slots)
         self._resumable: list[PlanTask] = []  # stopped short, and the user may resume their sessions
         self._next_look = 0.0
         self._running = 0
@@ -39,8 +38,6 @@ class Scheduler:
         for task, record in open_tasks.to_adopt:
             self._adopt(task, record)
         while True:
-            if self._ledger.journal.stop_request.exists():
-                self._control.cancel()
             if goes_on := not self._control.stopped:
                 self._adopt_resumed()
                 self._start_ready()
@@ -59,12 +56,12 @@ class Scheduler:
                 self._spawn(task)
 
     def _adopt(self, task: PlanTask, record: api.Record | None) -> None:
-        """It is under way, whatever the limits."""
-        self._slots.take(task.name, record.backend if record else self._ledger.plan.backend(task.group), force=True)
+        """Wait on a task that is under way already. It takes a slot whatever the limits."""
+        self._slots.take(task.name, record.backend if record else self._run.plan.backend(task.group), force=True)
         self._spawn(task, record.id if record else None)
 
     def _spawn(self, task: PlanTask, session: str | None = None) -> None:
-        attempt = self._ledger.attempts[task.name]
+        attempt = self._run.attempts[task.name]
 
         def work() -> None:
             try:
@@ -85,9 +82,9 @@ class Scheduler:
             raise task  # the sessions go on, and the next run adopts them
         self._running -= 1
         self._slots.release(task.name)
-        attempt = self._ledger.attempts[task.name]
+        attempt = self._run.attempts[task.name]
         if attempt.state == "passed":
-            self._ready.add(self._ledger.advance(task))
+            self._ready.add(self._run.advance(task))
         elif attempt.session and not attempt.cluster:
             self._resumable.append(task)
             if attempt.state == "needs_input" and attempt.error:
@@ -100,12 +97,12 @@ class Scheduler:
         self._next_look = time.monotonic() + len(self._resumable) / _LOOKS_A_SECOND
         tasks, self._resumable = self._resumable, []
         for task in tasks:
-            attempt = self._ledger.attempts[task.name]
-            record = find_session(attempt.session)
+            attempt = self._run.attempts[task.name]
+            record = api.session_if_kept(attempt.session)
             if record and was_resumed(attempt, record):
                 self._adopt(task, record)
             elif record and not record.discarded:
                 self._resumable.append(task)
 
     def _has_questions(self) -> bool:
-        return any(self._ledger.attempts[task.name].state == "needs_input" for task in self._resumable)
+        return any(self._run.attempts[task.name].state == "needs_input" for task in self._resumable)

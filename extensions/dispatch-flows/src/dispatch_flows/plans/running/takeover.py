@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from dispatch_core import api
 from dispatch_flows.plans.file.plan import PlanTask
-from dispatch_flows.plans.state.ledger import Ledger
 from dispatch_flows.plans.state.outcomes import REPLACED, is_success, was_resumed
+from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.state.sessions import release_sessions
 from dispatch_flows.plans.store.journal import Attempt
 from dispatch_flows.running.control import Control
@@ -19,12 +19,12 @@ class OpenTasks(Struct):
     asking: list[PlanTask] = []
 
 
-def take_over(ledger: Ledger, control: Control) -> OpenTasks:
-    progress, found = ledger.progress, OpenTasks()
-    latest = {record.tags.get("attempt"): record for record in sorted(ledger.sessions, key=lambda record: record.id)}
+def take_over(run: RunState, control: Control) -> OpenTasks:
+    progress, found = run.progress, OpenTasks()
+    latest = {record.tags.get("attempt"): record for record in sorted(run.sessions, key=lambda record: record.id)}
     wanted = progress.open_tokens()
     control.kill([r.id for token, r in latest.items() if token and token not in wanted and not r.outcome], REPLACED)
-    _release_passed(ledger)
+    _release_passed(run)
 
     for task in progress.open_at_first:
         attempt = progress.attempt(task)
@@ -34,16 +34,16 @@ def take_over(ledger: Ledger, control: Control) -> OpenTasks:
         elif attempt and attempt.cluster and attempt.state == "needs_input":
             continue  # only an edit to its prompt can answer it
         elif attempt and record and not record.discarded:
-            _take_over_session(ledger, task, attempt, record, found)
+            _take_over_session(run, task, attempt, record, found)
         else:
             found.to_start.append(task)
     return found
 
 
-def _take_over_session(ledger: Ledger, task: PlanTask, attempt: Attempt, record: api.Record, found: OpenTasks) -> None:
+def _take_over_session(run: RunState, task: PlanTask, attempt: Attempt, record: api.Record, found: OpenTasks) -> None:
     is_news = attempt.state == "running" or was_resumed(attempt, record)
     if is_news and record.outcome in ("killed", "lost"):
-        ledger.settle(task, attempt, record)  # so that the next try builds on its work
+        run.settle(task, attempt, record)  # so that the next try builds on its work
         found.to_start.append(task)
     elif is_news or is_success(record, task.spec):
         found.to_adopt.append((task, record))
@@ -53,7 +53,7 @@ def _take_over_session(ledger: Ledger, task: PlanTask, attempt: Attempt, record:
         found.to_start.append(task)
 
 
-def _release_passed(ledger: Ledger) -> None:
+def _release_passed(run: RunState) -> None:
     """A run that was killed may not have got to these."""
-    passed = {name for attempt in ledger.attempts.values() if attempt.state == "passed" for name in attempt.used}
-    release_sessions(record.id for record in ledger.sessions if record.id in passed and not record.discarded)
+    passed = {name for attempt in run.attempts.values() if attempt.state == "passed" for name in attempt.used}
+    release_sessions(record.id for record in run.sessions if record.id in passed and not record.discarded)

@@ -22,13 +22,7 @@ class Commits:
     def pin_task(self, task: str, commit: str) -> str:
         return self.pin(f"tasks/{digest(task)}", commit)
 
-    def clear_stale_locks(self) -> None:
-        """Only the holder of the plan's lock writes these refs, so a lock on one is a dead git's."""
-        for stale in (self.repository.common_dir / "refs/dispatch" / self.prefix).rglob("*.lock"):
-            stale.unlink(missing_ok=True)
-
     def drop(self) -> None:
-        self.clear_stale_locks()
         self.repository.unpin(self.prefix)
 
     def have_same_files(self, one: str, other: str) -> bool:

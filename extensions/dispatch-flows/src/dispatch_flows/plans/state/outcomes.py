@@ -11,7 +11,7 @@ REPLACED = api.Error("user", "Its task was edited or removed.")
 _MOST_FINDINGS = 20_000
 
 
-def absorb(attempt: Attempt, record: api.Record, spec: Spec) -> None:
+def update_attempt(attempt: Attempt, record: api.Record, spec: Spec) -> None:
     """Bring the attempt up to date with the record. Its commit is another matter."""
     attempt.outcome, attempt.turns, attempt.error = record.outcome, record.turns, None
     if record.turns:
@@ -28,7 +28,7 @@ def absorb(attempt: Attempt, record: api.Record, spec: Spec) -> None:
         attempt.error = _reason(record)
 
 
-def absorb_merge(result: Result, record: api.Record) -> None:
+def update_result(result: Result, record: api.Record) -> None:
     """A merge that the user has discarded must be made again."""
     result.outcome = None if record.discarded else record.outcome
     result.error = None if not result.outcome or record.succeeded else _reason(record)

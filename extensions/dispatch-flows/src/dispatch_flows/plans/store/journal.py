@@ -1,11 +1,8 @@
-"""A plan's folder. Whoever holds its lock is its only writer, and a kill at any moment leaves it readable."""
+"""A plan's progress on disk. Only its run writes it, and a kill at any moment leaves it readable."""
 
-import os
 import re
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import reduce
 from typing import Literal
 
@@ -16,7 +13,6 @@ from dispatch_core import api
 from dispatch_flows.stored import refuse_newer
 
 FORMAT = 1
-_PATIENCE = 0.5  # for a reader that is testing the lock
 
 
 class Attempt(Struct, kw_only=True, omit_defaults=True):
@@ -52,15 +48,17 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def is_on_cluster(self) -> bool:
-        """Still, as far as the journal knows."""
+        """Whether a cluster is still at work on it, as far as the journal knows."""
         return bool(self.cluster) and self.state == "running"
 
     @property
     def spent_sessions(self) -> list[str]:
-        """Those whose work the plan holds or has replaced. The latest of a failed task stays, to be resumed."""
+        """The sessions whose work the plan holds or has replaced. The latest of a failed task stays, to be resumed."""
         if self.state == "passed":
             return list(self.used)
-        return [name for name in self.used if name != self.session] if self.session and self.has_work else []
+        if self.session and self.has_work:
+            return [name for name in self.used if name != self.session]
+        return []
 
     def give_up(self, outcome: api.Outcome, error: api.Error) -> None:
         self.state, self.outcome, self.error = "failed", outcome, error
@@ -98,79 +96,62 @@ class DamagedJournal(api.DispatchError):
     pass
 
 
-class Journal:
+class PlanJournal:
+    """The plan's progress, which its job's folder holds: a header, and a line for each change to an attempt."""
+
     def __init__(self, plan_id: str) -> None:
         if not re.fullmatch("[0-9a-f]{12}", plan_id):
             raise api.DispatchError(f"There is no plan {plan_id!r}. `dispatch plan list` shows them.")
         self.id = plan_id
-        self.folder = api.extension_folder("plans") / plan_id
-        self.header_file = self.folder / "plan.json"
-        self.stop_request = self.folder / "stop"
-        self._attempts = self.folder / "attempts.jsonl"
-        self._lock = self.folder / "lock"
-        self._writing = threading.Lock()
+        self.folder = api.JobFolder(api.extension_folder("plans") / plan_id)
+        self.header_file = self.folder.path / "plan.json"
+        self._attempts: api.Journal[Attempt] = api.Journal(self.folder.path / "attempts.jsonl", Attempt)
 
-    def is_running(self) -> bool:
-        return self._lock.exists() and api.is_locked(self._lock)
+    def saved_at(self) -> datetime:
+        return datetime.fromtimestamp(self.header_file.stat().st_mtime, UTC)
 
     def revision(self) -> object:
+        """Return a cheap value that differs whenever a run starts or ends, or saves anything."""
         with suppress(FileNotFoundError):
-            return self.is_running(), self.header_file.stat().st_mtime_ns, self._attempts.stat().st_size
+            return self.folder.is_running(), self.header_file.stat().st_mtime_ns, self._attempts.path.stat().st_size
         return None
-
-    @contextmanager
-    def held(self, refusal: str) -> Iterator[None]:
-        self.folder.mkdir(mode=0o700, exist_ok=True)
-        deadline = time.monotonic() + _PATIENCE
-        while (lock := api.try_lock(self._lock)) is None:
-            if time.monotonic() > deadline:
-                raise api.DispatchError(refusal)
-            time.sleep(0.01)
-        try:
-            self.stop_request.unlink(missing_ok=True)
-            yield
-        finally:
-            os.close(lock)
 
     def read_header(self) -> Header | None:
         try:
             data = self.header_file.read_bytes()
-            refuse_newer(self.folder, msgspec.json.decode(data, type=_Versioned).format, FORMAT)
+            refuse_newer(self.folder.path, msgspec.json.decode(data, type=_Versioned).format, FORMAT)
             return msgspec.json.decode(data, type=Header)
         except FileNotFoundError:
             return None
         except (msgspec.DecodeError, UnicodeError) as error:
             raise DamagedJournal(
-                f"{self.header_file} is damaged ({error}). The work is under refs/dispatch/plan-{self.id}/; "
-                "`dispatch plan discard` drops it and lets the plan start afresh."
+                f"{self.header_file} is damaged ({error}). Its commits are under refs/dispatch/plan-{self.id}/ in "
+                "dispatch's store. `dispatch plan discard` drops them and lets the plan start afresh."
             ) from None
 
     def write_header(self, header: Header) -> None:
         api.write_atomically(self.header_file, msgspec.json.encode(header))
 
     def read_attempts(self) -> dict[str, Attempt]:
-        decoder, latest = msgspec.json.Decoder(Attempt), {}
-        with suppress(FileNotFoundError), self._attempts.open("rb") as file:
-            for line in file:
-                with suppress(msgspec.DecodeError, UnicodeError):  # cut short by a crash
-                    attempt = decoder.decode(line)
-                    latest[attempt.task] = attempt
-        return latest
+        """Return the latest attempt at each task."""
+        return {attempt.task: attempt for attempt in self._attempts.read()[0]}
 
     def compact(self) -> dict[str, Attempt]:
+        """Drop all but the latest attempt at each task, and return those."""
         attempts = self.read_attempts()
-        api.write_atomically(self._attempts, msgspec.json.Encoder().encode_lines(attempts.values()))
+        self._attempts.replace(attempts.values())
         return attempts
 
     def add(self, attempt: Attempt) -> None:
-        with self._writing, self._attempts.open("ab") as file:
-            file.write(msgspec.json.encode(attempt) + b"\n")
+        self._attempts.add(attempt)
 
     def erase(self) -> None:
-        for file in (self._attempts, self.header_file):
-            file.unlink(missing_ok=True)
+        """Remove everything but the lock, which the caller holds."""
+        for file in self.folder.path.iterdir():
+            if file != self.folder.lock:
+                file.unlink()
 
 
-def journals() -> list[Journal]:
+def journals() -> list[PlanJournal]:
     headers = api.extension_folder("plans").glob(f"{'[0-9a-f]' * 12}/plan.json")
-    return [Journal(path.parent.name) for path in sorted(headers)]
+    return [PlanJournal(path.parent.name) for path in sorted(headers)]

@@ -1,13 +1,13 @@
 """The plans that have been run."""
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
 
 from dispatch_core import api
-from dispatch_flows.plans.store.journal import Header, Journal, journals
+from dispatch_flows.plans.store.journal import Header, PlanJournal, journals
 
 
 class PlanSummary(Struct, kw_only=True):
@@ -22,7 +22,7 @@ class PlanSummary(Struct, kw_only=True):
 
 
 def list_plans() -> list[PlanSummary]:
-    """The latest first."""
+    """List the plans that have been run, the latest first."""
     found = []
     for journal in journals():
         with suppress(api.DispatchError, FileNotFoundError):  # damaged, or discarded meanwhile
@@ -36,14 +36,14 @@ def plans_revision() -> object:
     return [(journal.id, journal.revision()) for journal in journals()]
 
 
-def _summary(journal: Journal, header: Header) -> PlanSummary:
+def _summary(journal: PlanJournal, header: Header) -> PlanSummary:
     return PlanSummary(
         id=journal.id,
         name=Path(header.file).name,
         file=header.file,
         repository=header.repository,
-        running=journal.is_running(),
+        running=journal.folder.is_running(),
         total=header.total,
         passed=header.passed,
-        updated_at=datetime.fromtimestamp(journal.header_file.stat().st_mtime, UTC),
+        updated_at=journal.saved_at(),
     )

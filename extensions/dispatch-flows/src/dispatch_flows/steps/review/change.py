@@ -32,7 +32,7 @@ class Change(Struct):
         return bool(self.repository.git(*asked))
 
     def presented(self) -> tuple[str, str]:
-        """The commit that the reviewer works in, and the words that give it the diff."""
+        """Return the commit that the reviewer works in, and the words that give it the diff."""
         repository = self.repository
         options = ("-r", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv")
         diff = repository.git.start("diff-tree", *options, self.base, self.commit).output()
@@ -70,10 +70,11 @@ def of_session(record: api.Record) -> Change:
 
 
 def of_checkout(folder: Path, since: str | None) -> Change:
-    """All that the user sees, against HEAD or against where the branch left `since`."""
+    """Take all that the user sees as the change, against HEAD or against where the branch left `since`."""
     repository = repository_at(folder)
     commit = repository.snapshot()
-    if before := _fork_point(repository, since, commit) if since else repository.resolve("HEAD"):
+    before = _fork_point(repository, since, commit) if since else repository.resolve("HEAD")
+    if before:
         base, _ = repository.starting_point(before)
     else:  # nothing is committed yet
         base = repository.commit(repository.git("mktree"))

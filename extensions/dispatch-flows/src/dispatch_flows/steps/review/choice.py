@@ -8,7 +8,7 @@ from dispatch_flows.ranking.cooling import cooling_until
 from dispatch_flows.ranking.profiles import Profile, profile
 from dispatch_flows.running.control import Control
 from dispatch_flows.settings import settings
-from dispatch_flows.steps.lineup import able_to_start, refuse_model_for_pool
+from dispatch_flows.steps.workers import able_to_start, refuse_model_for_pool
 
 # By the model's name first, as several CLIs run other makers' models.
 _FAMILIES = {
@@ -26,7 +26,7 @@ _FAMILIES = {
 
 
 def choose_reviewer(work: api.Record | None, also: Sequence[str], task: api.Task, control: Control) -> str:
-    """The configured reviewer; failing that, one of the pool or of `also`, and if possible one not at its limit."""
+    """Return the configured reviewer, or else one of the pool or of `also`: if possible, one not at its limit."""
     own = settings()
     if own.reviewer:
         return own.reviewer
@@ -36,12 +36,13 @@ def choose_reviewer(work: api.Record | None, also: Sequence[str], task: api.Task
         )
     refuse_model_for_pool(task)
 
-    def is_kin(reviewer: Profile) -> bool:
+    def is_same_family(reviewer: Profile) -> bool:
         return work is not None and _family(reviewer.backend, reviewer.model) == _family(work.backend, work.model)
 
     able, _ = able_to_start(named, task, control)
-    chosen = min((profile(name, task) for name in able), key=lambda one: (bool(cooling_until(one)), is_kin(one)))
-    if is_kin(chosen):
+    profiles = [profile(name, task) for name in able]
+    chosen = min(profiles, key=lambda one: (bool(cooling_until(one)), is_same_family(one)))
+    if is_same_family(chosen):
         control.note(f"No other model family was available, so {chosen.name} reviews its own family's work.")
     return chosen.name
 

@@ -37,7 +37,7 @@ def read_review(answer: str, session: str, target: str | None) -> Review:
 
 
 def _only_verdict(answer: str) -> dict[str, Any]:
-    """A reviewer may quote the code under review, which may hold a verdict of its own."""
+    """Find the one verdict in the answer. A reviewer may quote code that holds a verdict of its own."""
     if len(answer) > _MOST_READ:
         raise Unusable("it is too long.")
     if not (objects := list(_verdict_objects(answer))):

@@ -6,14 +6,18 @@ import { request } from "../lib/server.js";
 import { openDialog } from "./dialog.js";
 import { succeeded } from "./marks.js";
 
-/** Where several sessions are in view, only the main one takes the keys and the colour. */
-export function actions(record, { isMain = true } = {}) {
+/**
+ * Where several sessions are in view, only the main one takes the keys and the colour.
+ * `refusal` says why the work applies only by force. `hasSteps` marks a job that is made of sessions.
+ */
+export function actions(record, { isMain = true, refusal = null, hasSteps = false } = {}) {
   const { id, outcome, files, commit } = record;
   const send = (action, body = {}) => request(`sessions/${id}/${action}`, body);
   const isFinished = record.state === "finished";
   const canContinue = !record.discarded && record.backend !== "none";
   const hasWork = isFinished && files.length > 0 && !record.applied && !record.discarded;
-  const isSound = succeeded(outcome);
+  const isSound = succeeded(outcome) && !refusal;
+  const doubt = () => (succeeded(outcome) ? refusal : `This session ended as “${words(outcome)}”.`);
   const attach = `dispatch attach ${id}`;
 
   function button(label, key, style, dialog) {
@@ -27,25 +31,25 @@ export function actions(record, { isMain = true } = {}) {
         title: `Apply ${counted(files.length, "file")}?`,
         body: [
           h("p", "The changes are merged, uncommitted, into ", h("code", record.repository), "."),
-          !isSound && h("p.notice.warn", `This session ended as “${words(outcome)}”. Read the diff first.`),
+          !isSound && h("p.notice.warn", `${doubt()} Read the diff first.`),
         ],
         confirm: isSound ? "Apply" : "Apply anyway",
         danger: !isSound,
         act: () => send("apply", { commit, force: !isSound }),
       }),
     isFinished &&
-      canContinue &&
+      (canContinue || hasSteps) &&
       button("Resume", "r", outcome === "needs_input" && "primary", {
         title: "Send another message",
         body: h("textarea", {
           name: "text",
-          required: true,
+          required: !hasSteps,
           rows: 6,
           "aria-label": "Message",
-          placeholder: "Ctrl+Enter sends",
+          placeholder: hasSteps ? "Leave this empty to go on from the last finished step" : "Ctrl+Enter sends",
         }),
         confirm: "Resume",
-        act: (fields) => send("resume", fields),
+        act: ({ text }) => send("resume", { text: text || null }),
       }),
     canContinue &&
       record.state !== "attached" &&

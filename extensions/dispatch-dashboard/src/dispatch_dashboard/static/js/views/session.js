@@ -15,12 +15,12 @@ export function session(route) {
   if (error) return [heading(route, route.id), notice("bad", prose(error))];
   if (!data) return heading(route, "");
 
-  const { record, row, problems, prompt, verify_log: log } = data;
+  const { record, row, problems, prompt, verify_log: log, refusal, job, steps } = data;
   const { files, verify } = record;
   const isLive = record.state !== "finished";
   return [
-    heading(route, record.title, actions(record)),
-    h(".marks", workerMark(row), verifyMark(row), fateTag(row), h("code.muted", record.id), origins(record)),
+    heading(route, record.title, actions(record, { refusal, hasSteps: Boolean(steps) })),
+    h(".marks", workerMark(row), verifyMark(row), fateTag(row), h("code.muted", record.id), origins(record, job)),
     facts({
       Worker: workerName(record),
       Repository: h(
@@ -36,6 +36,7 @@ export function session(route) {
         : h("span.tag.warn", "none"),
     }),
     notices(record, problems),
+    steps && panel("Steps", counted(steps.length, "session"), steps.map(stepLine)),
     panel("Prompt", null, h("pre.words", { tabindex: 0 }, prompt)),
     panel(
       "Timeline",
@@ -48,8 +49,13 @@ export function session(route) {
   ];
 }
 
-function origins({ parent, tags }) {
+function stepLine({ session: id, role, worker, outcome }) {
+  return h("p", h("a", { href: href("workers", id) }, `${role} ${worker}`), " ", h("span.muted", outcome ?? "running"));
+}
+
+function origins({ parent, tags }, job) {
   return [
+    job && !tags.plan && h("a", { href: href("workers", job) }, "its job"),
     parent && h("a", { href: href("claude", parent) }, "its conversation"),
     tags.plan && h("a", { href: href("plans", tags.plan) }, "its plan"),
     tags.flow_kind === "race" && h("a", { href: href("races", tags.flow) }, "its race"),

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from dispatch_core import api, command
-from dispatch_flows.detached.store import Flow
-from dispatch_flows.running.verdict import Finding, Review, Step, Verdict
+from dispatch_flows.running.verdict import Finding, Review, Verdict
 
 _MOST_LINES = 20
 _MOST_ROWS = 7
@@ -19,15 +18,9 @@ def print_verdict(verdict: Verdict, as_json: bool = False) -> None:
         command.print_outcome(command.printable(verdict_text(verdict)))
 
 
-def print_flow(flow: Flow, as_json: bool) -> None:
-    if as_json:
-        command.print_json(flow.verdict or flow)
-    else:
-        command.print_outcome(command.printable(flow_text(flow)))
-
-
 def verdict_text(verdict: Verdict) -> str:
-    """The findings get the room that the record can spare, and the record what is then left."""
+    """Describe a verdict: the record of its result, the findings of its review, and the account of its sessions."""
+    # The findings get the room that the record can spare, and the record what is then left.
     account = [*_account(verdict), *_notes(verdict.notes)]
     spare = _MOST_LINES - len(_of_record(verdict, room=0)) - len(account)
     added = [*_findings(verdict.review, spare), *account]
@@ -36,11 +29,9 @@ def verdict_text(verdict: Verdict) -> str:
     return "\n".join([*body, f"next: {verdict.next}" if verdict.next else ending])
 
 
-def flow_text(flow: Flow) -> str:
-    if flow.verdict:
-        return verdict_text(flow.verdict)
-    head = f"running  {flow.id}  {flow.kind}  {flow.title}"
-    return "\n".join([head, *_table(flow.steps), *_notes(flow.notes), f"next: dispatch wait {flow.id}"])
+def running_text(job_id: str, heading: str, steps: list[api.Step], notes: list[str]) -> str:
+    """Describe a flow that has no verdict yet."""
+    return "\n".join([f"running  {job_id}  {heading}", *_table(steps), *_notes(notes), f"next: dispatch wait {job_id}"])
 
 
 def _of_record(verdict: Verdict, room: int) -> list[str]:
@@ -85,7 +76,7 @@ def _finding(finding: Finding) -> str:
 
 
 def _account(verdict: Verdict) -> list[str]:
-    """The sessions and their total, unless the record above is the only one."""
+    """List the sessions and their total, unless the record above is the only one."""
     if all(step.session == verdict.id for step in verdict.sessions):
         return []
     lines = _table(verdict.sessions, verdict.id, [verdict, *verdict.candidates])
@@ -94,8 +85,8 @@ def _account(verdict: Verdict) -> list[str]:
     return lines
 
 
-def _table(steps: Sequence[Step], deciding: str | None = None, records: Sequence[api.Record] = ()) -> list[str]:
-    """The latest steps, and always the deciding one. Those among `records` show the size of their patch."""
+def _table(steps: Sequence[api.Step], deciding: str | None = None, records: Sequence[api.Record] = ()) -> list[str]:
+    """List the latest steps, and always the deciding one. Those among `records` show the size of their patch."""
     sizes = {record.id: "+{} -{}".format(*record.lines_changed) for record in records if record.files}
     hidden = len(steps) - _MOST_ROWS + 1 if len(steps) > _MOST_ROWS else 0
     left_out = set([step.session for step in steps if step.session != deciding][:hidden])
@@ -105,7 +96,7 @@ def _table(steps: Sequence[Step], deciding: str | None = None, records: Sequence
     return [f"  {hidden} earlier sessions: see --json", *lines] if hidden else lines
 
 
-def _row(step: Step, size: str) -> tuple[str, ...]:
+def _row(step: api.Step, size: str) -> tuple[str, ...]:
     worker, outcome = command.one_line(step.worker, 40), step.outcome or "running"
     return step.role, worker, step.session, outcome, command.duration(step.seconds), _cost(step.usage), size
 

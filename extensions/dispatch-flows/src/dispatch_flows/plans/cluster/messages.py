@@ -10,7 +10,7 @@ from dispatch_flows.plans.assignment import Assignment
 from dispatch_flows.running.verdict import Verdict
 
 
-class Parcel(Struct):
+class RemoteTask(Struct):
     token: str
     project: str  # names the checkout that a machine keeps for this repository
     root: str  # a commit of the plan's base with no history, which travels once for all tasks
@@ -27,7 +27,7 @@ class Report(Struct):
     used: dict[str, api.Usage]
 
 
-class Receipt(Struct):
+class RemoteResult(Struct):
     report: Report
     verdict: Verdict
     bundle: bytes  # from the verdict's base to its commit

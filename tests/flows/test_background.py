@@ -91,7 +91,7 @@ def test_a_dead_flow_is_lost_while_its_session_lives_on(machine, route):
     os.kill(flow["pid"], signal.SIGKILL)
 
     lost = machine.dispatch("wait", flow["id"])
-    assert (lost.returncode, lost.stdout.splitlines()[-1]) == (9, f"next: dispatch wait {session}")
+    assert (lost.returncode, lost.stdout.splitlines()[-1]) == (9, f"next: dispatch resume {flow['id']}")
     assert machine.json("show", session)["state"] == "running"
     assert machine.json("kill", flow["id"])["sessions"][0]["outcome"] == "killed"
 

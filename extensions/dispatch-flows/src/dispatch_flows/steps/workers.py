@@ -10,8 +10,12 @@ from dispatch_flows.running.control import Control
 from dispatch_flows.settings import AUTO, listed, settings
 
 
-def lineup(workers: Sequence[str], task: api.Task, control: Control) -> list[str]:
-    """The workers in the order to try them."""
+def choose_workers(workers: Sequence[str], task: api.Task, control: Control) -> list[str]:
+    """Return the workers in the order to try them: those named, or else the configured ones or the ranked pool."""
+    return control.remember("the workers", list[str], lambda: _workers_in_order(workers, task, control))
+
+
+def _workers_in_order(workers: Sequence[str], task: api.Task, control: Control) -> list[str]:
     named = list(workers or listed(task.worker) or listed(settings().executor) or [AUTO])
     if named == [AUTO]:
         return _ranked_pool(task, control)
@@ -24,13 +28,13 @@ def lineup(workers: Sequence[str], task: api.Task, control: Control) -> list[str
 
 
 def rehearse(workers: Sequence[str], task: api.Task, control: Control) -> None:
-    """Refuse now, and not after others have been paid for."""
+    """Refuse a worker that could not start, before any other has been paid for."""
     for name in dict.fromkeys(workers):
         api.rehearse(control.bounded(replace(task, worker=name, apply=False)))
 
 
 def able_to_start(workers: Sequence[str], task: api.Task, control: Control) -> tuple[list[str], dict[str, Exception]]:
-    """Those that can, and why the others cannot. If none can, raises the first one's reason."""
+    """Return those that can start, and why the others cannot. If none can, raises the first one's reason."""
     refusals: dict[str, Exception] = {}
     for name in workers:
         try:

@@ -1,0 +1,51 @@
+"""From an id to its job. An id with no prefix is a session's; extensions register the other kinds by their prefix."""
+
+from typing import TYPE_CHECKING, cast
+
+from dispatch_core.jobs.job import Job
+from dispatch_core.jobs.session import SessionJob
+from dispatch_core.sessions.record import Record
+from dispatch_core.sessions.store import find_session
+from dispatch_core.support import entry_points
+from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.text import one_line
+
+if TYPE_CHECKING:
+    from dispatch_core.jobs.composite import CompositeJob
+
+
+def prefixes() -> list[str]:
+    return sorted(entry_points.offered("jobs"))
+
+
+def load_kind(prefix: str) -> "type[CompositeJob]":
+    target = entry_points.offered("jobs").get(prefix)
+    if not target:
+        advice = entry_points.install_hint("jobs", prefix) or "`dispatch sessions` lists the ids."
+        raise DispatchError(f"No installed package has ids that begin with '{one_line(prefix, 40)}-'. {advice}")
+    try:
+        kind = cast("type[CompositeJob]", entry_points.load(target))
+        declared = kind.prefix
+    except Exception as error:
+        raise DispatchError(f"Jobs of the kind '{prefix}' are broken: {error!r}. Upgrade or fix {target}.") from None
+    if declared != prefix:
+        raise DispatchError(f"{target} is registered as '{prefix}', but its prefix is '{declared}'. Make them agree.")
+    return kind
+
+
+def find_job(job_id: str) -> Job:
+    """Return the job of any kind that has this id, or the only one whose id holds this text."""
+    prefix, dash, _ = job_id.strip().lower().partition("-")
+    if prefix and dash:
+        return load_kind(prefix).find(job_id)
+    return SessionJob(find_session(job_id))
+
+
+def job_of(session: Record) -> "CompositeJob | None":
+    """Return the job that this session is a step of. A step has a tag that is named after the job's kind."""
+    if not session.tags:
+        return None
+    for prefix in prefixes():
+        if prefix in session.tags and (job := load_kind(prefix).with_id(session.tags[prefix])):
+            return job
+    return None

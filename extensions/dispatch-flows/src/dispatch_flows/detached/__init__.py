@@ -1,1 +1,0 @@
-"""Flows in a process of their own, which outlives its caller."""
