@@ -9,15 +9,14 @@ Expected failures raise `DispatchError`. No result holds a key.
 
 from dispatch_core.accounts.config import config_problems, get_config, replace_config, set_config, unset_config
 from dispatch_core.accounts.doctor import Check, Diagnosis, LiveCheck, doctor
-from dispatch_core.accounts.importing import Import, import_config, importable_file
 from dispatch_core.accounts.logins import KeyChange, Login, LoginState, logins, remove_key, set_key
 from dispatch_core.accounts.providers import BackendBalance, balances, models
 from dispatch_core.accounts.usage import UsageReport, UsageRow, usage
+from dispatch_core.settings.keys import stored_names
 
 __all__ = [
-    "Login", "LoginState", "logins", "KeyChange", "set_key", "remove_key",
+    "Login", "LoginState", "logins", "KeyChange", "set_key", "remove_key", "stored_names",
     "Check", "Diagnosis", "doctor", "LiveCheck",
     "BackendBalance", "balances", "models", "UsageReport", "UsageRow", "usage",
     "get_config", "set_config", "unset_config", "replace_config", "config_problems",
-    "Import", "importable_file", "import_config",
 ]  # fmt: skip

@@ -5,18 +5,18 @@ import click
 
 from dispatch_core import command
 from dispatch_core.accounts import doctor, logins
-from dispatch_core.accounts.importing import Import, import_config, importable_file
 from dispatch_core.accounts.logins import Login
 from dispatch_core.backends.registry import backend_names
 from dispatch_core.cli.commands.auth import print_stored
 from dispatch_core.cli.commands.doctor import print_finding, timeout_option, workers_argument
+from dispatch_core.support import entry_points
 from dispatch_core.support.entry_points import install_command
 from dispatch_core.support.errors import DispatchError
 
 
 @click.command()
 @workers_argument
-@click.option("--import", "importing", is_flag=True, help="Import cli-dispatch's keys and models without asking.")
+@click.option("--import", "importing", is_flag=True, help="Import another tool's keys and models without asking.")
 @timeout_option
 def setup(workers: tuple[str, ...], importing: bool, timeout: float) -> None:
     """Find the CLIs, and ask for whatever is missing.
@@ -31,35 +31,17 @@ def setup(workers: tuple[str, ...], importing: bool, timeout: float) -> None:
     asking = sys.stdin.isatty() and sys.stdout.isatty()
     if not backend_names():
         raise DispatchError(f"No backend is installed. In dispatch's repository, run {install_command('all')}")
-    if importing or (importable_file().is_file() and _offer_import(asking)):
-        _print_imports(import_config())
+    importers = entry_points.offered("importers")
+    if importing and not importers:
+        raise DispatchError("No importer is installed. Install dispatch as its README says, which includes one.")
+    for target in importers.values():
+        entry_points.load(target)(requested=importing, can_ask=asking)
     found = doctor.doctor(workers, timeout, print_finding).backends
     if asking:
         installs: dict[str, bool] = {}
         found = [_repair(login, timeout, installs) for login in found]
     ready = next((login.backend for login in found if login.state == "yes"), None)
     command.say(f'\nTry: dispatch ask {ready} "what is in this folder?"' if ready else "\nNo backend is signed in yet.")
-
-
-def _offer_import(asking: bool) -> bool:
-    try:
-        new = dict.fromkeys(item.variable for item in import_config(dry_run=True) if not item.skipped)
-    except DispatchError as error:
-        command.say(str(error), err=True)
-        return False
-    if new:
-        command.say(f"cli-dispatch has {', '.join(new)} in {importable_file()}.")
-    if new and not asking:
-        command.say("`dispatch setup --import` copies them.\n")
-    return bool(new) and asking and click.confirm("Import them?")
-
-
-def _print_imports(imports: list[Import]) -> None:
-    for item in imports:
-        target = item.setting or f"the key of {item.backend}"
-        skipped = f"Skipped {item.variable}. {item.skipped}"
-        command.say(skipped if item.skipped else f"Imported {item.variable} as {target}, in {item.saved}.")
-    command.say("" if imports else f"{importable_file()} sets nothing.\n")
 
 
 def _repair(login: Login, timeout: float, installs: dict[str, bool]) -> Login:
