@@ -27,6 +27,7 @@ EXCUSED = {
     ("flows.md", "dispatch chat"): "It needs a terminal, which tests/flows/test_chat.py gives it.",
     ("plugins.md", ""): "tests/scaffold/test_plugin_docs.py follows that tutorial, and checks what it prints.",
     ("testing.md", "tox"): "It is what runs this test.",
+    ("toolchains.md", ""): "tests/core/toolchains/test_guide.py installs that package, and runs with it.",
     ("uninstalling.md", "clean schedule"): "A scratch home does not hide the real user's crontab.",
     ("uninstalling.md", "uv tool uninstall"): "The dispatch under test is not one of uv's tools.",
 }

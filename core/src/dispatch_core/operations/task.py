@@ -16,6 +16,7 @@ from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import MEGABYTE
 from dispatch_core.support.text import one_line
+from dispatch_core.toolchain import registry
 from dispatch_core.workspaces.changes import pathspecs
 from dispatch_core.workspaces.repository import Repository, ask_location
 
@@ -91,6 +92,7 @@ def to_spec(task: Task, session: Session) -> Spec:
     cwd, read_only = task.folder, task.is_read_only
     location = ask_location(cwd)
     settings = load_settings(cwd)
+    registry.installed()  # raises if a toolchain is broken
     worker = resolve_worker(task.worker, settings, task.model, task.effort) if task.worker is not None else None
     _refuse_contradictions(task)
     mode: Mode = "read-only" if read_only else convert(task.sandbox or "workspace-write", Mode, "--sandbox")  # type: ignore[arg-type]

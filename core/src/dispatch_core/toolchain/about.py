@@ -18,6 +18,7 @@ class About(Struct, kw_only=True):
     dependencies: tuple[str, ...] = ()  # endings of the paths that hold installed packages, as "/vendor/bundle"
     dependency_markers: tuple[str, ...] = ()  # files that make a folder of any name one of those
     build_folders: tuple[str, ...] = ()  # names of folders that a build fills
+    reusable_build_markers: tuple[str, ...] = ()  # files that mark a build folder whose tool notices every change
     cache_files: tuple[str, ...] = ()  # endings of the names of files and folders that tools leave, and no one misses
     never_recorded: tuple[str, ...] = ()  # names of folders that stay out of a patch, even if git does not ignore them
     cache_variables: dict[str, str] = {}  # each variable that moves a download cache, with a name for its folder

@@ -75,6 +75,15 @@ class Copies:
         sources = _checksums(git, commit, {copy.made_from for copy in copies.values()}) if copies else {}
         return [path for path, copy in copies.items() if sources[copy.made_from] != copy.sources]
 
+    def remove_outdated(self, git: Git, tree: str, change: str) -> None:
+        """For a run on `tree`, remove the generated files that fit neither it nor the change that it is compared with.
+
+        One that fits the change stays, or the want of it alone would make the other tree fail.
+        """
+        if outdated := self.outdated(git, change):
+            for path in set(outdated).intersection(self.outdated(git, tree)):
+                make_room(self._workspace, path)
+
     def put_back(self, paths: list[str]) -> None:
         for path in paths:
             shutil.copy2(self._originals / path, make_room(self._workspace, path))

@@ -14,6 +14,12 @@ def holds_dependencies(path: Path) -> bool:
     return any(toolchain.about.holds_dependencies(path) for toolchain in _toolchains())
 
 
+def is_reusable_build(path: Path) -> bool:
+    """Say whether a folder that verify built can stay for a run on other files, as its tool rebuilds what differs."""
+    markers = (marker for toolchain in _toolchains() for marker in toolchain.about.reusable_build_markers)
+    return not path.is_symlink() and any(os.path.isfile(path / marker) for marker in markers)
+
+
 def is_cache(path: str) -> bool:
     """Say whether a file or folder is one that tools leave behind, and that no one misses."""
     return path.endswith(cache_names())

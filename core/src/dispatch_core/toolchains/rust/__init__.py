@@ -6,5 +6,6 @@ ABOUT = About(
     manifests=("Cargo.toml",),
     sources=(".rs",),
     build_folders=("target",),
+    reusable_build_markers=(".rustc_info.json",),
     cache_variables={"CARGO_HOME": "cargo"},
 )
