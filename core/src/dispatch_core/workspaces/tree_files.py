@@ -1,7 +1,7 @@
 """The files of a commit or a tree, read from git's store, and the toolchains that they call for."""
 
 import os
-from functools import cached_property
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -10,15 +10,15 @@ from dispatch_core.workspaces.git import Git
 
 
 class TreeFiles:
-    """The `Files` that toolchains are given. Nothing is read until it is asked for."""
+    """The `Files` that toolchains are given. `tree` is an object id, not a name."""
 
     def __init__(self, git: Git, tree: str) -> None:
         self._git = git
         self._tree = tree
 
-    @cached_property
+    @property
     def paths(self) -> frozenset[str]:
-        return frozenset(self._git.start("ls-tree", "-r", "-z", "--name-only", "--full-tree", self._tree).items())
+        return _paths(self._git, self._tree)
 
     def read(self, path: str) -> str:
         path = os.path.normpath(path)
@@ -28,6 +28,11 @@ class TreeFiles:
 
     def mention(self, text: str) -> bool:
         return self._git.start("grep", "-qIiF", "-e", text, self._tree).finish()[0] == 0
+
+
+@lru_cache(maxsize=4)  # several steps of a run ask, and what an id names never changes
+def _paths(git: Git, tree: str) -> frozenset[str]:
+    return frozenset(git.start("ls-tree", "-r", "-z", "--name-only", "--full-tree", tree).items())
 
 
 def as_text(content: bytes) -> str:

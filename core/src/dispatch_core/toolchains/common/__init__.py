@@ -7,12 +7,7 @@ ABOUT = About(
     dependencies=("/.bundle", "/Pods"),
     build_folders=("build", "_build", "dist", "out", "obj", "bin", "coverage"),
     cache_files=("_cache", ".cache", ".DS_Store"),
-    cache_variables={
-        "PRE_COMMIT_HOME": "pre-commit",
-        "CCACHE_DIR": "ccache",
-        "CLANG_MODULE_CACHE_PATH": "clang-modules",
-        "CLANG_MODULE_CACHE_PATH": "clang",
-    },
+    cache_variables={"PRE_COMMIT_HOME": "pre-commit", "CCACHE_DIR": "ccache", "CLANG_MODULE_CACHE_PATH": "clang"},
     workspace_variables={"MISE_TRUSTED_CONFIG_PATHS": "{workspace}"},  # mise runs nothing there until told to
     interpreters=("ruby", "perl", "php", "lua", "Rscript", "pwsh"),
     wrappers=("env", "exec", "command", "time", "timeout", "nice", "nohup", "xvfb-run", "bundle exec"),
