@@ -3,20 +3,18 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from dispatch_core.operations import reading
 from dispatch_core.settings.load import load_settings
 from dispatch_core.settings.schema import PROMPT_LIMIT_MB
-from dispatch_core.support import entry_points
-from dispatch_core.support.entry_points import install_command
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import read_text
 
 if TYPE_CHECKING:
-    from dispatch_core.operations.task import Task
+    pass
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -93,17 +91,6 @@ def complete_worker(_ctx: click.Context, _param: click.Parameter, start: str) ->
 
 session_argument = click.argument("session_id", metavar="ID", shell_complete=complete_session)
 worker_argument = click.argument("worker", shell_complete=complete_worker)
-
-
-role_option = click.option("--role", metavar="NAME", help="A persona, such as explore. Needs the flows package.")
-
-
-def with_role(task: "Task", role: str | None) -> "Task":
-    if not role:
-        return task
-    for target in entry_points.offered("roles").values():
-        return cast("Task", entry_points.load(target)(task, role))
-    raise DispatchError(f"Roles are in the flows package. In dispatch's repository, run {install_command('flows')}")
 
 
 def read_prompt(text: str | None, prompt_file: str | None) -> str:

@@ -28,20 +28,12 @@ class FollowUp(Struct):
     max_cost: float | None = None
     max_tool_calls: int | None = None
     apply: bool = False
+    switch_account: bool = False  # go on under whatever account a new run would use
 
 
-def resume(
-    session_id: str,
-    text: str,
-    changes: FollowUp | None = None,
-    *,
-    interactive: bool = False,
-    switch_account: bool = False,
-) -> Record:
-    """Start another turn, with the session's directory, account, model, sandbox and checks, and return at once.
-
-    With `switch_account`, the conversation goes on under whatever account a new run would use.
-    """
+def resume(session_id: str, text: str, changes: FollowUp | None = None, *, interactive: bool = False) -> Record:
+    """Start another turn, with the session's directory, account, model, sandbox and checks, and return at once."""
+    changes = changes or FollowUp()
     message = checked_prompt(text)
     session = find_session(session_id)
     held, lock = claim(session)
@@ -49,14 +41,14 @@ def resume(
         if not held.record.discarded:
             catch_up(held)
         _refuse_resume(held)
-        _amend(held.spec, changes or FollowUp())
+        _amend(held.spec, changes)
         if held.record.error and held.record.error.kind == "setup":  # the user may have corrected it since
             held.spec.setup = configured_commands("setup", held.spec.root, held.spec.root / held.spec.folder)
         earlier = held.spec.account
-        if switch_account:
+        if changes.switch_account:
             held.spec.account = None
         rehearse_turn(held.spec, session, message, held.meta.conversation, interactive)
-        change_of_account = _keep_account(held, earlier, switch_account)
+        change_of_account = _keep_account(held, earlier, changes.switch_account)
         session.write_text("message.txt", message)
         session.write_meta(held.meta)
         session.stop_request.unlink(missing_ok=True)

@@ -70,8 +70,8 @@ def _with_lists(data: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def section_names() -> list[str]:
-    """The extensions' tables. One config may serve several machines, so that of the flows is valid without them."""
-    return ["flows", *entry_points.offered("settings")]
+    """Name the extensions' tables. One config may serve several machines, so an extra's is valid without it."""
+    return entry_points.known_names("settings")
 
 
 def check_user_file(data: Mapping[str, Any], source: object) -> dict[str, Any]:

@@ -58,3 +58,9 @@ def install_hint(group: str, name: str) -> str | None:
     if not extra:
         return None
     return f"It is in the {extra} package. In dispatch's repository, run {install_command(extra)}"
+
+
+def known_names(group: str) -> list[str]:
+    """List the names under `dispatch.<group>` that are installed, or that a meta-package offers as extras."""
+    extras = (name.partition(".") for name in offered("extras"))
+    return sorted({*offered(group), *(name for of_group, _, name in extras if of_group == group)})

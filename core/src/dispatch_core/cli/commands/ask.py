@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from dispatch_core import command
-from dispatch_core.cli.options import role_option, with_role
+from dispatch_core.cli.added_options import added_options, take_added_options, with_added_options
 from dispatch_core.operations import starting
 from dispatch_core.operations.task import Task
 
@@ -15,12 +15,12 @@ from dispatch_core.operations.task import Task
 @command.prompt_file_option
 @command.task_options("model", "effort", "cwd", "max_runtime", "idle_timeout", "max_cost", "max_tool_calls", "title")
 @click.option("--sandbox", type=click.Choice(["read-only", "none"]), help="none trusts the CLI's own read-only mode.")
-@role_option
+@added_options
 @command.progress_options
 @command.json_option
 def ask(
     worker: str, question: str | None, prompt_file: str | None, as_json: bool, progress: bool, quiet: bool,
-    role: str | None, **options: Any,
+    **options: Any,
 ) -> None:  # fmt: skip
     """Ask about this folder, read-only, and print only the answer.
 
@@ -29,9 +29,10 @@ def ask(
       dispatch ask WORKER "where is the retry logic?"
       dispatch ask WORKER - < question.md > answer.md
     """
+    added = take_added_options(options)
     prompt = command.read_prompt(question, prompt_file)
     task = Task(worker, prompt, in_place=True, read_only=True, **command.task_fields(options))
-    record = command.follow(starting.start(with_role(task, role)), progress=progress, quiet=quiet)
+    record = command.follow(starting.start(with_added_options(task, added)), progress=progress, quiet=quiet)
     if as_json:
         command.print_json(record)
     elif record.outcome in ("done", "needs_input"):

@@ -6,12 +6,15 @@ from dispatch_core import command
 from dispatch_core.jobs import actions
 from dispatch_core.operations.resuming import FollowUp
 
+_AS_FOR_RUN = [name for name in FollowUp.__struct_fields__ if name not in ("switch_account", "budget")]
+
 
 @click.command(cls=command.TakesProse)
 @command.session_argument
 @click.argument("text", required=False)
 @command.prompt_file_option
-@command.task_options(*FollowUp.__struct_fields__, "no_verify")
+@command.task_options(*_AS_FOR_RUN, "no_verify")
+@click.option("--switch-account", is_flag=True, help="Go on under the account that a new run would use.")
 @command.background_option
 @command.progress_options
 @command.json_option

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from dispatch_core import command
-from dispatch_core.cli.options import role_option, with_role
+from dispatch_core.cli.added_options import added_options, take_added_options, with_added_options
 from dispatch_core.operations import starting
 from dispatch_core.operations.task import Task
 
@@ -13,13 +13,13 @@ from dispatch_core.operations.task import Task
 @click.argument("task", required=False)
 @command.prompt_file_option
 @command.task_options()
-@role_option
+@added_options
 @command.background_option
 @command.progress_options
 @command.json_option
 def run(
     worker: str, task: str | None, prompt_file: str | None, background: bool, as_json: bool, progress: bool,
-    quiet: bool, role: str | None, **options: Any,
+    quiet: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Give a task to a worker, and print the verdict.
 
@@ -32,6 +32,7 @@ def run(
     The worker edits a private copy of the files that you see, inside a sandbox. Nothing of yours changes
     until `dispatch apply`. WORKER is a backend, backend:model, or a name from [workers] in your config.
     """
+    added = take_added_options(options)
     request = Task(worker, command.read_prompt(task, prompt_file), **command.task_fields(options))
-    record = starting.start(with_role(request, role))
+    record = starting.start(with_added_options(request, added))
     command.finish(record, background=background, as_json=as_json, progress=progress, quiet=quiet)

@@ -28,7 +28,7 @@ class Role(Struct):
 
 
 def roles(cwd: str | Path | None = None) -> list[Role]:
-    """The project's, then the user's, then the built-in ones. The first of a name wins."""
+    """List the project's roles, then the user's, then the built-in ones. The first of a name wins."""
     found: dict[str, Role] = {}
     for path, root in _files(project_root(cwd)):
         with suppress(api.DispatchError):  # it is reported to whoever asks for that role
@@ -38,7 +38,7 @@ def roles(cwd: str | Path | None = None) -> list[Role]:
 
 
 def briefed(task: api.Task, role: str | None = None, *, with_notes: bool = True) -> api.Task:
-    """The task with the persona and the project's notes in front of its context."""
+    """Put the persona and the project's notes in front of the task's context."""
     root = project_root(task.folder)
     if with_notes and (root / NOTES).exists() and (notes := read_inside(root / NOTES, root).strip()):
         task = replace(task, context=paragraphs(prompt("memory", notes=notes), task.context))
@@ -46,6 +46,14 @@ def briefed(task: api.Task, role: str | None = None, *, with_notes: bool = True)
         return task
     persona = _find(role, root)
     return replace(task, context=paragraphs(persona.text, task.context), read_only=task.read_only or persona.read_only)
+
+
+def with_role(task: api.Task, role: str) -> api.Task:
+    """A persona: explore, research, or a file of .dispatch/roles/.
+
+    This is `--role` of `run` and `ask`, whose help is the line above.
+    """
+    return briefed(task, role)
 
 
 def parse_role(text: str, path: Path) -> Role:
@@ -74,20 +82,20 @@ def _split_header(text: str, path: Path) -> tuple[str, str]:
 
 
 def _fields(header: str) -> dict[str, str]:
-    """Read line by line: agent files are often not valid YAML, with a colon in an unquoted description."""
+    """Read a header line by line: agent files are often not valid YAML, with a colon in an unquoted description."""
     entries = re.findall(r"^([\w-]+)[ \t]*:(.*(?:\n[ \t-].*)*)", header, re.MULTILINE)  # a value may go on below
     return {re.sub("[-_]", "", key.lower()): " ".join(value.split()).strip("\"'|> ") for key, value in entries}
 
 
 def _files(project: Path) -> list[tuple[Path, Path | None]]:
-    """Each with the folder that it must stay inside, if a repository supplied it."""
+    """List the files of roles, each with the folder that it must stay inside, if a repository supplied it."""
     places: list[tuple[Path, Path | None]] = [(project / folder, project) for folder in _FOLDERS]
     places += [(Path.home() / ".claude/agents", None), (_BUILT_IN, None)]
     return [(path, root) for folder, root in places for path in sorted(folder.rglob("*.[mM][dD]")) if path.is_file()]
 
 
 def _find(name: str, project: Path) -> Role:
-    """By its file's name, or else by the name in its header."""
+    """Find a role by its file's name, or else by the name in its header."""
     known = {role.name: role for role in roles(project)}
     role = known.get(name.lower())
     for path, root in _files(project):
