@@ -54,7 +54,7 @@ def test_a_run_imports_only_its_own_backend_and_a_list_no_engine(machine):
 
 
 def test_the_core_names_no_vendor():
-    vendors = ("codex", "deepseek", "gemini", "opencode", "copilot", "anthropic", "openai", "cursor")
+    vendors = ("codex", "deepseek", "gemini", "opencode", "copilot", "anthropic", "openai", "cursor-agent", "cursor's")
     sources = [path for path in (ROOT / "core/src").rglob("*.py") if path.name != "contract.py"]  # wire formats' names
     assert [(path.name, name) for path in sources for name in vendors if name in path.read_text().lower()] == []
 

@@ -8,9 +8,9 @@ from typing import Any, cast
 import click
 
 from dispatch_core import __version__
+from dispatch_core.cli.help_cache import remembered_summaries
 from dispatch_core.support import entry_points
 from dispatch_core.support.errors import DispatchError, did_you_mean
-from dispatch_core.support.memo import remembered
 from dispatch_core.support.text import printable
 
 _SECTIONS = {
@@ -47,8 +47,7 @@ class Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        # Remembered, as it takes importing every command.
-        summaries = remembered("help", entry_points.installation_stamp(), dict[str, str], lambda: self._summaries(ctx))
+        summaries = remembered_summaries(lambda: self._summaries(ctx))
         for title, names in {**_SECTIONS, "More": list(summaries)[len(_BUILT_IN) :]}.items():
             if names:
                 with formatter.section(title):

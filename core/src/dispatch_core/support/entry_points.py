@@ -2,37 +2,48 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
-from dispatch_core.support.memo import remembered
-
 _Groups = dict[str, dict[str, str]]
-_known: dict[tuple[tuple[str, int], ...], _Groups] = {}
+_Stamp = tuple[tuple[str, int], ...]
 
 
-def installation_stamp() -> tuple[tuple[str, int], ...]:
+def installation_stamp() -> _Stamp:
     """Changes whenever a package is installed, upgraded or removed."""
     return tuple((folder, os.stat(folder).st_mtime_ns) for folder in sys.path if os.path.isdir(folder))
 
 
-def _scan() -> _Groups:
-    from importlib.metadata import distributions
+def offered(group: str) -> dict[str, str]:
+    """Names and targets under `dispatch.<group>`."""
+    return _read_all(installation_stamp()).get(f"dispatch.{group}", {})
 
+
+@lru_cache(maxsize=1)
+def _read_all(stamp: _Stamp) -> _Groups:
+    """Read each package's `entry_points.txt`. `importlib.metadata` would add a quarter to a short command's time."""
     groups: _Groups = {}
-    for distribution in distributions():
-        for point in distribution.entry_points:
-            if point.group.startswith("dispatch."):
-                groups.setdefault(point.group, {}).setdefault(point.name, point.value)
+    for folder, _modified in stamp:
+        for text in _entry_point_files(folder):
+            group = ""
+            for line in map(str.strip, text.splitlines()):
+                if line.startswith("["):
+                    group = line.strip("[]")
+                elif group.startswith("dispatch.") and "=" in line and not line.startswith(("#", ";")):
+                    name, _, target = line.partition("=")
+                    groups.setdefault(group, {}).setdefault(name.strip(), target.strip())
     return groups
 
 
-def offered(group: str) -> dict[str, str]:
-    """Names and targets under `dispatch.<group>`. Remembered, as importing the scanner is slow."""
-    stamp = installation_stamp()
-    if stamp not in _known:
-        _known[stamp] = remembered("entry-points", stamp, _Groups, _scan)
-    return _known[stamp].get(f"dispatch.{group}", {})
+def _entry_point_files(folder: str) -> Iterator[str]:
+    names = os.listdir(folder) if os.access(folder, os.R_OK) else []
+    for name in sorted(names):
+        if name.endswith((".dist-info", ".egg-info")):
+            with suppress(OSError), open(f"{folder}/{name}/entry_points.txt", "rb") as file:
+                yield file.read().decode("utf-8-sig", errors="replace")
 
 
 def load(target: str) -> Any:

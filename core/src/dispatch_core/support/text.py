@@ -10,7 +10,7 @@ HIDDEN = (
     r"\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f]"
     r"|\r(?!\n)|(?<![^\x00-\x7f])[\u200c\u200d]"
 )
-_COLOUR = r"\x1b\[[0-9;:?]*[A-Za-z]"  # and cursor movement
+_COLOUR = r"\x1b\[[0-9;:?]*[A-Za-z]"  # and the codes that erase or move
 _NAMES = {"\r": "CR", "\n": "LF", "\t": "TAB"}
 
 
