@@ -1,5 +1,7 @@
 """JUnit XML that a command writes."""
 
+import os
+
 import pytest
 
 from dispatch_core.evidence.recording import outcome_of
@@ -15,17 +17,19 @@ REPORT = """\ufeff<?xml version="1.0" encoding="UTF-8"?>\r
   </testsuite>
 </testsuite></testsuites>
 """
+DEBIAN_PACKAGES = "/usr/share/maven-repo"
 POM = """
     <project>
       <modelVersion>4.0.0</modelVersion>
       <groupId>example</groupId><artifactId>calc</artifactId><version>1</version>
       <properties><maven.compiler.release>11</maven.compiler.release></properties>
       <dependencies><dependency>
-        <groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version><scope>test</scope>
+        <groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version><scope>test</scope>
       </dependency></dependencies>
       <build><plugins>
-        <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
-        <plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version></plugin>
+        <plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.0</version></plugin>
+        <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.10.1</version></plugin>
+        <plugin><artifactId>maven-surefire-plugin</artifactId><version>2.22.3</version></plugin>
       </plugins></build>
     </project>
 """
@@ -72,10 +76,11 @@ def test_a_report_of_no_test_is_an_empty_report(project):
     assert [report.tests for report in project.record("echo '<testsuite/>' > report.xml").reports] == [[]]
 
 
-@pytest.mark.online
 def test_maven_reports_chooses_and_tells_what_did_not_compile(project):
     need("mvn")
-    project.reach_registries()
+    if not (os.path.isdir(f"{DEBIAN_PACKAGES}/org/apache/maven/surefire") or os.environ.get("CI")):
+        pytest.skip("Debian's Maven plugins are not installed")
+    maven = f"mvn --quiet --offline -Dmaven.repo.local={DEBIAN_PACKAGES} test"
 
     def write_test(name, body):
         source = f"package calc; public class {name} {{ @org.junit.Test public void works() {{ {body} }} }}"
@@ -84,11 +89,11 @@ def test_maven_reports_chooses_and_tells_what_did_not_compile(project):
     project.write({"pom.xml": POM})
     write_test("GoodTest", "")
     write_test("BadTest", "org.junit.Assert.fail();")
-    ran = project.record("mvn -q test")
+    ran = project.record(maven)
     assert ran.statuses == {"calc.GoodTest.works": "passed", "calc.BadTest.works": "failed"}
     good = ran.tests["calc.GoodTest.works"]
-    assert project.record("mvn -q test", tests=[good]).statuses == {good.name: "passed"}
+    assert project.record(maven, tests=[good]).statuses == {good.name: "passed"}
 
     write_test("NewTest", "missing();")
-    unbuilt = outcome_of(good, project.record("mvn -q test").reports)
+    unbuilt = outcome_of(good, project.record(maven).reports)
     assert unbuilt.lacks_name and "cannot find symbol" in unbuilt.message

@@ -47,7 +47,7 @@ class Package(msgspec.Struct, rename="pascal", dict=True):
         named = {test.name.removeprefix(prefix).partition("/")[0] for test in settings.only.tests}
         named_files = {test.file for test in settings.only.tests}
         is_whole = settings.relative(self.directory) in whole
-        chosen = []
+        chosen: list[str] = []
         for path in self.test_files:
             if is_whole or (file := settings.relative(path)) in whole:
                 chosen += tests_in(path)

@@ -36,7 +36,7 @@ function begin(vitest) {
   const records = new Records("vitest");
   const { coverage } = vitest.config;
   if (settings.measure.length && !(coverage.enabled && coverage.provider !== "istanbul")) {
-    followWorkers("vitest", /\/vitest\/dist\/workers\/forks\.js$/);
+    followWorkers("vitest", /\/(vitest\/dist\/workers\/forks|tinypool\/dist\/entry\/process)\.js$/);
     process.once("worker", harmless(() => records.write({ coverage: null }))); // threads are not measured
   }
   if (settings.only) {
@@ -84,8 +84,14 @@ function describe(errors) {
 function attachToWorker() {
   cleanEnvironment();
   const coverage = require("./coverage.cjs").measure("vitest");
+  let hasFinished = false;
   before(process, "send", (message) => {
-    if (message.__vitest_worker_response__ && message.type === "stopped") coverage.finish();
+    const stops = message.__vitest_worker_response__ && message.type === "stopped";
+    const endsTask = message.__tinypool_worker_message__ && "taskId" in message; // before Vitest 4
+    if (!stops && !endsTask) return;
+    if (hasFinished) new Records("vitest").write({ coverage: null }); // it was used again, unmeasured
+    else coverage.finish();
+    hasFinished = true;
   });
 }
 
