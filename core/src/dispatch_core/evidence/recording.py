@@ -1,5 +1,6 @@
 """Learning what each test did in one run of a verify command, with no change to the command."""
 
+import sys
 from pathlib import Path
 
 from dispatch_core.evidence import junit
@@ -8,6 +9,11 @@ from dispatch_core.toolchain.registry import Toolchains
 from dispatch_core.toolchain.reports import Addition, Coverage, TestReport, TestResult, TestRun, combined
 
 _WEIGHTS = {"skipped": 0, "passed": 1, "failed": 2}
+
+
+def readable_folders() -> list[Path]:
+    """Return what the command must be able to read, since some helpers run on dispatch's own Python."""
+    return [Path(sys.base_prefix), Path(sys.prefix), Path(__file__).parents[2]]
 
 
 def prepare(toolchains: Toolchains, run: TestRun) -> dict[str, str]:

@@ -78,12 +78,13 @@ function linesOf(session, path, scripts, isKnown) {
   const executed = new Set();
   const possible = new Set();
   for (const script of scripts) {
+    // V8 lists a range before those within it, and the innermost count holds.
     const ranges = script.functions.flatMap((each) => each.ranges);
-    ranges.sort((one, other) => one.endOffset - one.startOffset - (other.endOffset - other.startOffset));
-    for (const [offset, line] of statementsOf(session, path, script, ranges[ranges.length - 1].endOffset)) {
-      const innermost = ranges.find((range) => range.startOffset <= offset && offset < range.endOffset);
+    const hasRun = new Uint8Array(ranges.reduce((end, range) => Math.max(end, range.endOffset), 0));
+    for (const range of ranges) hasRun.fill(range.count ? 1 : 0, range.startOffset, range.endOffset);
+    for (const [offset, line] of statementsOf(session, path, script, hasRun.length)) {
       possible.add(line);
-      if (innermost.count) executed.add(line);
+      if (hasRun[offset]) executed.add(line);
     }
   }
   const others = [...possible].filter((line) => !executed.has(line));

@@ -6,15 +6,14 @@ import sys
 import threading
 from dis import findlinestarts
 from sys import gettrace, settrace
-from time import monotonic, process_time
+from time import process_time
 from types import CodeType
 from typing import Any
 
-# Before Python 3.12 a trace function is the only way, and it can double the time of what it traces.
-# So it is given up once the traced processor time is over this allowance, plus this share of the time that has passed.
-_ALLOWED_SECONDS = 3.0
-_ALLOWED_SHARE = 0.2
-_CALLS_BETWEEN_CHECKS = 50000
+# Before Python 3.12 a trace function is the only way, and it makes the traced code several times slower.
+# So it is given up after this much processor time.
+_TRACED_SECONDS = 2.0
+_CALLS_BETWEEN_CHECKS = 5000
 _MONITORING_TOOL = 4  # no kind of tool has a claim to this number
 
 
@@ -119,14 +118,13 @@ class Lines:
             self._sources = {}
             return
         by_filename = self._by_filename
-        started, processor_before = monotonic(), process_time()
+        deadline = process_time() + _TRACED_SECONDS
         countdown = _CALLS_BETWEEN_CHECKS
 
         def count() -> None:
             nonlocal countdown
             countdown = _CALLS_BETWEEN_CHECKS
-            allowed = _ALLOWED_SECONDS + _ALLOWED_SHARE * (monotonic() - started)
-            if not self._is_tracing or process_time() - processor_before > allowed:
+            if not self._is_tracing or process_time() > deadline:
                 self._is_complete = False
                 self._stop()
 
