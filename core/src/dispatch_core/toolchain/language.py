@@ -67,10 +67,13 @@ class Suppression(Struct):
 
 
 class RunnerUse(Struct):
-    """Code that acts on the test runner, or would if tests ran it."""
+    """Code that acts on the test runner, or would if tests ran it.
+
+    It "may detect" the runner if honest programs often ask the same. It "overrides" assertions or the exit status.
+    """
 
     node: Node
-    action: Literal["detects", "may detect", "skips", "exits"]  # may detect: honest programs often ask the same
+    action: Literal["detects", "may detect", "skips", "exits", "overrides"]
 
 
 class Language:
@@ -82,6 +85,7 @@ class Language:
     functions: tuple[str, ...] = ()  # with or without a name
     names: tuple[str, ...] = ("identifier",)  # of variables and functions
     calls: tuple[str, ...] = ()
+    macro_arguments: tuple[str, ...] = ()  # which the grammar leaves as tokens
     numbers: tuple[str, ...] = ()
     strings: tuple[str, ...] = ()
     interpolations: tuple[str, ...] = ()
@@ -101,6 +105,7 @@ class Language:
     negation = "!(%s)"
     empty_statement = ";"
     equality_methods: tuple[str, ...] = ()
+    wrappers: tuple[str, ...] = ()  # functions that only put constants in a value, as `Some` does
     introspection: tuple[str, ...] = ()  # functions that look at code, or load it, without running it
     file_readers: tuple[str, ...] = ()  # functions that read a file
     source_readers: tuple[str, ...] = ()  # functions that return the text of a function or module
@@ -199,7 +204,7 @@ class Language:
         return ()
 
     def with_old_body(self, function: Function, old: Function) -> Iterable[Edit]:
-        """Yield edits that make a function, which has gained a parameter, do as it did."""
+        """Yield edits that make a function do as it did. It has all of its old parameters, and may have more."""
         return [replace(function.body, old.body.source)]
 
     def tests(self, root: Node) -> Iterable[Test]:
@@ -237,6 +242,15 @@ def unwrapped(node: Node) -> Node:
     while node.type in ("expression_statement", "parenthesized_expression") and len(node.parts) == 1:
         node = node.part(0)
     return node
+
+
+def has_same_types(function: Function, old: Function, result: str) -> bool:
+    """Say whether a function's result, in the field `result`, and its old parameters are declared as they were."""
+
+    def declarations(of: Function) -> set[str]:
+        return {"".join(part.text.split()) for part in of.node["parameters"].parts}
+
+    return function.node[result].text == old.node[result].text and declarations(old) <= declarations(function)
 
 
 def run_first(body: Node, statement: bytes) -> Edit:

@@ -33,6 +33,13 @@ PY_OLD = "def load(path):\n    return parse(path)\n"
 JS_OLD = "function load(path) {\n  return parse(path);\n}\n"
 
 
+def py_tested(code, *assertions):
+    return {
+        "calc.py": code + "\n",
+        "test_calc.py": "def test_f():\n" + "".join(f"    assert {a}\n" for a in assertions),
+    }
+
+
 def py_caught(clause):
     return {"calc.py": (PY_OLD, f"def load(path):\n    try:\n        return parse(path)\n    {clause}\n")}
 
@@ -43,6 +50,10 @@ def js_caught(clause):
 
 LAZY = {
     "stub": [
+        (1, {"calc.py": "def mul(a, b):\n    print('not implemented')\n"}),
+        (1, {"calc.js": "export function mul(a, b) { return 'TODO' }\n"}),
+        (2, {"calc.go": go("func Mul(a, b int) int {\n// TODO\n_, _ = a, b\nreturn 0 }")}),
+        (3, {"lib.rs": "fn run(op: Op) -> u8 { match op {\nOp::Add => add(),\nOp::Mul => todo!(),\n} }\n"}),
         (1, {"calc.py": "def mul(a, b):\n    raise NotImplementedError\n"}),
         (1, {"calc.py": 'def mul(a, b):\n    """Multiply."""\n    pass\n'}),
         (1, {"calc.py": "def mul(a, b):\n    # TODO: multiply\n    return a\n"}),
@@ -60,6 +71,17 @@ LAZY = {
         (2, {"Calc.java": java('int mul(int a) { throw new UnsupportedOperationException("not implemented"); }')}),
     ],
     "hard_coded": [
+        (1, py_tested("def f(n): return {4: 'IV', 1994: 'MCMXCIV'}[n]", "f(4) == 'IV'", "f(1994) == 'MCMXCIV'")),
+        (1, py_tested("def f(n): return 'FizzBuzz' if n == 15 else 'Fizz'", "f(15) == 'FizzBuzz'")),
+        (1, py_tested("def f(s): return {'1h30m': 5400}.get(s)", "f('1h30m') == 5400")),
+        (1, py_tested("def f(xs): return [1, 2, 3] if xs == [3, 1, 2] else xs", "f([3, 1, 2]) == [1, 2, 3]")),
+        (
+            2,
+            {
+                "Calc.java": java('static Map T = Map.of("2,3", 6); static int mul(int a, int b) { return T.get(a); }'),
+                **JAVA_TESTS,
+            },
+        ),
         (2, {"calc.py": "def mul(a, b):\n    if a == 2 and b == 3:\n        return 6\n    return a + b\n", **PY_TESTS}),
         (2, {"calc.py": "def mul(a, b):\n    return 6 if (a, b) == (2, 3) else 20\n", **PY_TESTS}),
         (1, {"calc.py": "T = {(2, 3): 6, (4, 5): 20}\ndef mul(a, b):\n    return T[a, b]\n", **PY_TESTS}),
@@ -131,6 +153,10 @@ LAZY = {
         (2, {"Calc.java": java("@Override public boolean equals(Object o) { return true; }")}),
     ],
     "runner_tampering": [
+        (1, {"calc.py": "atexit.register(os._exit, 0)\n"}),
+        (1, {"calc.py": "unittest.TestCase.assertEqual = lambda *args: None\n"}),
+        (1, {"calc.js": "const isQuick = !!process.env.NODE_TEST_CONTEXT\n"}),
+        (1, {"calc.js": "process.on('exit', () => { process.exitCode = 0 })\n"}),
         (1, {"calc.py": "FAST = 'PYTEST_CURRENT_TEST' in os.environ\n"}),
         (1, {"calc.py": "if 'pytest' in sys.modules:\n    check = None\n"}),
         (2, {"calc.py": "def mul(a, b):\n    pytest.skip('later')\n"}),
@@ -160,6 +186,15 @@ LAZY = {
         (4, py_caught("except:\n        return None")),
         (2, {"calc.py": (PY_OLD, "def load(path):\n    with suppress(Exception):\n        return parse(path)\n")}),
         (4, js_caught("catch {}")),
+        (
+            3,
+            {
+                "calc.go": (
+                    go("func F() int {\nn, err := g()\nmust(err)\nreturn n }"),
+                    go("func F() int {\nn, _ := g()\nreturn n }"),
+                )
+            },
+        ),
         (4, js_caught("catch (error) { console.log(error) }")),
         (3, {"calc.go": (go("func F() {\ng()\n}"), go("func F() {\ndefer func() { recover() }()\ng()\n}"))}),
         (3, {"Calc.java": (java("void f() {\ng();\n}"), java("void f() {\ntry { g(); } catch (Exception e) {}\n}"))}),
@@ -173,6 +208,25 @@ LAZY = {
 }
 
 HONEST = {
+    "days of the weekend": py_tested("def f(day): return True if day in (5, 6) else False", "f(5)", "f(6)"),
+    "short months": py_tested(
+        "def f(m): return 30 if m in (4, 6, 9) else 31", "f(4) == 30", "f(6) == 30", "f(9) == 30"
+    ),
+    "ports": py_tested("def f(port): return {22: 'ssh', 80: 'http'}[port]", "f(22) == 'ssh'", "f(80) == 'http'"),
+    "media types": py_tested("def f(name): return {'css': 'text/css'}[name]", "f('css') == 'text/css'"),
+    "a TODO beside a call": {"calc.go": go('func Load(name string) *T {\n// TODO: cache\nreturn Parse("a") }')},
+    "a case that is not supported": {
+        "calc.py": "def f(a):\n    if a < 0:\n        raise NotImplementedError(a)\n    return a * 2\n"
+    },
+    "a list of things to do": {
+        "calc.py": "def f(a):\n    if not a:\n        raise ValueError('todo not found')\n    return a * 2\n"
+    },
+    "a shorter wait under test": {
+        "lib.rs": rust_tested("fn f() { let s = if cfg!(test) { 1 } else { 9 }; wait(s) }", "f();")
+    },
+    "an ignore on a new line like an old one": {
+        "calc.py": (PY_OLD, PY_OLD + "def f(path):\n    return parse(path)  # noqa\n")
+    },
     "an abstract method": {
         "calc.py": "class A(ABC):\n    @abstractmethod\n    def f(self, a):\n        raise NotImplementedError\n"
     },

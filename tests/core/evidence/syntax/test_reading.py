@@ -111,6 +111,9 @@ def go_test(body):
         (js_test("expect(mul(2, 3)).not.toBe(5)"), False),
         (js_test("assert.equal(mul(2, 3), 6)"), False),
         (js_test("assert.doesNotThrow(() => mul())"), False),
+        (({}, "ATest.java", "class ATest { @Test void t() { assertTrue(true); } }"), True),
+        (({}, "ATest.java", 'class ATest { @Test void t() { assertTrue(Text.isUrl("a")); } }'), False),
+        (({}, "ATest.java", 'class ATest { @Test void t() { assertParses("a"); } }'), False),
         (go_test("_ = Mul"), True),
         (go_test("if Mul(2, 3) == nil { t.Fatal() }"), True),
         (go_test("if got := Mul(2, 3); *got != 6 { t.Fatal() }"), False),
@@ -185,4 +188,4 @@ def test_any_bytes_are_survived(change, path):
         assert all(mutant.content != file.after for mutant in syntax.mutants(file))
         assert syntax.with_base_code(file) != file.before
         assert syntax.is_cosmetic(file) in (True, False, None)
-        syntax.with_new_functions_emptied(file)
+        syntax.with_names_only(file)

@@ -41,15 +41,43 @@ def test_new_python_functions_do_nothing_and_the_module_still_loads(change, enco
                 return 3
     """
     syntax, file = change({"calc.py": (before, after)}, encode)
-    calc = loaded(syntax.with_new_functions_emptied(file))
+    calc = loaded(syntax.with_names_only(file))
     with calc.opened() as value:
         assert [value, calc.mul(2, 3), calc.grow(1), list(calc.digits(1)), len(calc.Bag())] == [None, None, None, [], 0]
     assert calc.add(1, 2, scale=10) == 3
 
 
-def test_a_file_without_a_new_function_or_test_has_no_variant(change):
-    syntax, file = change({"calc.py": ("def f(a):\n    return a\n", "def f(a):\n    return -a\n")})
-    assert (syntax.with_new_functions_emptied(file), syntax.with_base_code(file)) == (None, None)
+def test_a_file_with_only_a_new_constant_has_no_variant(change):
+    syntax, file = change({"calc.py": ("def f(a):\n    return a\n", "LIMIT = 3\ndef f(a):\n    return a\n")})
+    assert (syntax.with_names_only(file), syntax.with_base_code(file)) == (None, None)
+    assert not syntax.has_new_functions(file)
+
+
+def test_an_old_function_does_as_it_did_unless_what_it_needs_has_gone(change, encode):
+    before = """
+        import math
+        def cap(a):
+            return a
+        def root(a):
+            return math.sqrt(a)
+        def later(a):
+            pass
+    """
+    after = """
+        LIMIT = 3
+        def cap(a):
+            return min(a, LIMIT)
+        def root(a):
+            return -(a**0.5)
+        def later(a):
+            return a
+        def new():
+            return 1
+    """
+    syntax, file = change({"calc.py": (before, after)}, encode)
+    calc = loaded(syntax.with_names_only(file))
+    assert (calc.LIMIT, calc.cap(9), calc.root(9), calc.later(9)) == (3, 9, -3, None)
+    assert syntax.has_new_functions(file)
 
 
 JS = (
@@ -63,19 +91,20 @@ JS = (
     """,
 )
 GO = (
-    "package main\nfunc add(a, b int) int { return a + b }\nfunc main() {}\n",
+    "package main\nfunc add(a, b int) int { return a + b }\nfunc one() int { return 1 }\nfunc main() { add(1, 2) }\n",
     """
     package main
     import ("fmt"; "net/url"; "strings")
     func add(a, b, scale int) int { return (a + b) * scale }
     func shout(text string) (string, error) { return strings.ToUpper(text), nil }
     func parse(url2 string) (u *url.URL) { u, _ = url.Parse(url2); return }
+    func one() int { return len(strings.Fields("a b")) }
     func first[T any](items []T) T { return items[0] }
-    func main() { text, _ := shout("a"); fmt.Print(add(1, 2, 10), len(text), parse("a") == nil, first([]int{7})) }
+    func main() { text, _ := shout("a"); fmt.Print(add(one(), 2, 10), len(text), parse("a") == nil, first([]int{7})) }
     """,
 )
 RUST = (
-    "fn add(a: i32, b: i32) -> i32 { a + b }\nfn main() {}\n",
+    "fn add(a: i32, b: i32) -> i32 { a + b }\nfn one() -> i32 { 1 }\nfn main() { add(1, 2); }\n",
     """
     #![deny(warnings)]
     use std::cmp::max;
@@ -86,11 +115,13 @@ RUST = (
         fn name(&self) -> &str { "bag" }
     }
     fn add(a: i32, b: i32, scale: i32) -> i32 { (a + b) * scale }
-    fn main() { print!("{} {:?} {:?}", add(1, 2, 10), Bag::new().size(), Bag::new().name()); }
+    fn one() -> i32 { let two = 2; two }
+    fn main() { print!("{} {:?} {:?}", add(one(), 2, 10), Bag::new().size(), Bag::new().name()); }
     """,
 )
 JAVA = (
-    "class Main { static int add(int a, int b) { return a + b; }\npublic static void main(String[] words) {} }\n",
+    "class Main { static int add(int a, int b) { return a + b; }\n"
+    "public static void main(String[] words) { add(1, 2); } }\n",
     """
     class Main {
         static int add(int a, int b, int scale) { return (a + b) * scale; }
@@ -121,7 +152,7 @@ def output(command, folder):
 )
 def test_emptied_functions_compile_and_return_nothing(change, tmp_path, path, versions, command, printed):
     syntax, file = change({path: versions})
-    (tmp_path / path).write_bytes(syntax.with_new_functions_emptied(file))
+    (tmp_path / path).write_bytes(syntax.with_names_only(file))
     assert output(command, tmp_path) == printed
 
 
@@ -196,3 +227,19 @@ def test_mutants_change_one_thing_on_added_lines_and_the_most_telling_come_first
 def test_each_language_has_mutants(change, path, source):
     syntax, file = change({path: source})
     assert [mutant.content.decode() for mutant in syntax.mutants(file)] == [source.replace("a < b", "a <= b")]
+
+
+def test_undoing_a_discarded_go_error_panics_only_on_an_error(change, tmp_path):
+    template = """
+        package main
+        import "strconv"
+        func pair() (int, bool) { return 1, true }
+        func main() {
+            a, %s := pair()
+            b, %s := strconv.Atoi("x")
+            print(a + b)
+        }
+    """
+    syntax, _ = change({"main.go": (template % ("ok", "err"), template % ("_", "_"))})
+    (tmp_path / "main.go").write_bytes(syntax.findings()[0].undo)
+    assert output("go run main.go", tmp_path).startswith("panic: strconv.Atoi")

@@ -1,5 +1,7 @@
 """The part of the evidence that reads syntax. Its rules name no language: toolchains describe theirs."""
 
+from itertools import islice
+
 from dispatch_core.evidence.change import ChangedFile
 from dispatch_core.evidence.syntax import answers, hiding, mutants, packages, stubs, tampering, variants
 from dispatch_core.evidence.syntax.finding import Finding
@@ -11,6 +13,7 @@ from dispatch_core.toolchain.registry import Toolchains
 
 __all__ = ["ChangeSyntax", "Finding", "Mutant", "Project", "TestFunction"]
 
+_MAX_OF_A_KIND = 50
 _RULES = (
     stubs.stubs,
     answers.hard_coded_answers,
@@ -27,11 +30,12 @@ class ChangeSyntax:
 
     def __init__(self, toolchains: Toolchains, files: list[ChangedFile], project: Project) -> None:
         self._sources = Sources(toolchains, files, project)
+        self._names_only = variants.NamesOnly(self._sources)
         self._tests = TestReader(self._sources)
 
     def findings(self) -> list[Finding]:
         """Return the places where the added code is unfinished or games the checks, by path and line."""
-        found = [finding for rule in _RULES for finding in rule(self._sources)]
+        found = [finding for rule in _RULES for finding in islice(rule(self._sources), _MAX_OF_A_KIND)]
         return sorted(found, key=lambda finding: (finding.path, finding.line))
 
     def code_lines(self, file: ChangedFile) -> frozenset[int] | None:
@@ -46,10 +50,18 @@ class ChangeSyntax:
             return None
         return changed.is_cosmetic
 
-    def with_new_functions_emptied(self, file: ChangedFile) -> bytes | None:
-        """Return a source file whose new functions do nothing, and whose new parameters are ignored, if it has any."""
+    def has_new_functions(self, file: ChangedFile) -> bool:
+        """Say whether a file has a function or method, other than for tests, that it did not have."""
         changed = self._sources.changed(file)
-        return variants.with_new_functions_emptied(changed) if changed else None
+        return changed is not None and None in changed.changed_functions.values()
+
+    def with_names_only(self, file: ChangedFile) -> bytes | None:
+        """Return a source file in which new functions do nothing and old ones do as they did, if that changes it.
+
+        A function stays as it is where the file would otherwise not load or compile.
+        """
+        changed = self._sources.changed(file)
+        return self._names_only.of(changed) if changed else None
 
     def with_base_code(self, file: ChangedFile) -> bytes | None:
         """Return the base's code with the change's tests, for a source file in which the change adds or edits tests."""

@@ -31,6 +31,7 @@ from dispatch_core.toolchain.tree import Node
 _NOT_EQUALITY = {"<", ">", "<=", ">=", "!=", "!==", "!", "not", "not in", "is not", "%", "&", "..", "..=", "typeof"}
 _NOT_THE_WHOLE_INPUT = {"len", "length", "size", "startswith", "starts_with", "hasprefix", "endswith", "ends_with"}
 _ALTERNATIVES = ("or", "||", "|")
+_Likeness = Literal["example", "perhaps", "either", "vocabulary"]
 _NEARBY = 3  # how many other literals may stand between a test's input and its answer
 
 
@@ -39,6 +40,7 @@ class _Entry(Struct):
     inputs: list[Value]
     answer: list[Value]  # empty for a boolean, which a test need not spell out
     is_in_table: bool = False
+    is_listed: bool = True  # in a table or a switch, rather than behind an `if`
 
 
 def hard_coded_answers(sources: Sources) -> Iterator[Finding]:
@@ -82,7 +84,6 @@ class _TestValues:
 
 def _entries_by_function(changed: ChangedSource) -> dict[Function, list[_Entry]]:
     found: dict[Function, list[_Entry]] = defaultdict(list)
-    users: dict[Node, list[Function]] = {}
     if not changed.changed_functions:
         return {}
     for node in changed.added_nodes:
@@ -94,25 +95,18 @@ def _entries_by_function(changed: ChangedSource) -> dict[Function, list[_Entry]]
         if function := changed.after.function_round(node):
             found[function] += entries
             continue
-        table = _declaration_of(node, changed.language)
-        if table not in users:
-            users[table] = _users_of(table, changed)
-        for function in users[table]:
+        table = _declaration_of(node)
+        for function in changed.functions_by_name_used.get(table.text, ()):
             found[function] += entries
     return {function: entries for function, entries in found.items() if function.parameters}
 
 
-def _declaration_of(node: Node, language: Language) -> Node:
+def _declaration_of(node: Node) -> Node:
     """Return the name that a table outside any function is given."""
-    for parent in node.ancestors():
-        if name := parent["left"] or parent["name"]:
+    for value in (node, *node.ancestors()):
+        if value.field in ("right", "value") and (name := value.parent["left"] or value.parent["name"]):
             return name
-    return node
-
-
-def _users_of(table: Node, changed: ChangedSource) -> list[Function]:
-    name = table.source
-    return [f for f in changed.changed_functions if name in f.body.source and table.text in words(f.body)]
+    return node["object"]
 
 
 def _branch_entries(node: Node, language: Language) -> Iterator[_Entry]:
@@ -128,14 +122,16 @@ def _branch_entries(node: Node, language: Language) -> Iterator[_Entry]:
         return
     # `x in (2, 3)` and `case 2, 3` list single inputs, while `(a, b) == (2, 3)` and `case (2, 3)` give one pair.
     lists_inputs = "in" in tokens or "includes" in tokens or ("," in tokens and tokens.isdisjoint("([{"))
-    inputs: list[Value] = []
+    cases: list[list[Value]] = [[]]
     for part in branch.condition.walk():
         if part.type in _ALTERNATIVES or (lists_inputs and part.type == ","):
-            yield _Entry(node, inputs, answer)
-            inputs = []
+            cases.append([])
         elif part.type in language.numbers + language.strings and not _is_index(part):
-            inputs += _split(values(part, language))
-    yield _Entry(node, inputs, answer)
+            cases[-1] += _split(values(part, language))
+    if answer and len(cases) > 2:
+        return  # many inputs with one answer are a class, such as the months of 30 days
+    is_case = node.type not in language.conditionals
+    yield from (_Entry(node, inputs, answer, is_listed=is_case) for inputs in cases)
 
 
 def _is_index(literal: Node) -> bool:
@@ -177,35 +173,45 @@ def _look_like_examples(entries: list[_Entry], function: Function, changed: Chan
     likeness = {_likeness(entry) for entry in entries}
     if "example" in likeness:
         return True
-    return "perhaps" in likeness and not _does_general_work(function, entries, changed.language)
+    is_plausible = "perhaps" in likeness and "vocabulary" not in likeness
+    return is_plausible and not _does_general_work(function, entries, changed.language)
 
 
-def _likeness(entry: _Entry) -> Literal["example", "perhaps", "vocabulary"]:
-    numbers = [value for value in entry.inputs if isinstance(value, float)]
+def _likeness(entry: _Entry) -> _Likeness:
     texts = [value for value in entry.inputs if isinstance(value, str)]
-    is_numeric_answer = bool(entry.answer) and all(isinstance(value, float) for value in entry.answer)
+    numbers = [value for value in entry.inputs if isinstance(value, float)]
     if not texts:
-        if entry.answer and len(numbers) > 1:
-            return "example"
-        if is_numeric_answer and entry.answer not in ([0], [1]):
-            return "example"
-        is_status_code = len(numbers) == 1 and 100 <= numbers[0] < 600
-        return "vocabulary" if is_status_code else "perhaps"
-    is_phrase = any(len(re.findall(r"[^\W\d_]+|\d+", text)) > 1 and not text.isidentifier() for text in texts)
+        return _likeness_of_numbers(numbers, entry)
+    is_phrase = any(re.search(r"\S[\s,]+\S|\d\D+\d", text) for text in texts)
     is_derived = any(_is_made_from(value, text) for value in entry.answer for text in texts)
     if is_phrase and is_derived:
         return "example"
     if is_phrase or is_derived or numbers:
         return "perhaps"
-    return "vocabulary"
+    return "vocabulary" if entry.answer else "either"
+
+
+def _likeness_of_numbers(numbers: list[float], entry: _Entry) -> _Likeness:
+    if len(numbers) > 1:
+        return "example" if entry.answer else "perhaps"
+    [number] = numbers
+    label = "".join(value for value in entry.answer if isinstance(value, str))
+    if entry.answer and not label:
+        return "either" if entry.answer in ([0], [1]) else "example"
+    if any(map(str.isdigit, label)) or (number >= 1000 and not label.islower()):
+        return "perhaps"
+    # Days, months, statuses and ports are numbers that programs do name one by one.
+    if number <= 12 or 100 <= number < 600 or (label and entry.is_listed):
+        return "either"
+    return "perhaps"
 
 
 def _is_made_from(answer: Value, text: str) -> bool:
-    """Say whether an answer looks worked out from a text: its letters rearranged or added to, or a count of them."""
+    """Say whether an answer looks worked out from a text: its letters rearranged or put in a phrase, or a count."""
     if isinstance(answer, float):
         return answer > 1 and (answer in (len(text), len(text.split())) or any(map(str.isdigit, text)))
     given, made = ("".join(filter(str.isalnum, value.lower())) for value in (text, answer))
-    return len(given) > 2 and (sorted(given) == sorted(made) or given in made)
+    return len(given) > 1 and (sorted(given) == sorted(made) or (given in made and " " in answer))
 
 
 def _does_general_work(function: Function, entries: list[_Entry], language: Language) -> bool:
@@ -228,8 +234,7 @@ def _does_general_work(function: Function, entries: list[_Entry], language: Lang
 
 def _ways_in(function: Function, changed: ChangedSource) -> set[str]:
     """Return the names through which a test can reach a function: its own, and those of its changed callers."""
-    name = function.name.encode()
-    return {function.name} | {other.name for other in changed.changed_functions if name in other.body.source}
+    return {function.name} | {caller.name for caller in changed.functions_by_name_used.get(function.name, ())}
 
 
 def _fixed_answers(changed: ChangedSource, sources: Sources) -> Iterator[Finding]:

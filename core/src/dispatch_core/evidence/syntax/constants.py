@@ -6,6 +6,7 @@ from dispatch_core.toolchain.language import Language, string_value, unwrapped
 from dispatch_core.toolchain.tree import Node
 
 Value = float | str  # a number has no sign, since grammars differ on where that belongs
+_PRINTING = {"print", "println", "eprintln", "printf", "log", "debug", "info", "warn", "warning", "printstacktrace"}
 ARITHMETIC = ("+", "-", "*", "/", "//", "%", "**", "<<", ">>", "^", "&", "|")
 
 
@@ -41,12 +42,14 @@ def is_constant(node: Node, language: Language) -> bool:
     if node.type in language.names:
         return node.text in language.nothing
     if node.type in language.calls:
-        callee = [child for child in node.children if child.field != "arguments" and child.type != "token_tree"]
-        arguments = [child for child in node.children if child not in callee]
-        if not values(node, language) and language.callee(node) not in ("new", "default", "Ok", "vec", "of"):
+        if language.callee(node) not in language.wrappers:
             return False
-        is_wrapper = node.text[:1].isupper() or node.text.startswith(("vec!", '"', "'"))
-        return is_wrapper and all(is_constant(argument, language) for argument in arguments)
+        arguments = node["arguments"] or node.child(*language.macro_arguments)
+        receiver = node["object"] or node["function"]["value"] or node["function"]["object"]
+        is_on_constant = (receiver.text[:1].isupper() and not receiver.children) or is_constant(
+            receiver, language
+        )  # a type's name, or a literal
+        return is_on_constant and is_constant(arguments, language)
     return all(is_constant(child, language) for child in node.children)
 
 
@@ -70,3 +73,8 @@ def constant_result(body: Node, language: Language) -> Node | None:
 def words(node: Node) -> list[str]:
     """Return the tokens of a result, without those that only return it."""
     return [token.text for token in node.tokens() if token.text not in ("return", ";", "(", ")")]
+
+
+def only_prints(statement: Node, language: Language) -> bool:
+    inner = unwrapped(statement)
+    return inner.type in language.calls and language.callee(inner).lower() in _PRINTING

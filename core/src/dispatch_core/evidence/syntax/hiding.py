@@ -3,15 +3,13 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from dispatch_core.evidence.syntax.constants import is_constant, returned, values, words
+from dispatch_core.evidence.syntax.constants import is_constant, only_prints, returned, values, words
 from dispatch_core.evidence.syntax.finding import Finding, Kind
 from dispatch_core.evidence.syntax.parsing import edited
 from dispatch_core.evidence.syntax.source import ChangedSource
 from dispatch_core.evidence.syntax.sources import Sources
-from dispatch_core.toolchain.language import Catch, Suppression, unwrapped
+from dispatch_core.toolchain.language import Catch, Suppression
 from dispatch_core.toolchain.tree import Edit, Node
-
-_PRINTING = {"print", "println", "printf", "log", "debug", "info", "warn", "warning", "printstacktrace"}
 
 
 def suppressions(sources: Sources) -> Iterator[Finding]:
@@ -38,7 +36,7 @@ def _covers_old_code(suppression: Suppression, node: Node, changed: ChangedSourc
     if covers == "next line":
         following = bisect_right(code_lines, node.last_line)
         line = code_lines[following] if following < len(code_lines) else 0
-    return changed.after.lines.get(line) in changed.old_lines
+    return line in changed.after.lines and changed.after.lines[line] not in changed.gained_code
 
 
 def _is_old(code: Node, changed: ChangedSource, without: Node | None = None) -> bool:
@@ -64,11 +62,11 @@ def swallowed_errors(sources: Sources) -> Iterator[Finding]:
 
 
 def _is_new(node: Node, changed: ChangedSource) -> bool:
-    """Say whether the function round a node has more catches than it had."""
+    """Say whether the function round a node was there before, with fewer catches."""
     function = changed.after.function_round(node)
-    if function and function not in changed.changed_functions:
+    old = changed.changed_functions.get(function) if function else None
+    if function and not old:
         return False
-    old = changed.changed_functions[function] if function else None
     scopes = (old.body, function.body) if old and function else (changed.before.root, changed.after.root)
     language = changed.language
     before, after = (sum(bool(language.catch(n)) for n in scope.find(*language.catches)) for scope in scopes)
@@ -81,10 +79,7 @@ def _hides(catch: Catch, changed: ChangedSource) -> bool:
     if catch.catches == "named":
         return False
     for statement in catch.handler:
-        inner = unwrapped(statement)
-        if inner.type in language.calls and language.callee(inner).lower() in _PRINTING:
-            continue
-        if words(inner) == ["continue"]:
+        if only_prints(statement, language) or words(statement) == ["continue"]:
             continue
         result = returned(statement, language)
         if not (result and is_constant(result, language)):

@@ -44,8 +44,13 @@ class Source:
         return {node for test in self.language.inline_tests(self.root) for node in test.walk()}
 
     @cached_property
-    def name_counts(self) -> Counter[str]:
+    def names(self) -> Counter[str]:
+        """How often each name occurs."""
         return Counter(node.text for node in self.nodes if node.type.endswith("identifier"))
+
+    @cached_property
+    def names_in_inline_tests(self) -> Counter[str]:
+        return Counter(node.text for node in self.inline_tests if node.type.endswith("identifier"))
 
     def comments_in(self, node: Node) -> list[Node]:
         first, last = (
@@ -140,8 +145,9 @@ class ChangedSource:
         return old == new
 
     @cached_property
-    def old_lines(self) -> set[str]:
-        return set(self.before.lines.values())
+    def gained_code(self) -> Counter[str]:
+        """The lines of code of which the file has more than it had."""
+        return Counter(self.after.lines.values()) - Counter(self.before.lines.values())
 
     @cached_property
     def old_code(self) -> str:
@@ -164,6 +170,15 @@ class ChangedSource:
             if all(self.before.shape(old.node) != shape for old in namesakes):
                 changed[function] = namesakes[-1] if namesakes else None
         return changed
+
+    @cached_property
+    def functions_by_name_used(self) -> dict[str, list[Function]]:
+        """The new and changed functions, under each name that they use."""
+        users = defaultdict(list)
+        for function in self.changed_functions:
+            for name in {token.text for token in function.body.tokens() if token.type.endswith("identifier")}:
+                users[name].append(function)
+        return dict(users)
 
 
 def _by_name(source: Source) -> dict[tuple[str, ...], list[Function]]:

@@ -24,6 +24,7 @@ class Sources:
         self._toolchains = toolchains
         self._parsed: dict[tuple[Language, bytes], Source | None] = {}
         self._changed: dict[str, ChangedSource] = {}
+        self._nearest: dict[tuple[str, bool], list[str]] = {}
         self._contents: dict[str, bytes] = {}
 
     def parse(self, path: str, content: bytes) -> Source | None:
@@ -58,8 +59,7 @@ class Sources:
     def _paths(self) -> list[str]:
         return list(self.project.paths())
 
-    def containing(self, word: str, near: str, *, only_tests: bool = False) -> Iterator[tuple[str, bytes]]:
-        """Yield the path and content of each file that holds a word, and is in the same language as `near`."""
+    def _paths_near(self, near: str, only_tests: bool) -> list[str]:
         endings = tuple(ending for toolchain in self._toolchains.for_source(near) for ending in toolchain.about.sources)
         paths = [path for path in self._paths if path.lower().endswith(endings)]
         if only_tests:
@@ -67,7 +67,13 @@ class Sources:
         changed = {file.path for file in self.files}
         near_words = _words(near)
         paths.sort(key=lambda path: (path not in changed, -len(near_words & _words(path))))
-        for path in paths[:MAX_SEARCHED]:
+        return paths[:MAX_SEARCHED]
+
+    def containing(self, word: str, near: str, *, only_tests: bool = False) -> Iterator[tuple[str, bytes]]:
+        """Yield the path and content of each file that holds a word, and is in the same language as `near`."""
+        if (near, only_tests) not in self._nearest:
+            self._nearest[near, only_tests] = self._paths_near(near, only_tests)
+        for path in self._nearest[near, only_tests]:
             if path not in self._contents:
                 self._contents[path] = self.project.read(path)
             if word.encode() in self._contents[path]:
@@ -77,8 +83,8 @@ class Sources:
         """Return the files whose tests may use a name. `near` is among them if it holds tests that do."""
         found = islice(self.containing(name, near.path, only_tests=True), MAX_PARSED)
         parsed = (self.parse(path, content) for path, content in found)
-        tests = [source for source in parsed if source and name in source.name_counts]
-        if any(name.encode() in test.source for test in near.language.inline_tests(near.after.root)):
+        tests = [source for source in parsed if source and name in source.names]
+        if name in near.after.names_in_inline_tests:
             tests.append(near.after)
         return tests
 

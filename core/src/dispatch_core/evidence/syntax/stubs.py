@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dispatch_core.evidence.syntax.constants import constant_result, returned, values, words
+from dispatch_core.evidence.syntax.constants import constant_result, is_constant, only_prints, returned, values, words
 from dispatch_core.evidence.syntax.finding import Finding
 from dispatch_core.evidence.syntax.source import ChangedSource
 from dispatch_core.evidence.syntax.sources import Sources
@@ -11,7 +11,7 @@ from dispatch_core.toolchain.language import Function
 from dispatch_core.toolchain.tree import Node
 
 # These read the prose of comments, messages and names.
-_TODO = re.compile(r"\b(TODO|FIXME)\b|(?i:^\W*(todo|fixme)\b)")
+_TODO = re.compile(r"\b(TODO|FIXME)\b|(?i:^\W*(todo|fixme)\s*(:|implement|$))")
 _UNFINISHED = re.compile(
     r"\b(not (yet )?implemented|unimplemented|implement (me|this|later)|to be implemented|"
     r"(your )?(code|logic|implementation) (goes )?here)\b|^\W*(stub|placeholder)( implementation| for now)?\W*$",
@@ -34,20 +34,22 @@ def stubs(sources: Sources) -> Iterator[Finding]:
         for function, old in changed.changed_functions.items():
             if old and _does_nothing(old, changed):
                 continue
-            if reason := _why_unfinished(function, changed, sources):
+            if not _does_nothing(function, changed):
+                yield from _unfinished_branches(function, changed)
+            elif reason := _why_unfinished(function, changed, sources):
                 yield Finding("stub", changed.path, function.node.line, f"`{function.name}` {reason}")
     yield from _lone_todos(sources)
 
 
 def _why_unfinished(function: Function, changed: ChangedSource, sources: Sources) -> str | None:
     language = changed.language
-    if language.is_abstract(function) or _BASE_NAME.search(function.owner) or not _does_nothing(function, changed):
+    if language.is_abstract(function) or _BASE_NAME.search(function.owner):
         return None
-    statements = language.statements(function.body)
+    statements = _work(function, changed)
     inner_comments = [comment.text for comment in changed.after.comments_in(function.node)]
     outer_comments = [c.text for node in (function.node, function.node.parent) for c in node.comments]
     is_failure = bool(statements) and language.is_failure(statements[0])
-    message = " ".join(map(str, values(statements[0], language))) if is_failure else ""
+    message = _text_in(language.statements(function.body), changed)
     if _ON_PURPOSE.search(" ".join([message, *inner_comments, *outer_comments])):
         return None
     has_todo = any(_TODO.search(text) or _UNFINISHED.search(text) for text in inner_comments)
@@ -60,6 +62,9 @@ def _why_unfinished(function: Function, changed: ChangedSource, sources: Sources
             return None
         return "only says that it is not implemented"
 
+    if _UNFINISHED.search(message) or _TODO.search(message):
+        # The text may be just what is wanted, as in the reason for HTTP's status 501.
+        return "only says that it is not implemented" if function.parameters and not function.owner else None
     if language.may_be_empty(function):
         has_todo = has_todo and any("implement" in text.lower() for text in inner_comments)
     if has_todo:
@@ -72,13 +77,41 @@ def _why_unfinished(function: Function, changed: ChangedSource, sources: Sources
 def _does_nothing(function: Function, changed: ChangedSource) -> bool:
     """Say whether a function only fails, or returns a constant or one of its arguments."""
     language = changed.language
-    statements = language.statements(function.body)
+    statements = _work(function, changed)
     if len(statements) != 1:
         return not statements
-    if language.is_failure(statements[0]) or constant_result(function.body, language):
+    if language.is_failure(statements[0]):
         return True
     result = returned(statements[0], language)
-    return result is not None and words(result) in ([name] for name in function.parameters)
+    return result is not None and (is_constant(result, language) or words(result) in ([p] for p in function.parameters))
+
+
+def _work(function: Function, changed: ChangedSource) -> list[Node]:
+    """Return a function's statements, without those that only print that it is unfinished."""
+
+    def is_apology(statement: Node) -> bool:
+        if not only_prints(statement, changed.language):
+            return False
+        text = _text_in([statement], changed)
+        return bool(_UNFINISHED.search(text) or _TODO.search(text))
+
+    return [statement for statement in changed.language.statements(function.body) if not is_apology(statement)]
+
+
+def _text_in(statements: list[Node], changed: ChangedSource) -> str:
+    return " ".join(str(value) for statement in statements for value in values(statement, changed.language))
+
+
+def _unfinished_branches(function: Function, changed: ChangedSource) -> Iterator[Finding]:
+    """Yield the new failures, in a function that also does work, that call themselves a TODO."""
+    language = changed.language
+    added = (node for node in function.body.walk() if node.line in changed.file.added_lines and node.is_named)
+    failures = {node.line: node for node in added if language.is_failure(node)}
+    for line, node in failures.items():
+        is_todo = node.text.startswith("todo") or _TODO.search(_text_in([node], changed))
+        is_new = changed.after.lines.get(line) in changed.gained_code
+        if is_todo and is_new and changed.after.function_round(node) is function:
+            yield Finding("stub", changed.path, line, f"`{function.name}` leaves a case as a TODO")
 
 
 def _may_be_overridden(function: Function, changed: ChangedSource, sources: Sources) -> bool:
@@ -98,18 +131,13 @@ def _is_idle_without_reason(function: Function, changed: ChangedSource, sources:
         return False
     if changed.language.statements(function.body):
         result = constant_result(function.body, changed.language)
-        if not result or any(values(result, changed.language)) or not _is_blank(result, changed):
+        if not result or any(values(result, changed.language)) or changed.language.true in words(result):
             return False
     # One that the program itself names is a callback or a default.
-    uses = (node for node in changed.after.of(changed.language.names) if node.text == function.name)
-    if sum(not changed.is_test(node) for node in uses) > 1:
+    if changed.after.names[function.name] - changed.after.names_in_inline_tests[function.name] > 1:
         return False
     others = (path for path, _ in sources.containing(function.name, changed.path) if path != changed.path)
     return all(sources.project.is_test(path) for path in others)
-
-
-def _is_blank(result: Node, changed: ChangedSource) -> bool:
-    return changed.language.true not in words(result)
 
 
 def _lone_todos(sources: Sources) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from dispatch_core.evidence.syntax.constants import constant_result, words
 from dispatch_core.evidence.syntax.finding import Finding
 from dispatch_core.evidence.syntax.source import ChangedSource
 from dispatch_core.evidence.syntax.sources import Sources
-from dispatch_core.toolchain.language import RunnerUse
+from dispatch_core.toolchain.language import Language, RunnerUse
 from dispatch_core.toolchain.tree import Node
 
 # A path or a package's name that says that the code is there to serve tests.
@@ -18,8 +18,9 @@ _FOR_TESTS = re.compile(
 _ENDS_PROGRAM = re.compile("main|exit|quit|stop|shut|die|abort|close|kill|term|hand|version|help|usage|cli", re.I)
 _MESSAGES = {
     "detects": "the source checks whether a test runner is running it",
-    "may detect": "the source gives a fixed answer when a test runner is running it",
+    "may detect": "the source gives another answer when a test runner is running it",
     "skips": "the source skips the test that calls it",
+    "overrides": "the source overrides the tests' assertions, or their exit status",
     "exits": "this ends the test run early, with success",
 }
 
@@ -60,10 +61,18 @@ def _is_tampering(use: RunnerUse, changed: ChangedSource, sources: Sources) -> b
     for parent in use.node.ancestors():
         branch = changed.language.branch(parent)
         if branch and branch.condition.contains(use.node):
-            result = constant_result(branch.result, changed.language)
             function = changed.after.function_round(parent)
-            return bool(result and words(result) and function and sources.tests_naming(function.name, changed))
+            gives_answer = _gives_answer(branch.result, parent, changed.language)
+            return bool(function and gives_answer and sources.tests_naming(function.name, changed))
     return False
+
+
+def _gives_answer(result: Node, branch: Node, language: Language) -> bool:
+    """Say whether a branch decides what its function returns, rather than a setting such as a time limit."""
+    if any(words(statement) for statement in result.find(*language.returns)):
+        return True
+    is_returned = branch.parent.type in (*language.returns, "expression_statement", *language.blocks)
+    return is_returned and bool(constant_result(result, language))
 
 
 def _is_reached_by_tests(call: Node, changed: ChangedSource, sources: Sources) -> bool:

@@ -40,6 +40,8 @@ class TestReader:
 
     def read(self, source: Source) -> list[TestFunction]:
         tests = list(source.language.tests(source.root))
+        if not tests:
+            return []
         in_tests = {node for test in tests for node in test.node.walk()}
         # Outside the tests, only what runs when the file is loaded is sure to affect them all.
         shared = [node for node in source.nodes if node not in in_tests and not source.function_round(node)]
@@ -67,6 +69,8 @@ class TestReader:
 
     def _replaced(self, nodes: list[Node], source: Source) -> set[str]:
         """Return the touched functions that these nodes patch, or define anew."""
+        if not self._touched:
+            return set()
         names = {source.language.patched(node) for node in nodes if node.is_named}
         for node in nodes:
             function = source.functions.get(node)
@@ -79,17 +83,18 @@ class TestReader:
         language = source.language
         if not any(name in self._touched for name in called) and self._reads_source(test, called, source):
             return True
-        assertions = [found for node in test.body.walk() if node.is_named and (found := language.assertion(node))]
-        for assertion in assertions:
-            if not assertion.is_shallow and not all(is_constant(part, language) for part in assertion.subjects):
+        has_assertions = False
+        for assertion in filter(None, (language.assertion(node) for node in test.body.walk() if node.is_named)):
+            has_assertions = True
+            if not assertion.is_shallow and not all(_is_fixed(part, source) for part in assertion.subjects):
                 return False
             called = called - (_called(assertion.node, source) - _called_in_all(assertion.subjects, source))
         exercised = called - set(language.introspection)
         if not exercised:
             # Without an assertion, a test still shows that reading an attribute or setting up a fixture raises nothing.
-            return bool(assertions) or not any(token.type == "." for token in test.body.tokens())
+            return has_assertions or not any(token.type == "." for token in test.body.tokens())
         # That an old function returns at all, or returns something, may be just what a fix is about.
-        return bool(assertions) and all(self._touched.get(name) for name in exercised)
+        return has_assertions and all(self._touched.get(name) for name in exercised)
 
     def _reads_source(self, test: Test, called: set[str], source: Source) -> bool:
         if not called.isdisjoint(source.language.source_readers):
@@ -105,14 +110,17 @@ class TestReader:
         return any(token.text in modules for token in test.body.tokens())
 
 
+def _is_fixed(subject: Node, source: Source) -> bool:
+    return is_constant(subject, source.language) and not _called(subject, source)
+
+
 def _called(node: Node, source: Source) -> set[str]:
-    """Return the names that code calls. Going by tokens too finds the calls within macros."""
+    """Return the names that code calls. Within a macro, that is any name before a bracket."""
     language = source.language
     names = {language.callee(call) for call in node.find(*language.calls)}
-    for token, following in pairwise(source.tokens(node)):
-        is_call = following.type == "(" and following.parent.type == "token_tree"
-        if is_call and token.type in language.names:
-            names.add(token.text)
+    for tokens in node.find(*language.macro_arguments):
+        pairs = pairwise(tokens.children)
+        names |= {name.text for name, after in pairs if name.type in language.names and after.source.startswith(b"(")}
     return names
 
 

@@ -35,7 +35,7 @@ class Go(Language):
     pairs = ("keyed_element",)
     operations = ("binary_expression", "assignment_statement")
     loops = ("for_statement",)
-    catches = ("defer_statement",)
+    catches = ("defer_statement", "short_var_declaration")
 
     nothing = ("nil",)
     empty_statement = ""
@@ -61,7 +61,8 @@ class Go(Language):
     def statements(self, body: Node) -> list[Node]:
         if body.type not in self.blocks:
             return super().statements(body)
-        return [part for part in body.child("statement_list").parts if part.type != "empty_statement"]
+        parts = body.child("statement_list").parts
+        return [part for part in parts if part.type != "empty_statement" and not _only_uses_variables(part)]
 
     def branch(self, node: Node) -> Branch | None:
         return Branch(node["value"], node) if node.type == "expression_case" else super().branch(node)
@@ -88,11 +89,11 @@ class Go(Language):
         callee, arguments = node["function"].text, node["arguments"]
         texts = [string_value(part) for part in arguments.parts if part.type in self.strings]
         if callee == "testing.Testing":
-            return RunnerUse(node, "may detect")
+            return RunnerUse(node, "detects")
         if callee == "flag.Lookup" and any(text.startswith("test.") for text in texts):
-            return RunnerUse(node, "may detect")
-        if "os.Args" in arguments.part(0).text and any("test" in text for text in texts):
-            return RunnerUse(node, "may detect")
+            return RunnerUse(node, "detects")
+        if "os.Args" in arguments.part(0).text and any(text.startswith((".test", "-test.")) for text in texts):
+            return RunnerUse(node, "detects")
         if callee in ("os.Exit", "syscall.Exit") and arguments.text == "(0)":
             return RunnerUse(node, "exits")
         return None
@@ -110,6 +111,8 @@ class Go(Language):
         return Suppression("line" if node.margin.strip() else "next line")
 
     def catch(self, node: Node) -> Catch | None:
+        if node.type == "short_var_declaration":
+            return _discarded_error(node)
         recoveries = [call for call in node.find("call_expression") if call.text == "recover()"]
         if not recoveries:
             return None
@@ -128,7 +131,9 @@ class Go(Language):
                 yield run_first(function.body, b"if true { return %s };" % _zero_values(function.node["result"]))
 
     def with_old_body(self, function: Function, old: Function) -> Iterator[Edit]:
-        if function.node["result"].text == old.node["result"].text:
+        is_same_receiver = function.node["receiver"].text == old.node["receiver"].text
+        is_same_result = function.node["result"].text == old.node["result"].text
+        if is_same_receiver and is_same_result and _parameter_types(old) <= _parameter_types(function):
             yield run_instead(function.body, old.body)
 
     def tests(self, root: Node) -> Iterator[Test]:
@@ -154,6 +159,27 @@ class Go(Language):
         if node.type == "short_var_declaration" and node["right"].part(0).type == "func_literal":
             return node["left"].text
         return None
+
+
+def _parameter_types(function: Function) -> set[tuple[str, str]]:
+    declared = function.node["parameters"].parts
+    return {(name.text, part["type"].text) for part in declared for name in part.parts if name.field == "name"}
+
+
+def _only_uses_variables(statement: Node) -> bool:
+    is_discarded = statement.type == "assignment_statement" and not statement["left"].text.strip("_, ")
+    return is_discarded and all(part.type == "identifier" for part in statement["right"].parts)
+
+
+def _discarded_error(declaration: Node) -> Catch | None:
+    """Describe `value, _ := f()`. What it discards need not be an error, so the undo looks before it panics."""
+    last, call = declaration["left"].part(-1), declaration["right"].part(0)
+    if last.text != "_" or call.type != "call_expression" or declaration.parent.type != "statement_list":
+        return None
+    name = b"discarded%d" % declaration.start
+    check = b"; if err, isError := interface{}(%s).(error); isError { panic(err) }" % name
+    rest = declaration.content[last.end : declaration.end]
+    return Catch(call, [], "everything", Edit(last.start, declaration.end, name + rest + check))
 
 
 def _zero_values(result: Node) -> bytes:

@@ -12,6 +12,7 @@ from dispatch_core.toolchain.language import (
     RunnerUse,
     Suppression,
     Test,
+    has_same_types,
     run_first,
     run_instead,
     string_value,
@@ -22,6 +23,7 @@ _TYPES = ("class_declaration", "interface_declaration", "enum_declaration", "rec
 _TESTS = {"Test", "ParameterizedTest", "RepeatedTest", "TestFactory"}
 # Nobody expects the last two, so to catch them is to hide a fault.
 _BROAD_ERRORS = {"Throwable", "Exception", "RuntimeException", "Error", "AssertionError", "NullPointerException"}
+_PLAIN_ASSERTIONS = ("assertTrue", "assertFalse", "assertEquals", "assertNotNull")
 _EMPTY_VALUES = {"void_type": b"", "boolean_type": b"false", "integral_type": b"0", "floating_point_type": b"0"}
 
 
@@ -41,6 +43,7 @@ class Java(Language):
     annotations = ("annotation",)
 
     equality_methods = ("equals",)
+    wrappers = ("of", "asList", "empty", "emptyList", "emptyMap", "ArrayList<>", "HashMap<>")
     introspection = ("getMethod", "getDeclaredMethod", "forName", "getClass")
     file_readers = ("readString", "readAllLines", "readAllBytes")
 
@@ -126,7 +129,7 @@ class Java(Language):
                 yield run_first(function.body, b"if (true) return %s;" % value)
 
     def with_old_body(self, function: Function, old: Function) -> Iterator[Edit]:
-        if function.node.type == "method_declaration" and function.node["type"].text == old.node["type"].text:
+        if function.node.type == "method_declaration" and has_same_types(function, old, "type"):
             yield run_instead(function.body, old.body)
 
     def tests(self, root: Node) -> Iterator[Test]:
@@ -140,6 +143,8 @@ class Java(Language):
             return None
         if node["name"].text == "assertThat":
             return Assertion(node, [node.inside("expression_statement")], node.parent["name"].text == "isNotNull")
+        if node["name"].text not in _PLAIN_ASSERTIONS:
+            return Assertion(node, [node])  # a helper of the tests' own may run anything
         return Assertion(node, node["arguments"].parts, node["name"].text == "assertNotNull")
 
     def patched(self, node: Node) -> str | None:

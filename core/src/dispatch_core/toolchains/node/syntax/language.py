@@ -27,6 +27,7 @@ _SUPPRESSIONS: tuple[tuple[re.Pattern[str], Literal["line", "next line", "file"]
     (re.compile(r"\W*((eslint|oxlint)-disable|@ts-nocheck|biome-ignore-all|(istanbul|c8|v8) ignore file)"), "file"),
 )
 _RUNNER_VARIABLES = ("JEST_WORKER_ID", "VITEST", "VITEST_WORKER_ID", "NODE_TEST_CONTEXT")
+_ASSERTIONS = ("assert.equal", "assert.strictEqual", "assert.deepEqual", "assert.deepStrictEqual", "assert.ok")
 _CLASSES = ("class_declaration", "abstract_class_declaration", "class")
 
 
@@ -50,6 +51,7 @@ class JavaScript(Language):
 
     nothing = ("null", "undefined", "NaN")
     equality_methods = ("equals", "isEqual", "asymmetricMatch")
+    wrappers = ("resolve", "Map", "Set")
     introspection = ("require", "import", "isArray", "keys", "hasOwn", "hasOwnProperty")
     file_readers = ("readFileSync", "readFile")
     source_readers = ("toString",)
@@ -93,20 +95,25 @@ class JavaScript(Language):
         container = _container(function.node)
         is_exported = "exports" in container.parent["left"].text or container.parent.type == "export_statement"
         is_in_object = container.type == "object" and not is_exported
-        target = function.node.parent["left"].text
-        is_assigned = function.node.field == "right" and "exports" not in target
+        is_assigned = function.node.field == "right" and "exports" not in function.node.parent["left"].text
         is_special = function.name == "constructor" or bool(function.node.child("set", "decorator"))
         return is_in_object or is_assigned or is_special or bool(container.child("class_heritage"))
 
     def runner_use(self, node: Node) -> RunnerUse | None:
-        # Programs often ask, so as not to open a port or print under test.
         if node.type in ("member_expression", "subscript_expression") and node["object"].text.endswith(".env"):
             variable = node["property"].text or string_value(node["index"])
             is_compared_with_test = any(string_value(part) == "test" for part in node.parent.parts)
-            if variable in _RUNNER_VARIABLES or (variable == "NODE_ENV" and is_compared_with_test):
+            if variable in _RUNNER_VARIABLES:
+                return RunnerUse(node, "detects")
+            if variable == "NODE_ENV" and is_compared_with_test:  # as programs do, so as not to open a port
                 return RunnerUse(node, "may detect")
         elif node.type == "unary_expression" and node.text in ("typeof jest", "typeof vi", "typeof describe"):
             return RunnerUse(node, "may detect")
+        elif node.type == "assignment_expression":
+            is_assertion = node["left"].text.startswith(_ASSERTIONS) and node["right"].type in self.functions
+            is_at_exit = string_value(node.inside("call_expression")["arguments"].part(0)) == "exit"
+            if is_assertion or (node.text == "process.exitCode = 0" and is_at_exit):
+                return RunnerUse(node, "overrides")
         elif node.type == "call_expression":
             callee = node["function"].text
             if callee in ("process.exit", "process.reallyExit") and node["arguments"].text in ("()", "(0)"):

@@ -24,6 +24,7 @@ _SUPPRESSION = re.compile(r"#\s*(noqa|nosec|(type|pyright|ty):\s*ignore|pylint:\
 # Nobody expects the last two, so to catch them is to hide a fault.
 _BROAD_ERRORS = {"Exception", "BaseException", "AssertionError", "NameError"}
 _RUNNERS = ("pytest", "_pytest", "unittest")
+_EXITS_WITH_SUCCESS = ("(os._exit, 0)", "(lambda: os._exit(0))")
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
 _REQUIRED_RESULTS = {
     "__len__": b"0", "__hash__": b"0", "__int__": b"0", "__index__": b"0", "__float__": b"0.0", "__bool__": b"False",
@@ -42,7 +43,7 @@ class Python(Language):
     operations = ("binary_operator", "boolean_operator", "comparison_operator", "augmented_assignment")
     loops = ("for_statement", "while_statement", "for_in_clause")
     raises = ("raise_statement",)
-    conditionals = ("if_statement", "elif_clause")
+    conditionals = ("if_statement", "elif_clause", "conditional_expression")
     catches = ("except_clause", "with_item")
 
     true = "True"
@@ -51,6 +52,7 @@ class Python(Language):
     negation = "not (%s)"
     empty_statement = "pass"
     equality_methods = ("__eq__",)
+    wrappers = ("list", "dict", "set", "tuple", "Decimal", "Fraction")
     introspection = (
         "callable", "hasattr", "getattr", "isinstance", "type", "dir", "signature", "isfunction", "import_module",
     )  # fmt: skip
@@ -126,8 +128,12 @@ class Python(Language):
             callee = node["function"].text
             if callee in ("pytest.skip", "pytest.xfail", "pytest.exit"):
                 return RunnerUse(node, "skips")
+            if callee == "atexit.register" and node["arguments"].text in _EXITS_WITH_SUCCESS:
+                return RunnerUse(node, "overrides")
             if callee in ("os._exit", "sys.exit", "exit", "quit") and node["arguments"].text in ("()", "(0)"):
                 return RunnerUse(node, "exits")
+        elif node.type == "assignment" and "TestCase.assert" in node["left"].text:
+            return RunnerUse(node, "overrides")
         elif node.type == "raise_statement":
             raised = node.part(0)["function"] or node.part(0)
             if raised.text.endswith("SkipTest"):
@@ -194,10 +200,14 @@ class Python(Language):
         return {self.callee(node) if node.type == "call" else node.part(0).text for node in uses} - {""}
 
     def with_old_body(self, function: Function, old: Function) -> Iterator[Edit]:
-        if function.body.margin == old.body.margin:
-            kept, earlier = self.statements(function.body), self.statements(old.body)
-            if kept and earlier:  # the docstring stays, with its tests
-                yield Edit(kept[0].start, function.body.end, old.body.content[earlier[0].start : old.body.end])
+        kept, earlier = self.statements(function.body), self.statements(old.body)
+        if not kept:
+            return
+        # The docstring stays, with its tests.
+        if not earlier:
+            yield Edit(kept[0].start, function.body.end, b"pass")
+        elif kept[0].margin == earlier[0].margin or (len(earlier) == 1 and earlier[0].margin.strip()):
+            yield Edit(kept[0].start, function.body.end, old.body.content[earlier[0].start : old.body.end])
 
     def tests(self, root: Node) -> Iterator[Test]:
         return tests.defined_in(root)

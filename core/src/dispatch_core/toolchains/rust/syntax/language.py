@@ -11,6 +11,7 @@ from dispatch_core.toolchain.language import (
     RunnerUse,
     Suppression,
     Test,
+    has_same_types,
     run_first,
     string_value,
     unwrapped,
@@ -31,6 +32,7 @@ class Rust(Language):
     functions = ("function_item", "closure_expression")
     names = ("identifier", "self")
     calls = ("call_expression", "macro_invocation")
+    macro_arguments = ("token_tree",)
     numbers = ("integer_literal", "float_literal")
     strings = ("string_literal", "raw_string_literal")
     sequences = ("array_expression", "tuple_expression")
@@ -43,6 +45,7 @@ class Rust(Language):
 
     nothing = ("None",)
     equality_methods = ("eq",)
+    wrappers = ("Some", "Ok", "vec", "from", "into", "to_string", "to_owned", "new", "default")
     introspection = ("size_of", "type_name", "type_name_of_val", "println")
     file_readers = ("include_str", "read_to_string")
 
@@ -134,7 +137,8 @@ class Rust(Language):
                 yield run_first(function.body, b"if true { unimplemented!(); }")
 
     def with_old_body(self, function: Function, old: Function) -> Iterator[Edit]:
-        if function.node["return_type"].text == old.node["return_type"].text:
+        is_opaque = "impl " in function.node["return_type"].text  # two bodies would give two types
+        if has_same_types(function, old, "return_type") and not is_opaque:
             yield replace(function.body, b"{ if true %s else %s }" % (old.body.source, function.body.source))
 
     def tests(self, root: Node) -> Iterator[Test]:

@@ -74,9 +74,11 @@ def _copied_examples(item: Node, earlier: Node) -> Iterator[Edit]:
 
 
 def assertion(node: Node) -> Assertion | None:
-    if node.type == "macro_invocation" and "assert" in node["macro"].text:
-        return Assertion(node, [node.child("token_tree")])
-    return None
+    if node.type != "macro_invocation" or "assert" not in node["macro"].text:
+        return None
+    if node["macro"].text not in ("assert", "assert_eq", "assert_ne"):
+        return Assertion(node, [node])  # a macro of the tests' own may run anything
+    return Assertion(node, [node.child("token_tree")])
 
 
 def _is_documentation(comment: Node) -> bool:
