@@ -75,7 +75,7 @@ def test_a_key_can_be_stored_but_never_read_and_a_model_chosen(machine, dashboar
 
     card.get_by_label("Model", exact=True).fill("4.5")
     page.keyboard.press("Enter")
-    expect(card).to_contain_text("comments were dropped")
+    expect(card).to_contain_text("Saved.")
     config = tomllib.loads((machine.state / "config.toml").read_text())
     assert config == {"retries": 1, "backends": {"sh": {"model": "4.5"}}}
 

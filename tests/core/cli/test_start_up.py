@@ -1,0 +1,28 @@
+"""A command imports only what it needs."""
+
+import sys
+
+import pytest
+
+from harness.machine import DISPATCH
+
+
+@pytest.mark.parametrize("arguments", [["sessions"], ["show", "--help"], ["diff", "--help"]], ids=" ".join)
+def test_a_command_that_only_reads_does_not_load_what_starts_a_run(machine, arguments):
+    imported = machine.dispatch(*arguments, env={"PYTHONVERBOSE": "1"}).stderr
+    assert "import 'dispatch_core.operations.reading'" in imported
+    for heavy in ("dispatch_core.api", "dispatch_core.operations.starting", "dispatch_core.engine.supervisor"):
+        assert f"import '{heavy}'" not in imported
+
+
+def test_a_run_imports_only_its_own_backend_and_a_list_no_engine(machine):
+    def imported(*arguments):
+        done = machine.execute([sys.executable, "-v", DISPATCH, *arguments])
+        logs = "".join(path.read_text() for path in sorted(machine.state.glob("sessions/*/supervisor.log"))[-1:])
+        return done.stderr + (logs if "run" in arguments else "")
+
+    machine.run("true")
+    modules = imported("run", "sh", "true")
+    assert "import 'standin_backend'" in modules
+    assert not any(f"import '{name}'" in modules for name in ("dispatch_codex", "keyring", "genai_prices"))
+    assert "import 'dispatch_core.engine'" not in imported("sessions")
