@@ -132,6 +132,8 @@ def test_balance_shows_money_bars_resets_and_age(machine, provider):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         env = {"DISPATCH_ACME2_BASE_URL": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+        for backend in ("acme", "acme2"):
+            machine.dispatch("auth", "set", backend, stdin=KEY, env=env)
         text = machine.dispatch("balance", "acme", "acme2", env=env).stdout
     for expected in (
         "credit of [redacted] 1,234.50 CNY", "█████░░░░░░░░░░░░░░░  25% used, resets", "(in 3d)",
