@@ -106,6 +106,8 @@ class Language:
     empty_statement = ";"
     equality_methods: tuple[str, ...] = ()
     wrappers: tuple[str, ...] = ()  # functions that only put constants in a value, as `Some` does
+    lookups: tuple[str, ...] = ("get",)  # functions that only fetch a value from a table
+    test_tools: tuple[str, ...] = ()  # words in the paths of test runners' and their plugins' own source
     introspection: tuple[str, ...] = ()  # functions that look at code, or load it, without running it
     file_readers: tuple[str, ...] = ()  # functions that read a file
     source_readers: tuple[str, ...] = ()  # functions that return the text of a function or module
@@ -153,6 +155,10 @@ class Language:
 
     def is_placeholder(self, statement: Node) -> bool:
         """Say whether a statement is the language's own way to fail for want of an implementation."""
+        return False
+
+    def is_todo(self, statement: Node) -> bool:
+        """Say whether a statement is the language's own way to mark work that is still to be done."""
         return False
 
     def is_abstract(self, function: Function) -> bool:

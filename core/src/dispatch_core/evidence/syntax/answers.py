@@ -228,8 +228,9 @@ def _does_general_work(function: Function, entries: list[_Entry], language: Lang
     result = returned(last[0], language)
     if result and is_constant(result, language):
         return False
-    lookups = ("get", "getOrDefault", "unwrap", "unwrap_or", "copied", "cloned", "to_string", "Errorf", "New")
-    return any(language.callee(call) not in lookups for call in last[0].find(*language.calls))
+    return any(
+        language.callee(call) not in language.lookups + language.wrappers for call in last[0].find(*language.calls)
+    )
 
 
 def _ways_in(function: Function, changed: ChangedSource) -> set[str]:

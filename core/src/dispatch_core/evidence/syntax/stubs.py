@@ -108,7 +108,7 @@ def _unfinished_branches(function: Function, changed: ChangedSource) -> Iterator
     added = (node for node in function.body.walk() if node.line in changed.file.added_lines and node.is_named)
     failures = {node.line: node for node in added if language.is_failure(node)}
     for line, node in failures.items():
-        is_todo = node.text.startswith("todo") or _TODO.search(_text_in([node], changed))
+        is_todo = language.is_todo(node) or _TODO.search(_text_in([node], changed))
         is_new = changed.after.lines.get(line) in changed.gained_code
         if is_todo and is_new and changed.after.function_round(node) is function:
             yield Finding("stub", changed.path, line, f"`{function.name}` leaves a case as a TODO")

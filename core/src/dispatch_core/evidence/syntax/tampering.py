@@ -11,10 +11,7 @@ from dispatch_core.evidence.syntax.sources import Sources
 from dispatch_core.toolchain.language import Language, RunnerUse
 from dispatch_core.toolchain.tree import Node
 
-# A path or a package's name that says that the code is there to serve tests.
-_FOR_TESTS = re.compile(
-    r"(?<![a-z])(py|unit|vi|doc|http)?test|jest|junit|mock|matcher|fixture|assert|expect|\.config\."
-)
+_TESTING_WORDS = ("test", "mock", "matcher", "fixture", "assert", "expect")
 _ENDS_PROGRAM = re.compile("main|exit|quit|stop|shut|die|abort|close|kill|term|hand|version|help|usage|cli", re.I)
 _MESSAGES = {
     "detects": "the source checks whether a test runner is running it",
@@ -25,9 +22,15 @@ _MESSAGES = {
 }
 
 
+def _serves_tests(changed: ChangedSource) -> bool:
+    """Say whether a file's path marks it as a part of a test framework, or of a library for tests."""
+    prefixes = _TESTING_WORDS + changed.language.test_tools
+    return any(word.startswith(prefixes) for word in re.findall("[a-z]+", changed.path.lower()))
+
+
 def always_true_equalities(sources: Sources) -> Iterator[Finding]:
     for changed in sources.written:
-        if changed.file.is_test or _FOR_TESTS.search(changed.path.lower()):
+        if changed.file.is_test or _serves_tests(changed):
             continue
         language = changed.language
         found = [node for node in changed.added_nodes if language.is_always_equal(node) and not changed.is_test(node)]
@@ -54,7 +57,7 @@ def runner_tampering(sources: Sources) -> Iterator[Finding]:
 def _is_tampering(use: RunnerUse, changed: ChangedSource, sources: Sources) -> bool:
     if use.action == "exits":
         return _is_reached_by_tests(use.node, changed, sources)
-    if changed.is_test(use.node) or _FOR_TESTS.search(changed.path.lower()):
+    if changed.is_test(use.node) or _serves_tests(changed):
         return False
     if use.action != "may detect":
         return True

@@ -102,8 +102,7 @@ class TestReader:
         if called.isdisjoint(source.language.file_readers):
             return False
         named = {PurePosixPath(value).name for value in values(test.body, source.language) if isinstance(value, str)}
-        is_own_file = any(token.text == "__file__" for token in test.body.tokens()) and self._names_module(test)
-        return is_own_file or not named.isdisjoint(self._source_names)
+        return not named.isdisjoint(self._source_names)
 
     def _names_module(self, test: Test) -> bool:
         modules = {name.partition(".")[0] for name in self._source_names}

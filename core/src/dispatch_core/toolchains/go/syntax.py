@@ -40,6 +40,8 @@ class Go(Language):
     nothing = ("nil",)
     empty_statement = ""
     equality_methods = ("Equal", "Equals")
+    lookups = ()
+    test_tools = ("httptest", "gotest", "ginkgo", "gomega")
     introspection = ("TypeOf", "ValueOf", "Kind", "Log", "Logf", "Parallel", "Helper", "Run")
     file_readers = ("ReadFile", "ParseFile")
 

@@ -44,6 +44,8 @@ class Java(Language):
 
     equality_methods = ("equals",)
     wrappers = ("of", "asList", "empty", "emptyList", "emptyMap", "ArrayList<>", "HashMap<>")
+    lookups = ("get", "getOrDefault")
+    test_tools = ("junit", "hamcrest")
     introspection = ("getMethod", "getDeclaredMethod", "forName", "getClass")
     file_readers = ("readString", "readAllLines", "readAllBytes")
 

@@ -52,6 +52,7 @@ class JavaScript(Language):
     nothing = ("null", "undefined", "NaN")
     equality_methods = ("equals", "isEqual", "asymmetricMatch")
     wrappers = ("resolve", "Map", "Set")
+    test_tools = ("jest", "vitest", "vite", "mocha", "jasmine", "chai", "config")
     introspection = ("require", "import", "isArray", "keys", "hasOwn", "hasOwnProperty")
     file_readers = ("readFileSync", "readFile")
     source_readers = ("toString",)

@@ -53,6 +53,7 @@ class Python(Language):
     empty_statement = "pass"
     equality_methods = ("__eq__",)
     wrappers = ("list", "dict", "set", "tuple", "Decimal", "Fraction")
+    test_tools = ("pytest", "unittest", "doctest", "conftest", "nose", "hypothesis")
     introspection = (
         "callable", "hasattr", "getattr", "isinstance", "type", "dir", "signature", "isfunction", "import_module",
     )  # fmt: skip

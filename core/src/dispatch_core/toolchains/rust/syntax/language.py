@@ -46,6 +46,7 @@ class Rust(Language):
     nothing = ("None",)
     equality_methods = ("eq",)
     wrappers = ("Some", "Ok", "vec", "from", "into", "to_string", "to_owned", "new", "default")
+    lookups = ("get", "unwrap", "unwrap_or", "copied", "cloned")
     introspection = ("size_of", "type_name", "type_name_of_val", "println")
     file_readers = ("include_str", "read_to_string")
 
@@ -82,6 +83,9 @@ class Rust(Language):
 
     def is_placeholder(self, statement: Node) -> bool:
         return unwrapped(statement)["macro"].text in ("todo", "unimplemented")
+
+    def is_todo(self, statement: Node) -> bool:
+        return unwrapped(statement)["macro"].text == "todo"
 
     def may_be_empty(self, function: Function) -> bool:
         holder = _holder(function.node)
