@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from dispatch_core import api
 from dispatch_core.backends.failures import failure
 from dispatch_core.backends.reset_time import parse_reset_time
+from dispatch_core.delivery import checkout
+from dispatch_core.delivery.journal import Journal
 from dispatch_core.engine.output import LineBuffer
 from dispatch_core.engine.patches import PendingPatch
 from dispatch_core.settings.load import check_user_file
 from dispatch_core.settings.schema import UserFile
 from dispatch_core.support.text import exact_line, printable
-from dispatch_core.workspaces import checkout
 
 NOW = datetime(2027, 1, 2, 12, 0, tzinfo=UTC)
 
@@ -141,5 +142,8 @@ def test_any_change_applies_and_is_undone_exactly(inside, before, after):
     inside.git("apply", "--allow-empty", "--whitespace=nowarn", inside.folder / "patch")
     assert repository.visible_tree() == repository.tree(result)
     for start, end in ((result, base), (base, result)):
-        checkout.land(repository, checkout.plan_landing(repository, start, end))
+        checkout.land(
+            repository, Journal(inside.folder / "journal"), checkout.Request(base=start, result=end, purpose={})
+        )
+        shutil.rmtree(inside.folder / "journal")
         assert repository.visible_tree() == repository.tree(end)

@@ -1,5 +1,7 @@
 """The verdict in text: at most 20 lines however large the run, ending with the command to type next."""
 
+from itertools import accumulate
+
 import click
 
 from dispatch_core.cli.printing import local_time, print_json, usage_text
@@ -14,6 +16,12 @@ _ON_THE_BASE = {
     "failed": "It also fails without the change.",
     "error": "On the base, it could not run.",
 }
+_HAZARDS = {
+    "key": "Holds a key that the worker was given",
+    "link": "Links out of the project",
+    "runs": "Runs by itself, outside the sandbox",
+}
+_HAZARD_WIDTH = 600
 _WHAT_TO_SAY = {
     "needs_input": "ANSWER",
     "verify_failed": "WHAT TO FIX",
@@ -26,6 +34,7 @@ def verdict_text(record: Record, most_lines: int = _MOST_LINES) -> str:
     doing = [f"now: {record.step}"] if record.step else []
     verified = ["verify passed"] if record.verify.status == "passed" and not record.flagged else []
     head = [_headline(record), *(one_line(line, 400) for line in (*doing, *verified, *problems(record)))]
+    head += hazard_lines(record)
     warnings = [f"warning: {one_line(warning, 300)}" for warning in record.warnings[-3:]]
     room = most_lines - len(head) - len(warnings) - 1
     failed = record.verify.status in ("failed", "error")
@@ -91,6 +100,22 @@ def problems(record: Record) -> list[str]:
     return lines
 
 
+def hazard_lines(record: Record) -> list[str]:
+    """Name the changed files that could act on the user, in one line for each kind."""
+    lines = []
+    for kind, opening in _HAZARDS.items():
+        found = [hazard for hazard in record.hazards if hazard.kind == kind]
+        if not found:
+            continue
+        names = [exact_line(hazard.path, 120) for hazard in found]
+        if kind == "runs" and len(found) <= 3:
+            names = [f"{name} ({hazard.reason})" for name, hazard in zip(names, found, strict=True)]
+        most = sum(width <= _HAZARD_WIDTH for width in accumulate(len(name) + 2 for name in names))
+        rest = " (`show --json` lists all)" if most < len(names) else ""
+        lines.append(f"{opening}: {name_some(names, most)}{rest}")
+    return lines
+
+
 def what_was_rewound(before: Record, after: Record) -> str:
     if before.applied and not after.applied:
         return f"Took the change out of your files: {name_some([file.path for file in before.files])}."
@@ -130,7 +155,7 @@ def next_command(record: Record) -> str:
     if record.applies_as_it_is and record.files:
         if record.applied:
             return f"dispatch diff {name}   (to undo: dispatch rewind {name})"
-        if record.flagged:
+        if record.flagged or record.hazards:
             return f"dispatch diff {name}   (then: dispatch apply {name})"
         return f"dispatch diff {name} && dispatch apply {name}"
     remedies = {"auth": "dispatch doctor", "billing": "dispatch balance", "model": f"dispatch models {record.backend}"}

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from dispatch_core.engine import in_place
+from dispatch_core.engine.hazards import find_hazards
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.patches import PendingPatch
 from dispatch_core.support.text import clip, name_some
@@ -26,6 +28,8 @@ def capture(held: HeldSession) -> None:
     commit = held.repository.commit(tree, meta.commit, message=message)
     held.repository.pin(f"{record.id}/turn-{record.turns}", commit)
     describe(held, commit, patch)
+    if not workspace:
+        in_place.note_authors(held, commit)
     meta.commit, meta.uncaptured = commit, None
     held.session.write_meta(meta)
 
@@ -49,6 +53,7 @@ def record_files(held: HeldSession) -> str:
 def describe(held: HeldSession, commit: str, patch: PendingPatch | None = None) -> None:
     """Make the record and the patch describe `commit`."""
     record, patch = held.record, patch or _start_patch(held, commit)
+    record.hazards = find_hazards(held, commit)
     record.files = patch.finish()
     record.base, record.commit, record.patch = held.meta.base, commit, str(patch.path)
     record.store = str(held.repository.store.path)

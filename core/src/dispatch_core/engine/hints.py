@@ -58,12 +58,3 @@ def escaped_writes(repository: Repository, before: str) -> str | None:
         return None
     names = name_some([shown(entry.path) for entry in changed])
     return f"Changed in your checkout during the run, by you or by the unconfined worker: {names}"
-
-
-def leaked_key(patch: str | None, secrets: list[bytes]) -> str | None:
-    if secrets and patch:
-        with open(patch, "rb") as file:
-            blocks = iter(lambda: file.read(MEGABYTE) + file.readline(), b"")
-            if any(secret in block for block in blocks for secret in secrets):
-                return "The patch contains a credential that the worker was given. Remove it before you commit."
-    return None

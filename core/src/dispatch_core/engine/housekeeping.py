@@ -4,9 +4,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from dispatch_core.engine.delivery import retire_workspace
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import holding
+from dispatch_core.engine.retiring import retire_workspace
 from dispatch_core.sessions.retention import Removal, find_removals, is_spent
 from dispatch_core.sessions.store import Session
 from dispatch_core.support import places

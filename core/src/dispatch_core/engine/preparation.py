@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from dispatch_core.engine import commits
+from dispatch_core.engine import commits, in_place
 from dispatch_core.engine.commands import CommandRunner
 from dispatch_core.engine.endings import Ending, Interrupted
 from dispatch_core.engine.held import HeldSession
@@ -25,6 +25,7 @@ def prepare(held: HeldSession, runner: CommandRunner, meanwhile: Callable[[], ob
         folder.note_ignored()
         if held.meta.turns and not held.meta.uncaptured:  # the user's edits since then, and what verify left
             _keep_out_of_patch(held, folder.record(since=commit).tree)
+        in_place.note_forms(held)
         return
     if folder.is_ready:
         verify_view.restore(folder)

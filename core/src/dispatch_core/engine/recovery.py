@@ -6,11 +6,12 @@ from contextlib import closing, contextmanager, suppress
 
 from dispatch_core.engine import commits, turns
 from dispatch_core.engine.backend_state import remove_login_copies
-from dispatch_core.engine.delivery import retire_workspace
 from dispatch_core.engine.endings import Ending
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.moving import follow_move
 from dispatch_core.engine.progress import Progress
+from dispatch_core.engine.retiring import retire_workspace
+from dispatch_core.engine.settling import refuse_unsettled, settle
 from dispatch_core.sessions.record import Error, Record, Usage
 from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import DispatchError
@@ -55,7 +56,9 @@ def claim(session: Session) -> tuple[HeldSession, int]:
             )
         time.sleep(0.005)
     try:
-        return _recovered(session), lock
+        held = _recovered(session)
+        refuse_unsettled(held)
+        return held, lock
     except BaseException:
         locks.release(lock)
         raise
@@ -73,6 +76,8 @@ def holding(session: Session) -> Iterator[HeldSession]:
 def catch_up(held: HeldSession) -> None:
     """Before a command acts on the work: follow a repository that has moved, and retry a recovery that failed."""
     has_moved = follow_move(held)
+    settle(held)
+    refuse_unsettled(held)
     if held.meta.uncaptured and held.record.outcome == "lost" and held.workspace:
         held.record.warnings = []
         _rescue_work(held)
@@ -88,6 +93,7 @@ def _recovered(session: Session) -> HeldSession:
     held = HeldSession(session)
     record = held.record
     if record.state == "finished":
+        settle(held)
         return held
     end_marked(session.id)
     said = last_lines(read_tail(session.folder / "supervisor.log", 4000), 1)
@@ -99,6 +105,7 @@ def _recovered(session: Session) -> HeldSession:
     turns.conclude(held, ending)
     with suppress(OSError):  # on a full disk, the next reader tries again
         held.save()
+    settle(held)
     return held
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from dispatch_core.backends.events import Notice
 from dispatch_core.engine import brief, commits, hints, ignored_files, turns
 from dispatch_core.engine.commands import CommandRunner
-from dispatch_core.engine.delivery import deliver, refresh_after_apply
 from dispatch_core.engine.endings import Ending, Interrupted, StopRequests
 from dispatch_core.engine.guards import Guards
+from dispatch_core.engine.hazards import note_keys
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.housekeeping import tidy_up
 from dispatch_core.engine.judge import Judgement, Work, judge
@@ -19,6 +19,7 @@ from dispatch_core.engine.preparation import prepare
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.recovery import rescue_at_once
 from dispatch_core.engine.renewal import plan_with_live_token, plan_with_new_token
+from dispatch_core.engine.retiring import refresh_after_apply
 from dispatch_core.engine.shell import Shell
 from dispatch_core.engine.worker import Totals, WorkerResult, WorkerTurn
 from dispatch_core.sandbox.temporary import temporary_folder
@@ -86,8 +87,10 @@ class Supervisor:
         if ending.outcome in ("verify_failed", "worker_failed", "no_change"):
             record.warn(*hints.likely_causes(held.session, held.spec, record))
         if held.spec.apply and record.succeeded and record.has_unapplied_work:
+            from dispatch_core.engine.applying import apply_work
+
             try:
-                deliver(held)
+                apply_work(held, unattended=True)
             except DispatchError as error:
                 record.apply_error = str(error)
         held.save()
@@ -151,7 +154,6 @@ class Supervisor:
         if held.meta.uncaptured:
             return ending or Ending("worker_failed", Error("crash", held.meta.uncaptured))
         commits.keep_side_work(held)
-        record.warn(hints.leaked_key(record.patch, self._runner.secrets))
         if checkout_before:
             record.warn(hints.escaped_writes(held.repository, checkout_before))
         return ending
@@ -205,6 +207,7 @@ class Supervisor:
         turn = WorkerTurn(plan, self._shell, self._guards, self._stop, self._progress, before, self._note_start)
         # It may put one in a file, where it stays after the token has been replaced.
         self._runner.secrets = list({*self._runner.secrets, *turn.secrets})
+        note_keys(self._held, turn.secrets)
         return turn.perform(may_edit=not self._held.spec.read_only)
 
     def _go_on_with_a_new_token(self, plan: Plan, result: WorkerResult) -> WorkerResult:

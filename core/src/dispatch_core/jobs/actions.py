@@ -5,7 +5,7 @@ The engine is imported only by the actions that need it, so that reading stays q
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from dispatch_core.jobs.job import BY_THE_USER, Step, StepEvent
 from dispatch_core.jobs.kinds import find_job, job_of
@@ -76,14 +76,32 @@ def diff(job_id: str) -> Path | None:
 
 
 def apply(
-    job_id: str, *, force: bool = False, commit: bool = False, branch: str | None = None, message: str | None = None
+    job_id: str,
+    *,
+    force: bool = False,
+    commit: bool = False,
+    branch: str | None = None,
+    message: str | None = None,
+    no_verify: bool = False,
+    unattended: bool = False,
 ) -> Record:
-    """Merge the job's result into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing."""
+    """Merge the job's result into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing.
+
+    Pass `unattended` when no person has seen the patch. One with `hazards` that `only` did not name is then refused.
+    """
     from dispatch_core.operations import deciding
 
     if not force:
         require_accepted(job_id)
-    return deciding.apply(find_job(job_id).result(), force=force, commit=commit, branch=branch, message=message)
+    return deciding.apply(
+        find_job(job_id).result(),
+        force=force,
+        commit=commit,
+        branch=branch,
+        message=message,
+        no_verify=no_verify,
+        unattended=unattended,
+    )
 
 
 def require_accepted(job_id: str) -> None:
@@ -115,11 +133,14 @@ def discard(job_id: str) -> Record:
     return find_job(job_id).discard()
 
 
-def rewind(job_id: str, turn: int | None = None) -> Record:
-    """Return the job's result to the end of `turn`. With none, undo an apply or a run in place, or the last turn."""
+def rewind(job_id: str, turn: int | None = None, *, others: Literal["keep", "undo"] | None = None) -> Record:
+    """Return the job's result to the end of `turn`. With none, undo an apply or a run in place, or the last turn.
+
+    In place, `others` says what to do with changes that are not known to be the worker's. Without it they conflict.
+    """
     from dispatch_core.operations import deciding
 
-    return deciding.rewind(find_job(job_id).result(), turn)
+    return deciding.rewind(find_job(job_id).result(), turn, others=others)
 
 
 def reject(job_id: str, reason: str) -> Record:

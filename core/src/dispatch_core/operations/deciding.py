@@ -2,23 +2,33 @@
 
 from contextlib import suppress
 
-from msgspec.structs import replace
-
-from dispatch_core.engine import commits, housekeeping
-from dispatch_core.engine.delivery import deliver, retire_workspace
+from dispatch_core.engine import housekeeping
+from dispatch_core.engine.applying import CommitOptions, apply_work
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import catch_up, holding
+from dispatch_core.engine.retiring import retire_workspace
+from dispatch_core.engine.rewinding import Others, return_in_place, return_to, undo_apply
+from dispatch_core.engine.settling import refuse_unsettled
 from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.sessions.record import Record, Verify
 from dispatch_core.sessions.store import find_session
-from dispatch_core.support.errors import Conflict, DispatchError
-from dispatch_core.workspaces import checkout
+from dispatch_core.support.errors import DispatchError
 
 
 def apply(
-    session_id: str, *, force: bool = False, commit: bool = False, branch: str | None = None, message: str | None = None
+    session_id: str,
+    *,
+    force: bool = False,
+    commit: bool = False,
+    branch: str | None = None,
+    message: str | None = None,
+    no_verify: bool = False,
+    unattended: bool = False,
 ) -> Record:
-    """Merge the work into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing."""
+    """Merge the work into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing.
+
+    Pass `unattended` when no person has seen the patch. One with `hazards` that `only` did not name is then refused.
+    """
     with holding(find_session(session_id)) as held:
         record = held.record
         _refuse_if_gone(held)
@@ -31,8 +41,10 @@ def apply(
                 f"Session {record.id} ended as {record.outcome}. "
                 f"Read `dispatch diff {record.id}`, and pass --force to apply it anyway."
             )
-        deliver(held, commit=commit, branch=branch, message=message)
-        held.save()
+        options = None
+        if commit or branch is not None:
+            options = CommitOptions(branch, message or record.title, no_verify)
+        apply_work(held, options, unattended=unattended)
         return record
 
 
@@ -51,11 +63,14 @@ def discard(session_id: str) -> Record:
         return record
 
 
-def rewind(session_id: str, turn: int | None = None) -> Record:
+def rewind(session_id: str, turn: int | None = None, *, others: Others | None = None) -> Record:
     """Return to the end of `turn` (0 is the start). With none, undo an apply or a run in place, or the last turn.
 
     The user's own later edits are kept; if they overlap, raises `Conflict`. Later turns stay, to rewind to.
+    In place, `others` says what to do with changes that are not known to be the worker's. Without it they conflict.
     """
+    if others not in (None, "keep", "undo"):
+        raise DispatchError(f"`others` is {others!r}. Give 'keep' or 'undo'.")
     with holding(find_session(session_id)) as held:
         _refuse_if_gone(held)
         meta, record = held.meta, held.record
@@ -67,11 +82,12 @@ def rewind(session_id: str, turn: int | None = None) -> Record:
         record.warnings = []
         target = None if turn is None else _turn_result(held, turn)
         if landing:
-            _undo_in_checkout(held, landing.after, landing.before, landing.commit)
-            record.applied, meta.landing = False, None
-        if target:
-            _return_to(held, target)
-        held.save()
+            undo_apply(held, landing)
+        if target and record.in_place:
+            return_in_place(held, target, others)
+        elif target:
+            refuse_unsettled(held)
+            return_to(held, target)
         return record
 
 
@@ -91,49 +107,3 @@ def _turn_result(held: HeldSession, number: int) -> TurnResult:
     if found := next((turn for turn in (start, *held.meta.turns) if turn.number == number), None):
         return found
     raise DispatchError(f"Session {held.session.id} has no turn {number}. Choose from 0 to {held.record.turns}.")
-
-
-def _undo_in_checkout(held: HeldSession, current: str, wanted: str, commit: str | None = None) -> None:
-    repository = held.repository
-    try:
-        with checkout.exclusively(repository):
-            landing = checkout.plan_landing(repository, current, wanted)
-            if landing.before == landing.after and not held.record.in_place:
-                held.record.warn("No file changed: none holds what the apply wrote. A stash or another branch may.")
-            if commit and commit == repository.resolve("HEAD") and (parent := repository.resolve("HEAD^")):
-                checkout.land_as_commit(repository, landing, commit, parent)
-                return
-            checkout.land(repository, landing)
-            if commit:
-                held.record.warn(f"The commit {commit[:12]} stays, so its undoing is an uncommitted change.")
-    except Conflict as conflict:
-        raise Conflict(
-            f"{conflict}\nNothing was changed, as that would overwrite your later edits.", conflict.paths
-        ) from None
-
-
-def _return_to(held: HeldSession, turn: TurnResult) -> None:
-    repository, meta, record = held.repository, held.meta, held.record
-    base, commit = turn.base, turn.commit
-    assert base
-    assert commit
-    assert meta.base
-    assert meta.commit
-    if record.in_place:
-        # The present base holds the user's edits between turns, which must stay.
-        base, commit = meta.base, repository.commit(repository.transplant(base, commit, onto=meta.base), meta.base)
-        _undo_in_checkout(held, meta.commit, commit)
-    retire_workspace(held)
-    commits.rebase(held, base, commit)
-    commits.describe(held, commit)
-    meta.rewound_to = meta.standing = turn.number
-    record.outcome, record.error, record.verify, record.flagged = turn.outcome, turn.error, turn.verify, turn.flagged
-    if turn.number != record.turns:  # only the last turn's log is kept
-        record.verify = replace(turn.verify, log=None)
-    record.answer = record.apply_error = None
-    if turn.landing:
-        meta.landing, turn.landing, record.applied = turn.landing, None, True
-    if applied := [str(other.number) for other in meta.turns if other.landing]:
-        record.warn(
-            f"Turn {applied[-1]} was applied, and is still in your files. To undo it, rewind to it and once more."
-        )

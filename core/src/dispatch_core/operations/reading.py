@@ -22,11 +22,12 @@ _POLL = 0.01
 
 
 def current(session: Session) -> Record:
-    """The truth about a session, which takes work only if its supervisor has died."""
+    """The truth about a session, which takes work only if its supervisor, or an apply or a rewind, has died."""
     record = session.read_record()
-    if record and (
-        record.state == "finished" or (locks.is_locked(session.lock) and not session.rescue_marker.exists())
-    ):
+    if record and record.state == "finished":
+        if not session.landing.exists():
+            return record
+    elif record and locks.is_locked(session.lock) and not session.rescue_marker.exists():
         return record
     from dispatch_core.engine.recovery import recover
 

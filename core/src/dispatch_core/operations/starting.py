@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from dispatch_core.delivery.settling import settle_checkout
 from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.reading import wait
 from dispatch_core.operations.rehearsal import rehearse_turn
@@ -88,6 +89,7 @@ def _starting_point(task: Task, spec: Spec, session: Session, record: Record) ->
     if repository.git_dir.is_relative_to(session.home):
         places.state_folder(f"work/{session.id}")
         repository.create()
+    settle_checkout(repository)
     if task.base:
         base, filled = repository.starting_point(task.base)
         if filled:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from dispatch_core.delivery.landing import Landing
 from dispatch_core.sessions.record import Error, Outcome, Usage, Verify
 from dispatch_core.settings.schema import BackendSettings, Limits, Mode
-from dispatch_core.workspaces.checkout import Landing
 from dispatch_core.workspaces.repository import Repository
 
 FORMAT = 2

@@ -38,6 +38,14 @@ class FileChange(Struct, omit_defaults=True):
     removed: int | None = None
 
 
+class Hazard(Struct):
+    """A changed file that could act on the user once it is applied."""
+
+    path: str
+    kind: Literal["runs", "link", "key"]
+    reason: str
+
+
 class Verify(Struct):
     status: VerifyStatus | None = None  # None: not run
     base_status: VerifyStatus | None = None
@@ -96,6 +104,7 @@ class Record(Struct, kw_only=True):
     patch: str | None = None
     files: list[FileChange] = []
     flagged: list[str] = []  # the paths behind `checks_changed` or `out_of_scope`
+    hazards: list[Hazard] = []
     verify: Verify = field(default_factory=Verify)
     sandbox: Sandbox
     allow_write: list[str] = []

@@ -107,6 +107,11 @@ class Session:
         """Tells readers that the lock's holder is about to record the session as lost."""
         return self.folder / "rescuing"
 
+    @property
+    def landing(self) -> Path:
+        """The journal of an apply or a rewind, which is there until the record agrees with the user's files."""
+        return self.folder / "landing"
+
     def exists(self) -> bool:
         return (self.folder / "meta.json").exists()
 

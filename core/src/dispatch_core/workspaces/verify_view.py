@@ -34,7 +34,7 @@ def show_only(workspace: Workspace, commit: str) -> list[str]:
 def switch(workspace: Workspace, tree: str) -> list[str]:
     """Remove what verify left, and show it other content. Returns the recorded files that it had rewritten."""
     rewritten = _remove_leftovers(workspace)
-    workspace.git("read-tree", "--reset", "-u", tree)
+    workspace.check_out(tree)
     return rewritten
 
 
@@ -45,7 +45,7 @@ def restore(workspace: Workspace, was_switched: bool = True) -> list[str]:
         workspace.unlock()
         rewritten = _remove_leftovers(workspace)
         if rewritten or was_switched:
-            workspace.git("read-tree", "--reset", "-u", workspace.verifying_marker.read_text())
+            workspace.check_out(workspace.verifying_marker.read_text())
         workspace.verifying_marker.unlink()
     if (workspace.aside / "paths").exists():
         for number, path in enumerate(separated((workspace.aside / "paths").read_bytes())):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from dispatch_core.support.files import make_room, remove, write_atomically
 from dispatch_core.toolchain.registry import Toolchains, in_use
-from dispatch_core.workspaces import dependencies, needed_files, spare, variables
+from dispatch_core.workspaces import dependencies, line_endings, needed_files, spare, variables
 from dispatch_core.workspaces.copies import Copies
 from dispatch_core.workspaces.git import Confine, Git, GitError, joined, separated
 from dispatch_core.workspaces.listing import Listing
@@ -84,11 +84,20 @@ class Workspace:
         if recycled:
             self.git("clean", "-ffdxq")
         (self._records / "recipe").write_bytes(spare.checkout_recipe(self.repository))
+        self._match_line_endings(commit)
         shutil.copy2(self._index, self.path / ".git/index")
         named = dependencies.included_files(self.repository)
         included = [path for path in named if not os.path.lexists(self.path / path)]
         dependencies.copy_in(included, self.relocation)
         return included + self._provide(commit, [entry.rstrip("/") for entry in ignored.items()])
+
+    def check_out(self, tree: str) -> None:
+        """Put other content in place of the recorded files."""
+        self.git("read-tree", "--reset", "-u", tree)
+        self._match_line_endings(tree)
+
+    def _match_line_endings(self, tree: str) -> None:
+        line_endings.match_checkout(self.git, self.repository.git, self.repository.config, tree)
 
     def _provide(self, commit: str, ignored: list[str]) -> list[str]:
         """Add the dependencies, generated files and test data that the checkout ignores, and name them."""

@@ -9,9 +9,12 @@ from dispatch_core.jobs import actions
 @click.option("--commit", is_flag=True, help="Also commit the change, alone, on the current branch.")
 @click.option("--branch", metavar="NAME", help="Commit it to a new branch, and leave your files as they are.")
 @click.option("-m", "--message", metavar="TEXT", help="The commit message. By default, the session's title.")
+@click.option("--no-verify", is_flag=True, help="Skip your pre-commit and commit-msg hooks, as git does.")
 @click.option("--force", is_flag=True, help="Apply work that did not pass.")
 @command.json_option
-def apply(session_id: str, commit: bool, branch: str | None, message: str | None, force: bool, as_json: bool) -> None:
+def apply(
+    session_id: str, commit: bool, branch: str | None, message: str | None, no_verify: bool, force: bool, as_json: bool
+) -> None:
     """Merge a job's changes into your files, uncommitted.
 
     \b
@@ -21,7 +24,7 @@ def apply(session_id: str, commit: bool, branch: str | None, message: str | None
 
     On a conflict it changes nothing, names the files and exits with 1.
     """
-    record = actions.apply(session_id, force=force, commit=commit, branch=branch, message=message)
+    record = actions.apply(session_id, force=force, commit=commit, branch=branch, message=message, no_verify=no_verify)
     files = command.counted(len(record.files), "file")
     if as_json:
         command.print_json(record)

@@ -1,3 +1,5 @@
+from typing import Literal
+
 import click
 
 from dispatch_core import command
@@ -7,8 +9,13 @@ from dispatch_core.jobs import actions
 @click.command()
 @command.session_argument
 @click.option("--turn", type=click.IntRange(0), metavar="N", help="Return to the end of this turn; 0 is the start.")
+@click.option(
+    "--others",
+    type=click.Choice(["keep", "undo"]),
+    help="For a run in place: what to do with changes that are not known to be the worker's.",
+)
 @command.json_option
-def rewind(session_id: str, turn: int | None, as_json: bool) -> None:
+def rewind(session_id: str, turn: int | None, others: Literal["keep", "undo"] | None, as_json: bool) -> None:
     """Undo an apply or a run in place, or return to an earlier turn.
 
     \b
@@ -17,9 +24,10 @@ def rewind(session_id: str, turn: int | None, as_json: bool) -> None:
       dispatch rewind ID --turn 1
 
     Your own later edits are kept. If they overlap, it changes nothing and names the files.
+    A copy is kept of each file that it replaces or removes.
     """
     before = actions.result(session_id)
-    record = actions.rewind(session_id, turn)
+    record = actions.rewind(session_id, turn, others=others)
     if not as_json:
         command.say(command.what_was_rewound(before, record), err=True)
         if record.commit != before.commit and turn != record.turns:

@@ -67,7 +67,7 @@ def apply_result(verdict: Verdict, was_cancelled: bool = False) -> Verdict:
     if was_cancelled:
         return replace(verdict, apply_error="The flow was stopped first.")
     try:
-        return replace(verdict, applied=api.apply(verdict.id).applied)
+        return replace(verdict, applied=api.apply(verdict.id, unattended=True).applied)
     except api.DispatchError as error:
         return replace(verdict, apply_error=str(error))
 

@@ -152,7 +152,7 @@ class Router:
             base, start = record.base or self._task.base, record.commit or self._task.start
             self._task = replace(self._task, base=base, start=start)
         elif record.files:  # in place, a session can only be measured from the files as they are
-            self._control.remember("the undone session", str, lambda: api.rewind(record.id).id)
+            self._control.remember("the undone session", str, lambda: api.rewind(record.id, others="keep").id)
             state = f"Its edits, which were in {files}, have been undone."
 
         reason = record.error.message if record.error else f"{record.outcome} {command.name_some(record.flagged)}"

@@ -50,6 +50,7 @@ class Verdict(Result, kw_only=True):
     files: list[str] = []
     more_files: int = 0
     flagged: list[str] = []
+    hazards: list[str] = []
     answer: str | None = None
     answer_continues_at: int | None = None
     findings: list[str] = []
@@ -92,6 +93,7 @@ def verdict_of(record: api.Record, answer_from: int | None = None) -> Verdict:
         files=[_change(file) for file in record.files[:_MOST_FILES]],
         more_files=len(record.files[_MOST_FILES:]),
         flagged=[_path(path) for path in record.flagged[:_MOST_FILES]],
+        hazards=_hazards(record),
         answer=command.printable(answer[start:end]) or None,
         answer_continues_at=end if len(answer) > end else None,
         warnings=[command.one_line(warning, 200) for warning in record.warnings[-3:]],
@@ -115,6 +117,12 @@ def _change(file: api.FileChange) -> str:
     return f"{file.status[0].upper()} {_path(file.path)}{counts}"
 
 
+def _hazards(record: api.Record) -> list[str]:
+    named = [f"{_path(hazard.path)}: {hazard.reason}" for hazard in record.hazards[:_MOST_FILES]]
+    more = len(record.hazards) - len(named)
+    return [*named, f"and {more} more"] if more else named
+
+
 def _path(path: str) -> str:
     text = command.exact_line(path, 5000)
     return text if len(text) <= 60 else f"…{text[-59:]}"
@@ -131,4 +139,6 @@ def _next(record: api.Record) -> str | None:
         return _NEXT_BY_ERROR[record.error.kind]
     if record.outcome == "verify_failed" and record.verify.status == record.verify.base_status == "error":
         return "resume with a `verify` that can run"
+    if record.hazards and record.applies_as_it_is:
+        return "Tell the user about the hazards, and leave applying to them"
     return _NEXT.get(record.outcome, "resume, to go on")

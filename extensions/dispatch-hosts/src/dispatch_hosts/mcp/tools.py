@@ -139,14 +139,14 @@ class Kill(Tool):
 
 class Apply(Tool):
     """Merge a run's changes into the user's files, uncommitted. A conflict changes nothing, and only the user can
-    apply work that failed.
+    apply work that failed or has hazards.
     """
 
     id: str
 
     def call(self, caller: Caller) -> Result:
         try:
-            applied = api.apply(caller.job(self.id).id)
+            applied = api.apply(caller.job(self.id).id, unattended=True)
         except api.NotAccepted as refusal:
             raise api.DispatchError(f"{refusal.reason} So only the user can apply it. Try `resume`.") from None
         whole = verdict_of(applied)  # of which the host has read the rest

@@ -1,0 +1,63 @@
+"""Moving a session's work into the user's checkout, or onto a new branch."""
+
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from dispatch_core.delivery import checkout
+from dispatch_core.delivery.commit_hooks import find_hooks
+from dispatch_core.delivery.committing import Draft, draft_commit
+from dispatch_core.delivery.differences import differences
+from dispatch_core.engine.hazards import find_hazards, refuse_unreviewed
+from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.retiring import retire_workspace
+from dispatch_core.engine.settling import Apply, changing_checkout
+from dispatch_core.support.errors import DispatchError
+from dispatch_core.workspaces.changes import shown
+
+
+class CommitOptions(Struct):
+    branch: str | None  # None: on HEAD
+    message: str
+    no_verify: bool
+
+
+def apply_work(held: HeldSession, commit: CommitOptions | None = None, *, unattended: bool = False) -> None:
+    """Merge the work into the checkout, or change nothing. `unattended` means that no person asked for this patch."""
+    repository, meta, record = held.repository, held.meta, held.record
+    assert meta.base
+    assert meta.commit
+    if unattended:
+        record.hazards = find_hazards(held, meta.commit)  # the user's hooks may have changed since the verdict
+        refuse_unreviewed(held)
+
+    on_conflict = f"Nothing was changed. Move your own edits aside, or merge by hand from {record.patch}"
+    with changing_checkout(held, on_conflict) as journal:
+        purpose = Apply(commit.branch if commit else None)
+        draft = _draft(held, commit) if commit else None
+        for hook, path in draft.hooks.skipped.items() if draft else ():
+            purpose.warnings.append(f"Your {hook} hook did not run, because the patch changes {shown(path)}.")
+        if draft and purpose.branch is not None:
+            checkout.commit_to_branch(repository, journal, draft, purpose.branch, msgspec.to_builtins(purpose))
+        else:
+            request = checkout.Request(
+                base=meta.base,
+                result=meta.commit,
+                purpose=msgspec.to_builtins(purpose),
+                pin=f"{record.id}/applied",
+                commit=draft,
+            )
+            checkout.land(repository, journal, request)
+    if not (meta.uncaptured or held.session.landing.exists()):
+        with suppress(DispatchError, OSError):  # the apply stands, and a later clean-up takes the workspace
+            retire_workspace(held)
+            held.save()
+
+
+def _draft(held: HeldSession, options: CommitOptions) -> Draft:
+    repository, base, result = held.repository, held.meta.base, held.meta.commit
+    assert base
+    assert result
+    hooks = find_hooks(repository, differences(repository.git, base, result), options.no_verify)
+    return draft_commit(repository, base, result, options.message, hooks)

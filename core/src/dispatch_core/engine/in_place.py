@@ -1,0 +1,39 @@
+"""What a run in place notes of the user's files, so that a rewind can be exact."""
+
+import msgspec
+
+from dispatch_core.delivery.forms import Forms, forms_in_checkout
+from dispatch_core.engine.authorship import written_by_worker
+from dispatch_core.engine.held import HeldSession
+from dispatch_core.support.files import write_atomically
+from dispatch_core.workspaces.changes import ask_entries, entries, shown
+
+
+def noted_forms(held: HeldSession) -> Forms:
+    file = held.session.home / "forms.json"
+    return msgspec.json.decode(file.read_bytes(), type=Forms) if file.exists() else {}
+
+
+def note_forms(held: HeldSession) -> None:
+    """Before a turn, note the permissions and line endings of files that earlier turns have not seen."""
+    assert held.meta.commit
+    if forms := forms_in_checkout(held.repository, held.meta.commit):
+        write_atomically(held.session.home / "forms.json", msgspec.json.encode(forms | noted_forms(held)))
+
+
+def noted_authors(held: HeldSession) -> dict[str, bool]:
+    """Say, for each path that a turn changed, whether all of its changes are known to be the worker's."""
+    file = held.session.home / "authors.json"
+    return msgspec.json.decode(file.read_bytes(), type=dict[str, bool]) if file.exists() else {}
+
+
+def note_authors(held: HeldSession, commit: str) -> None:
+    """After a turn that ended at `commit`, note which of its changes are known to be the worker's."""
+    spec, authors = held.spec, noted_authors(held)
+    assert held.meta.commit
+    paths = [entry.path for entry in entries(ask_entries(held.repository.git, held.meta.commit, commit, []))]
+    known = written_by_worker(held.session.folder / "transcript.jsonl", spec.root, spec.folder, paths)
+    for path in paths:
+        authors[shown(path)] = path in known and authors.get(shown(path), True)
+    held.session.home.mkdir(exist_ok=True)
+    write_atomically(held.session.home / "authors.json", msgspec.json.encode(authors))
