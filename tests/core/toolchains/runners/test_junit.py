@@ -80,6 +80,7 @@ def test_maven_reports_chooses_and_tells_what_did_not_compile(project):
     need("mvn")
     if not (os.path.isdir(f"{DEBIAN_PACKAGES}/org/apache/maven/surefire") or os.environ.get("CI")):
         pytest.skip("Debian's Maven plugins are not installed")
+    project.env["MAVEN_OPTS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # starts sooner
     maven = f"mvn --quiet --offline -Dmaven.repo.local={DEBIAN_PACKAGES} test"
 
     def write_test(name, body):

@@ -2,11 +2,15 @@
 "use strict";
 
 const childProcess = require("child_process");
-const { existsSync, readFileSync, renameSync, writeFileSync } = require("fs");
+const { appendFileSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } = require("fs");
 const { SourceMap, syncBuiltinESMExports } = require("module");
 const { join } = require("path");
 const { fileURLToPath } = require("url");
 const { Records, before, harmless, relative, settings } = require("./session.cjs");
+
+// Measuring adds about 60 ms to each file of tests, so a run of many quick files measures only some of them.
+const MEASUREMENTS_ALLOWED = 25;
+const MEASUREMENTS_A_SECOND = 2;
 
 const measured = settings.measure.filter((path) => /\.[cm]?[jt]sx?$/.test(path));
 const scriptsSeen = new Set();
@@ -23,6 +27,7 @@ function start(runner, hasOwnCoverage) {
   const records = new Records(runner);
   records.write({ coverage: null });
   if (hasOwnCoverage) return null; // V8 has one set of counts, and reading them resets them
+  if (!isAffordable()) return null;
 
   countChildren();
   const childrenBefore = childrenStarted;
@@ -48,6 +53,16 @@ function start(runner, hasOwnCoverage) {
       session.disconnect();
     }
   };
+}
+
+/** Says whether one more measurement is allowed, and counts it. The count is the size of a file that all share. */
+function isAffordable() {
+  const counter = join(__dirname, "measurements");
+  appendFileSync(counter, "");
+  const seconds = (Date.now() - statSync(__filename).ctimeMs) / 1000;
+  if (statSync(counter).size >= MEASUREMENTS_ALLOWED + MEASUREMENTS_A_SECOND * seconds) return false;
+  appendFileSync(counter, ".");
+  return true;
 }
 
 /** Another process or thread may run measured code unseen. */
