@@ -87,6 +87,11 @@ def test_the_demo_and_a_real_run_work(machine, source, tool, route, extras):
     done = machine.execute([sys.executable, "-c", REAL_RUN, dispatch])
     assert (machine.repo / "a.txt").read_text() == "two\n", done.stdout + done.stderr
 
+    if route == "git" or extras == "all":  # every install of the suite has these two
+        machine.write({".config/cli-dispatch/config": "CX_MODEL=imported\n"}, machine.home)
+        assert "Imported CX_MODEL" in machine.execute([dispatch, "setup", "demo", "--import"]).stdout
+        assert "cron or launchd" in machine.execute([dispatch, "clean", "schedule", "--help"]).stdout
+
     if extras == "all":
         assert (
             "broken"

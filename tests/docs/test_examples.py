@@ -6,7 +6,8 @@ import tomllib
 import pytest
 import tomli_w
 
-from dispatch_core import account, api
+from dispatch_core import api
+from dispatch_core.accounts.config import config_problems
 from dispatch_scaffold.isolation import DUMMY_KEY
 from dispatch_scaffold.model import Say, Shell
 from harness.machine import VENDOR_BIN, need
@@ -125,7 +126,7 @@ def test_a_toml_example_is_accepted_as_the_file_that_it_shows(inside, text):
         assert api.load_settings(inside.repo) != api.load_settings()
     else:
         inside.configure(text)
-        assert account.config_problems() == []
+        assert config_problems() == []
 
 
 def test_every_excuse_and_expectation_still_has_its_example():

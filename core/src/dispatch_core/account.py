@@ -7,16 +7,16 @@
 Expected failures raise `DispatchError`. No result holds a key.
 """
 
-from dispatch_core.accounts.config import config_problems, get_config, replace_config, set_config, unset_config
-from dispatch_core.accounts.doctor import Check, Diagnosis, LiveCheck, doctor
-from dispatch_core.accounts.logins import KeyChange, Login, LoginState, logins, remove_key, set_key
+from dispatch_core.accounts.config import get_config, set_config, unset_config
+from dispatch_core.accounts.doctor import Diagnosis, doctor
+from dispatch_core.accounts.logins import KeyChange, Login, logins, remove_key, set_key
 from dispatch_core.accounts.providers import BackendBalance, balances, models
 from dispatch_core.accounts.usage import UsageReport, UsageRow, usage
 from dispatch_core.settings.keys import stored_names
 
 __all__ = [
-    "Login", "LoginState", "logins", "KeyChange", "set_key", "remove_key", "stored_names",
-    "Check", "Diagnosis", "doctor", "LiveCheck",
+    "Login", "logins", "KeyChange", "set_key", "remove_key", "stored_names",
+    "Diagnosis", "doctor",
     "BackendBalance", "balances", "models", "UsageReport", "UsageRow", "usage",
-    "get_config", "set_config", "unset_config", "replace_config", "config_problems",
+    "get_config", "set_config", "unset_config",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""The Python API, which the `dispatch` command and the extensions use too.
+"""The Python API, for programs and extensions. docs/python-api.md describes every name.
 
     from dispatch_core import api
 
@@ -9,7 +9,7 @@
 Expected failures raise `DispatchError`. A run that fails is not an error: its record says how.
 """
 
-from dispatch_core.backends.registry import Backend, aliases, backend_names, canonical_name, load_backend
+from dispatch_core.backends.registry import aliases, backend_names, canonical_name, load_backend
 from dispatch_core.backends.workers import Worker, resolve_worker
 from dispatch_core.jobs.actions import (
     NotAccepted,
@@ -91,7 +91,7 @@ __all__ = [
     "Job", "find_job", "job_of", "each_job", "ListedJob", "Step", "Progress",
     "CompositeJob", "JobState", "JobFolder", "Journal", "Stopped", "read_stored",
     # Backends and settings
-    "Backend", "BackendInfo", "backends", "backend_names", "aliases", "canonical_name", "load_backend",
+    "BackendInfo", "backends", "backend_names", "aliases", "canonical_name", "load_backend",
     "Worker", "resolve_worker", "Settings", "load_settings", "config_file", "choose_enforcer", "Price", "price_of",
     # Errors
     "DispatchError", "Conflict", "StillRunning", "NotAccepted",

@@ -12,7 +12,6 @@ from dispatch_core.backends.contract import (
     Stream,
     Turn,
     Window,
-    Wire,
 )
 from dispatch_core.backends.events import (
     Busy,
@@ -42,6 +41,6 @@ __all__ = [
     "About", "AccessToken", "Auth", "BackendSettings", "Balance", "Billing", "Busy", "Confinement", "DispatchError",
     "Failure", "FailureKind", "Finished", "Host", "HttpReply", "Key", "Launch", "LoginEntry", "McpServer", "Mode",
     "Money", "Notice", "Reply", "Started", "Stream", "Text", "Tokens", "ToolFinished", "ToolStarted", "Turn",
-    "Unreachable", "Window", "Wire", "WorkerEvent", "convert", "failure", "hookimpl", "json_reader", "read_json",
+    "Unreachable", "Window", "WorkerEvent", "convert", "failure", "hookimpl", "json_reader", "read_json",
     "read_text", "read_toml", "tool_detail",
 ]  # fmt: skip

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dispatch_core import account, api
+from dispatch_core.accounts.config import config_problems
 from dispatch_core.settings.editing import edited_text, split_key, with_value
 from dispatch_core.settings.schema import BackendSettings, UserFile
 from harness.machine import ROOT
@@ -119,13 +120,13 @@ def test_unset_repairs_a_file_but_never_breaks_one(inside):
     inside.configure(
         "retrys = 1\nverfy = 'x'\nprices.m = {input = 1, output = 2}\nbackends.ac.model = 'm'\nbackends.zzz = {}"
     )
-    assert len(account.config_problems()) == 3
+    assert len(config_problems()) == 3
     for key, advice in (("prices.m.input", "Cannot unset"), ("prices.m.outpt", "Did you mean 'output'")):
         with pytest.raises(api.DispatchError, match=advice):
             account.unset_config(key)
     for key in ("retrys", "verfy", "backends.ac"):
         account.unset_config(key)
-    assert account.config_problems() == []
+    assert config_problems() == []
 
 
 COMMENTED = """\

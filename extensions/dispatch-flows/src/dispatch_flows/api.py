@@ -10,20 +10,18 @@
 Wrong usage raises `DispatchError` before anything starts. A flow that fails is not an error: its verdict says how.
 """
 
-from dispatch_core.api import Step, Stopped
 from dispatch_flows.briefing.roles import Role, briefed, roles
-from dispatch_flows.jobs.base import Flow, flow_text
+from dispatch_flows.jobs.base import Flow
 from dispatch_flows.jobs.calls import flows, kill, show, start, wait, watch
 from dispatch_flows.jobs.report import verdict_text
 from dispatch_flows.plans.job import run_plan, stop_plan
 from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus, plan_status
 from dispatch_flows.plans.store.listing import PlanSummary, list_plans, plans_revision
 from dispatch_flows.ranking.ordering import Standing
-from dispatch_flows.ranking.ratings import Rating, rate
+from dispatch_flows.ranking.ratings import rate
 from dispatch_flows.ranking.standings import rank
 from dispatch_flows.running.control import Control
-from dispatch_flows.running.verdict import Finding, Review, Verdict, is_flow_id
-from dispatch_flows.settings import FlowSettings, settings
+from dispatch_flows.running.verdict import Finding, Review, Verdict
 from dispatch_flows.strategies.race import race, winner
 from dispatch_flows.strategies.review import review
 from dispatch_flows.strategies.route import route
@@ -31,12 +29,12 @@ from dispatch_flows.strategies.solve import solve
 
 __all__ = [
     # Flows
-    "review", "solve", "race", "route", "winner", "Control", "Stopped",
-    "Verdict", "Step", "Review", "Finding", "verdict_text",
+    "review", "solve", "race", "route", "winner", "Control",
+    "Verdict", "Review", "Finding", "verdict_text",
     # Flows as jobs
-    "start", "wait", "watch", "show", "kill", "flows", "is_flow_id", "Flow", "flow_text",
+    "start", "wait", "watch", "show", "kill", "flows", "Flow",
     # Roles and ranking
-    "briefed", "roles", "Role", "rank", "Standing", "rate", "Rating", "settings", "FlowSettings",
+    "briefed", "roles", "Role", "rank", "Standing", "rate",
     # Plans
     "run_plan", "list_plans", "plan_status", "plans_revision", "stop_plan", "PlanSummary", "PlanStatus", "TaskStatus",
 ]  # fmt: skip
