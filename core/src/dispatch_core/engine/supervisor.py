@@ -30,6 +30,7 @@ from dispatch_core.sessions.transcript import TurnStarted
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.text import clip
 from dispatch_core.system import locks
+from dispatch_core.toolchain.registry import BrokenToolchain
 from dispatch_core.workspaces.user_folder import UserFolder
 
 if TYPE_CHECKING:
@@ -82,6 +83,8 @@ class Supervisor:
             ending = self._take_turns()
         except Interrupted as interruption:
             ending = interruption.ending
+        except BrokenToolchain as error:
+            ending = Ending("worker_failed", Error("setup", str(error)))
         self._end_turn(ending)
         turns.conclude(held, ending)
         if ending.outcome in ("verify_failed", "worker_failed", "no_change"):

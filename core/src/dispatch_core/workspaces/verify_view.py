@@ -10,7 +10,7 @@ import os
 from dispatch_core.support.files import is_inside, make_room, remove, restore_access, write_atomically
 from dispatch_core.workspaces import dependencies
 from dispatch_core.workspaces.git import joined, separated
-from dispatch_core.workspaces.tool_files import holds_dependencies
+from dispatch_core.workspaces.tool_files import holds_dependencies, is_reusable_build
 from dispatch_core.workspaces.workspace import Workspace
 
 
@@ -33,8 +33,9 @@ def show_only(workspace: Workspace, commit: str) -> list[str]:
 
 def switch(workspace: Workspace, tree: str) -> list[str]:
     """Remove what verify left, and show it other content. Returns the recorded files that it had rewritten."""
-    rewritten = _remove_leftovers(workspace)
+    rewritten = _remove_leftovers(workspace, keep_reusable_builds=True)
     workspace.check_out(tree)
+    workspace.copies.remove_outdated(workspace.repository.git, tree, change=workspace.verifying_marker.read_text())
     return rewritten
 
 
@@ -84,10 +85,12 @@ def _edited_included_files(workspace: Workspace) -> list[str]:
     return different + missing
 
 
-def _remove_leftovers(workspace: Workspace) -> list[str]:
+def _remove_leftovers(workspace: Workspace, keep_reusable_builds: bool = False) -> list[str]:
     """Delete what verify made, and mend the copied files. Returns the recorded files that it rewrote."""
     leftovers, rewritten = _survey(workspace, "--modified")
     for path in leftovers:
+        if keep_reusable_builds and is_reusable_build(workspace.path / path):
+            continue
         try:
             remove(workspace.path / path)
         except PermissionError:  # of the folder that it is in
