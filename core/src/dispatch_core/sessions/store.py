@@ -57,9 +57,7 @@ def find_session(part: str) -> "Session":
     if len(matches) > 1:
         raise DispatchError(f"'{part}' matches several sessions: {name_some(matches)}. Give more of the id.")
     if not matches:
-        is_a_group = part.partition("-")[2].isalnum()  # such as a flow's
-        remedy = f"`dispatch show {one_line(part)}` names its own." if is_a_group else "`dispatch sessions` lists them."
-        raise DispatchError(f"No session matches '{one_line(part)}'. {remedy}")
+        raise DispatchError(f"No session matches '{one_line(part)}'. `dispatch sessions` lists them.")
     return Session(matches[0])
 
 
