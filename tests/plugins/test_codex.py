@@ -287,3 +287,13 @@ def test_in_the_home_folder_codex_works_and_cannot_read_its_config(codex, machin
 
     assert machine.dispatch("ask", "codex:gpt-5.5", "look", cwd=machine.home).stdout == "Read.\n"
     assert "heron" in model.turns[-1].text and "pelican" not in model.turns[-1].text
+
+
+def test_a_conversation_begun_on_codexs_built_in_provider_goes_on_with_the_login(subscriber, machine, model):
+    first = machine.json("run", "codex:gpt-5.5", "pelican", env={"DISPATCH_CODEX_API_KEY": DUMMY_KEY})
+
+    machine.json("resume", first["id"], "again", "--switch-account")
+
+    last = model.turns[-1]
+    assert (last.headers["host"], last.headers["authorization"]) == ("chatgpt.com", f"Bearer {token('old')}")
+    assert "pelican" in last.text

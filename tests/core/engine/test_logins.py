@@ -61,6 +61,10 @@ def test_a_resume_under_another_account_must_be_asked_for(machine):
     assert "ran with DISPATCH_SH_API_KEY, and would now go out with STANDIN_API_KEY" in refused.stderr
     assert machine.json("resume", session, "true", env=KEY)["warnings"] == []
 
+    switched = machine.json("resume", session, "true", "--switch-account", env=OTHER_KEY)
+    assert "now goes out with STANDIN_API_KEY" in switched["warnings"][0]
+    assert machine.json("resume", session, "true", env=OTHER_KEY)["warnings"] == []
+
 
 def test_after_a_refusal_another_account_is_taken_and_announced(machine):
     session = machine.run(event("failure", kind="auth", message="No."), env=KEY)["id"]
