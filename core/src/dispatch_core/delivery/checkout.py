@@ -79,7 +79,10 @@ def _land_once(repository: Repository, journal: Journal, request: Request, inten
             intent.landing.forms = staging.forms()
             _pin(repository, f"{request.pin}-{intent.name}", intent.landing)
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise SavedMeanwhile(os.path.relpath(error.filename, repository.root)) from None
+        gone = [one.path for one in merge.differences if str(repository.root / one.path) == str(error.filename)]
+        if gone:
+            raise SavedMeanwhile(*gone) from None
+        raise
     journal.write(intent)
     for step in intent.steps:
         step.take(repository.root)

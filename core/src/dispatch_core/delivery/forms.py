@@ -66,11 +66,12 @@ def set_mode(staged: Path, mode: int) -> None:
 def copy_access(model: Path, staged: Path) -> None:
     """Give a staged file the owner, permissions and extended attributes of the file that it follows."""
     theirs, ours = model.stat(), staged.stat()
-    with suppress(PermissionError):  # only root can give a file away
+    with suppress(OSError):  # only root can give a file away
         os.chown(staged, -1, theirs.st_gid)
         os.chown(staged, theirs.st_uid, -1)
-    with suppress(PermissionError):  # file systems such as FAT have no permissions
+    with suppress(OSError):  # nor can everyone set every attribute
         shutil.copystat(model, staged)
-        os.utime(staged)  # or build tools would take it for unchanged
+    os.utime(staged)  # or build tools would take it for unchanged
+    with suppress(PermissionError):  # file systems such as FAT have no permissions
         staged.chmod(ours.st_mode)
         set_mode(staged, theirs.st_mode)

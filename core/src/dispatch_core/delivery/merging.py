@@ -1,7 +1,6 @@
 """Merging a change with the checkout as it is now. This changes nothing of the user's."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -67,6 +66,7 @@ def _refuse_obstacles(root: Path, merge: Merge) -> None:
     """Refuse where the disk holds something that git's tree does not, or the other way round."""
     folders = (EMPTY_FOLDER, FULL_FOLDER)
     removed = set(merge.removed_files)
+    removed_in_any_case = {path.casefold() for path in removed}
     missing, in_the_way = [], []
     for one in merge.differences:
         found = merge.seen[one.path]
@@ -74,8 +74,8 @@ def _refuse_obstacles(root: Path, merge: Merge) -> None:
             missing.append(one.path)
         elif one.has_new_file and not one.has_old_file:
             if found in folders:
-                in_the_way += [path for path in _files_below(root, one.path) if path not in removed]
-            elif found and not _is_one_of(root, one.path, removed):
+                in_the_way += [path for path in files_below(root, one.path) if path not in removed]
+            elif found and not (one.path.casefold() in removed_in_any_case and is_spelled_otherwise(root, one.path)):
                 in_the_way.append(one.path)
     for folder in merge.needed_folders:
         if folder not in removed and fingerprint_in(root, folder) not in (None, *folders):
@@ -90,13 +90,13 @@ def _refuse_obstacles(root: Path, merge: Merge) -> None:
     raise Conflict(f"Files that git ignores are in the way: {name_some(names)}.", names)
 
 
-def _is_one_of(root: Path, path: str, others: Iterable[str]) -> bool:
-    """Whether this is another spelling of one of `others`, on a file system that ignores letter case."""
-    spellings = (other for other in others if other.casefold() == path.casefold())
-    return any(os.path.samestat((root / path).lstat(), (root / other).lstat()) for other in spellings)
+def is_spelled_otherwise(root: Path, path: str) -> bool:
+    """Whether a path that exists does so only because the file system ignores letter case."""
+    parts = Path(path).parts
+    return any(name not in os.listdir(root.joinpath(*parts[:depth])) for depth, name in enumerate(parts))
 
 
-def _files_below(root: Path, folder: str) -> list[str]:
+def files_below(root: Path, folder: str) -> list[str]:
     found = []
     for parent, folders, files in os.walk(root / folder):
         links = [name for name in folders if os.path.islink(os.path.join(parent, name))]

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from dispatch_core.delivery.differences import LINK
 from dispatch_core.delivery.forms import Forms, copy_access, folders_above, form_of, set_mode
-from dispatch_core.delivery.merging import Merge
+from dispatch_core.delivery.merging import Merge, files_below, is_spelled_otherwise
 from dispatch_core.delivery.steps import EMPTY_FOLDER, FULL_FOLDER, Fingerprint, Step, fingerprint, fingerprint_in
 from dispatch_core.support.files import is_plain_file
 from dispatch_core.support.text import last_lines
@@ -79,7 +79,8 @@ class Staging:
         view = self._files.with_name("view")
         view.mkdir()
         for name in set(os.listdir(self._root)) - hidden - {".git"}:
-            (view / name).symlink_to(self._root / name)  # a filter may be a script of the project's
+            with suppress(OSError):  # not every file system has links
+                (view / name).symlink_to(self._root / name)  # a filter may be a script of the project's
         return replace(git, folder=view)
 
     def _check_out(self, git: Git, lock: BinaryIO) -> None:
@@ -143,13 +144,15 @@ class Staging:
         merge, root = self._merge, self._root
         for path in merge.removed_files:
             self._add_step(path, old=merge.seen[path])
-        for one in merge.new_files:
-            if merge.seen[one.path] in (EMPTY_FOLDER, FULL_FOLDER):
-                for folder, _, _ in os.walk(root / one.path, topdown=False):
-                    self._add_step(os.path.relpath(folder, root), old=EMPTY_FOLDER)
+        in_the_way = [one.path for one in merge.new_files if merge.seen[one.path] in (EMPTY_FOLDER, FULL_FOLDER)]
+        respelled = self._respelled_folders()
+        for top in in_the_way + respelled:
+            for folder, _, _ in os.walk(root / top, topdown=False):
+                self._add_step(os.path.relpath(folder, root), old=EMPTY_FOLDER)
 
         for path in merge.needed_folders:
-            if fingerprint_in(root, path) not in (EMPTY_FOLDER, FULL_FOLDER):
+            is_there = fingerprint_in(root, path) in (EMPTY_FOLDER, FULL_FOLDER)
+            if not is_there or f"{path}/".casefold().startswith(tuple(f"{top}/".casefold() for top in respelled)):
                 slot = self._add_step(path, new=EMPTY_FOLDER)
                 slot.mkdir()
                 if (form := self._remembered.get(shown(path))) and not form.blob:
@@ -169,6 +172,20 @@ class Staging:
             if one.has_old_file and is_plain_file(slot):
                 with slot.open("rb") as file:
                     os.fsync(file)  # or a power cut could leave neither version
+
+    def _respelled_folders(self) -> list[str]:
+        """List the folders whose name changes only in letter case, where the file system takes both for one."""
+        removed, needed = set(self._merge.removed_files), set(self._merge.needed_folders)
+        new_spellings = {path.casefold(): path for path in needed}
+        found: list[str] = []
+        for old in folders_above(removed):
+            new = new_spellings.get(old.casefold())
+            if not new or old in needed or any(old.startswith(f"{top}/") for top in found):
+                continue
+            is_one_folder = os.path.isdir(self._root / new) and is_spelled_otherwise(self._root, new)
+            if is_one_folder and removed.issuperset(files_below(self._root, old)):
+                found.append(old)
+        return found
 
     def _folder_beside(self, path: str) -> str:
         return self._folder_for[max((top for top in self._folder_for if path.startswith(f"{top}/")), default="")]

@@ -76,6 +76,7 @@ def _record_outcome(held: HeldSession, keep_notes: bool = False) -> tuple[bool, 
             if has_landed:
                 _note_landed(held, journal, settlement.intent)
             if (displaced := journal.copies(settlement.intent, "displaced")).exists():
+                held.meta.has_stray_edits = True  # so that clean-up keeps them
                 notes.append(f"Files that you saved meanwhile stay as saved. Their other versions are in {displaced}")
             if has_landed or (notes and keep_notes):
                 held.record.warn(*notes)
