@@ -68,7 +68,8 @@ class Step(Struct):
     def take(self, root: Path) -> None:
         """Raise `SavedMeanwhile` if the path did not hold `old`. The caller must then call `take_back`."""
         path, slot = root / self.path, root / self.slot
-        if not _is_direct(path) or fingerprint(path) != self.old:
+        # An addition needs no look, as `rename_new` refuses to overwrite.
+        if not _is_direct(path) or (self.old and fingerprint(path) != self.old):
             raise SavedMeanwhile(self.path)
         try:
             if self.old is None:
