@@ -38,6 +38,14 @@ async def test_a_task_fails_is_resumed_read_and_applied(inside, connect):
         assert (inside.repo / "a.txt").read_text() == "two\n"
 
 
+async def test_a_patch_that_would_run_by_itself_is_left_for_the_user(inside, connect):
+    async with connect() as call:
+        verdict = await call("run", worker="sh", task="touch .envrc")
+        assert verdict["hazards"] == [".envrc: runs on entering the folder"]
+        assert "A person must first read .envrc" in await call.refusal("apply", id=verdict["id"])
+    assert not (inside.repo / ".envrc").exists()
+
+
 async def test_a_call_that_cannot_wait_longer_says_so_and_kill_ends_the_run(connect):
     async with connect(wait=0.1) as call:
         running = await call("run", worker="sh", task="sleep 600")

@@ -95,7 +95,7 @@ def test_only_the_workers_own_key_and_listed_ones_pass_and_none_is_stored(machin
 
 def test_a_key_in_the_patch_is_pointed_out(machine):
     record = machine.run("echo $STANDIN_API_KEY > key", env={"DISPATCH_SH_API_KEY": KEY})
-    assert "credential" in record["warnings"][0]
+    assert [(hazard["path"], hazard["kind"]) for hazard in record["hazards"]] == [("key", "key")]
 
 
 def test_the_workers_key_is_hidden_where_verify_prints_it(machine):

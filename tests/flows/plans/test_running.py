@@ -120,6 +120,15 @@ def test_tasks_that_pass_apart_can_fail_together(plans, machine):
     assert (verdict["outcome"], verdict["applied"]) == ("passed", True)
 
 
+def test_a_merged_result_with_hazards_is_left_for_a_person(plans, machine):
+    machine.env["STANDIN_API_KEY"] = "sk-test-0123456789abcdef"
+    plans.write({"x": "touch .envrc", "y": "printenv STANDIN_API_KEY > leaked"})
+    done = plans.command("run", "--apply")
+    assert (done.returncode, machine.git("status", "--porcelain", ".envrc", "leaked")) == (1, "")
+    assert "Holds a key that the worker was given: leaked" in done.stdout
+    assert "Runs by itself, outside the sandbox: .envrc" in done.stdout
+
+
 def test_an_unverified_task_cannot_weaken_the_checks_of_the_whole(plans, machine):
     machine.commit({"tests/check.sh": "test ! -f cheat\n"})
     plans.write({"cheat": "touch cheat; echo true > tests/check.sh"}, plan={"verify": "sh tests/check.sh"})

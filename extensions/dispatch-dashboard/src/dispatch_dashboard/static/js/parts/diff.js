@@ -38,6 +38,7 @@ function fileDiff(record, file, index) {
       h("span.status", { class: file.status, title: file.status }, file.status[0].toUpperCase()),
       h("span.path", file.old_path && `${file.old_path} → `, file.path),
       record.flagged.includes(file.path) && h("span.tag.warn", "flagged"),
+      record.hazards.filter(({ path }) => path === file.path).map(({ reason }) => h("span.tag.warn", reason)),
       file.added == null ? h("span.muted", "binary") : lineCounts(file),
     ),
     state.open && state.skips.map(page),

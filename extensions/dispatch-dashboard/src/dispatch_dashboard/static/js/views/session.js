@@ -73,11 +73,13 @@ function usageFacts(usage) {
   };
 }
 
-function notices({ outcome, warnings, apply_error: applyError }, problems) {
+function notices({ outcome, hazards, warnings, apply_error: applyError }, problems) {
   const isFault = applyError || ["worker_failed", "lost", "rejected", "verify_failed"].includes(outcome);
+  const named = hazards.map(({ path, reason }) => `${path} (${reason})`);
   return [
     problems.length > 0 && notice(isFault ? "bad" : "warn", prose(problems.join("\n"))),
     outcome === "needs_input" && notice("warn", "The worker asks a question, under Answer. Reply with Resume."),
+    named.length > 0 && notice("warn", "Read these before you apply: ", named.join(", ")),
     warnings.map((warning) => notice("warn", prose(warning))),
   ];
 }
