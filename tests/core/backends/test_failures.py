@@ -1,6 +1,10 @@
 """The vendors' own wordings of a failure."""
 
+from datetime import UTC
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dispatch_core.plugin import failure
 
@@ -33,3 +37,26 @@ NOT_REFRESHED = "Your access token could not be refreshed"
 def test_each_wording_has_its_kind_and_no_reset_time(message, status, kind):
     found = failure(message, status)
     assert (found.kind, found.retry_at) == (kind, None)
+
+
+@given(st.sampled_from(["", "resets ", "try again in "]), st.text("0123456789:-TZ apmdhs(/)Feb") | st.text())
+def test_any_words_after_a_429_are_a_limit(cue, rest):
+    found = failure(cue + rest, 429)
+    assert found.kind == "limit"
+    assert found.retry_at is None or found.retry_at.tzinfo == UTC
+
+
+@pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        ("400 request (4427 tokens) exceeds the available context size (4096 tokens), try increasing it", "model"),
+        ("This model's maximum context length is 8192 tokens.", "model"),
+        ("Prompt is too long", "model"),
+        ("gemma:latest does not support tools", "model"),
+        ("Could not connect to local model provider at http://127.0.0.1:8080.", "network"),
+        ("Unknown context window size. Segmentation fault", "crash"),
+        ('{"error": 3}', "crash"),
+    ],
+)
+def test_what_local_servers_and_their_clients_say(message, kind):
+    assert (failure(message).kind, failure(message).message) == (kind, message)

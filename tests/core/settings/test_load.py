@@ -3,8 +3,12 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dispatch_core import api
+from dispatch_core.settings.load import check_user_file
+from dispatch_core.settings.schema import UserFile
 
 
 def test_flag_then_environment_then_project_then_user(inside, monkeypatch):
@@ -60,3 +64,18 @@ def test_state_inside_the_repository_stays_out_of_snapshots(machine):
     record = machine.run("touch second", "--verify", f"test -f {machine.repo}/second")
     assert record["outcome"] == "passed"
     assert not Path(record["workspace"], "state").exists()
+
+
+VALUES = st.recursive(
+    st.integers() | st.floats() | st.text(max_size=3) | st.booleans(),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=4,
+)
+
+
+@given(st.dictionaries(st.sampled_from([*UserFile.__struct_fields__, "typo"]), VALUES, max_size=2))
+def test_any_config_is_accepted_or_refused_by_name(data):
+    try:
+        assert check_user_file(data, "the file").keys() == {*data, "sections"}
+    except api.DispatchError as error:
+        assert any(key in str(error) for key in data)

@@ -5,6 +5,7 @@ import re
 
 from dispatch_core.sandbox.environment import withheld
 from dispatch_core.sandbox.seatbelt import NESTING_REFUSED
+from dispatch_core.sandbox.temporary import temporary_root
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.record import Record
 from dispatch_core.sessions.store import Session
@@ -47,7 +48,7 @@ def _denied_paths(session: Session, text: str) -> list[str]:
         after = text[denial.end() : denial.end() + 400].partition("\n")[0].partition('"at"')[0]
         # The nearest path: runtimes put it after their complaint, and shell tools before.
         paths += re.findall(_PATH, after)[:1] or re.findall(_PATH, before)[-1:]
-    ours = (str(session.home), "/bin/", "/usr/bin/", "/proc/")
+    ours = (str(session.home), str(temporary_root()), "/bin/", "/usr/bin/", "/proc/")
     return [path for path in dict.fromkeys(paths) if not path.startswith(ours)]
 
 
