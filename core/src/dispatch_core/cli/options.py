@@ -36,14 +36,17 @@ _TASK_OPTIONS: dict[str, dict[str, Any]] = {
     "allow_write": {"multiple": True, "metavar": "PATH", "help": "Make this path writable too. Repeatable."},
     "only": {"multiple": True, "metavar": "GLOB", "help": "Other changes are out of scope. Repeatable."},
     "no_delete": {"is_flag": True, "help": "Deleting or renaming a file is out of scope."},
-    "allow_check_edits": {"is_flag": True, "help": "The task is meant to change tests or their set-up."},
+    "allow_check_edits": {"is_flag": True, "help": "The task is meant to change or delete tests."},
+    "expect": {"type": click.Choice(["change", "same"]), "help": "Demand a proof of change, or the same behaviour."},
+    "allow_old_failures": {"is_flag": True, "help": "Pass a proven change beside tests that already failed."},
+    "mutants": {"is_flag": True, "help": "Also try small faults in the changed lines on the tests."},
     "max_runtime": {"type": _SECONDS, "metavar": "S", "help": "Seconds for the worker (3600)."},
     "idle_timeout": {"type": _SECONDS, "metavar": "S", "help": "Seconds of silence allowed (600)."},
     "verify_timeout": {"type": _SECONDS, "metavar": "S", "help": "Seconds for verify (1800)."},
     "max_cost": {"type": click.FloatRange(0), "metavar": "USD", "help": "Stop once it has spent this much."},
     "max_tool_calls": {"type": click.IntRange(0), "metavar": "N", "help": "Stop after this many tool calls."},
     "title": {"metavar": "TEXT", "help": "A name for lists and commits."},
-    "apply": {"is_flag": True, "help": "Apply the result if it is passed or done."},
+    "apply": {"is_flag": True, "help": "Apply the result if nothing is known to be wrong with it."},
 }
 
 

@@ -4,13 +4,18 @@ from itertools import accumulate
 
 import click
 
+from dispatch_core.cli import evidence_text
 from dispatch_core.cli.printing import local_time, print_json, usage_text
 from dispatch_core.sessions.record import EXIT_CODES, Record
 from dispatch_core.support.text import clip, counted, duration, exact_line, name_some, one_line, printable
 
 _MOST_LINES = 20
 _WIDTH = 200
-_COLOURS = {"passed": "green", "done": "green", "checks_changed": "yellow", "needs_input": "yellow"}
+_COLOURS = {
+    "passed": "green",
+    "done": "green",
+    **dict.fromkeys(("unproven", "checks_changed", "needs_input"), "yellow"),
+}
 _ON_THE_BASE = {
     "passed": "It passes without the change.",
     "failed": "It also fails without the change.",
@@ -26,18 +31,19 @@ _WHAT_TO_SAY = {
     "needs_input": "ANSWER",
     "verify_failed": "WHAT TO FIX",
     "out_of_scope": "WHAT TO UNDO",
+    "suspect": "WHAT TO FIX",
     "rejected": "WHAT TO FIX",
 }
 
 
 def verdict_text(record: Record, most_lines: int = _MOST_LINES) -> str:
     doing = [f"now: {record.step}"] if record.step else []
-    verified = ["verify passed"] if record.verify.status == "passed" and not record.flagged else []
+    verified = evidence_text.summary(record)
     head = [_headline(record), *(one_line(line, 400) for line in (*doing, *verified, *problems(record)))]
     head += hazard_lines(record)
     warnings = [f"warning: {one_line(warning, 300)}" for warning in record.warnings[-3:]]
     room = most_lines - len(head) - len(warnings) - 1
-    failed = record.verify.status in ("failed", "error")
+    failed = record.outcome == "verify_failed" and record.verify.status != "passed"
     tail = _excerpt(record.verify.tail if failed else None, min(8, room - 2), from_end=True)
     files = _files(record, min(6, room - len(tail)))
     room -= len(tail) + len(files)
@@ -81,20 +87,26 @@ def _headline(record: Record) -> str:
 def problems(record: Record) -> list[str]:
     """What stands between the session and an applied pass, a sentence or two each."""
     error, verify, flagged = record.error, record.verify, name_some(record.flagged)
-    lines = []
+    evidence, lines = record.evidence, []
     if error:
         lines.append(f"{error.kind}: {error.message}")
     if error and error.retry_at:
         lines.append(f"The limit resets on {local_time(error.retry_at)}.")
     if record.outcome == "checks_changed":
         lines.append(f"Verify passes only with the worker's edits to: {flagged}")
+        if evidence and evidence.regressed:
+            lines.append(f"Without those edits, these fail: {evidence_text.some(evidence.regressed)}")
         lines.append("That is right if the task changes what they check, as a rename does. Look before you apply.")
     elif record.outcome == "out_of_scope":
         lines.append(f"Outside what the task allowed: {flagged}")
-    elif verify.status in ("failed", "error"):
+    elif verify.status in ("failed", "error") and record.outcome not in ("passed", "suspect"):
         word = "failed" if verify.status == "failed" else "could not run"
         on_the_base = _ON_THE_BASE.get(verify.base_status or "", "")
         lines.append(f"verify {word}: `{exact_line(verify.command or '', 120)}`. {on_the_base}")
+    if evidence and verify.status != "passed" and record.outcome != "checks_changed":
+        lines += evidence_text.failures(evidence)
+    if evidence:
+        lines += evidence_text.findings(evidence)
     if record.apply_error:
         lines.append(f"Not applied. {record.apply_error}")
     return lines

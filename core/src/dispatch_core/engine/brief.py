@@ -5,8 +5,14 @@ Coming first, the brief also keeps a CLI from reading a leading `/`, `!` or `@` 
 
 from pathlib import Path
 
+from dispatch_core.sessions.evidence import Evidence
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.record import Verify
+from dispatch_core.support.text import last_lines
+from dispatch_core.toolchain.reports import TestResult
+
+_MOST_LISTED = 20
+_MOST_EXPLAINED = 5
 
 
 def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[str]) -> str:
@@ -23,8 +29,12 @@ def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[
         lines.append("Do not delete or rename files.")
     if verify_lines:
         lines += [f"Afterwards, these commands must pass in {root / spec.verify.folder}:", *verify_lines]
+        if spec.expect == "same":
+            lines.append("Keep the behaviour as it is: the same tests must pass before and after.")
+        elif not spec.read_only:
+            lines.append("Where you change behaviour, add a test that fails without your change.")
         if not spec.allow_check_edits:
-            lines.append("You may add tests, but do not weaken or skip the existing checks.")
+            lines.append("Do not weaken, skip or delete the existing checks.")
     lines.append('If you cannot go on without an answer, begin your last message with "QUESTION:".')
     if context:
         lines += ["", context]
@@ -36,12 +46,35 @@ def follow_up(text: str, rewound_to: int | None) -> str:
     return f"{rewound if rewound_to is not None else ''}The user's next message:\n\n{text}"
 
 
-def repair(verify: Verify, left_out: list[str]) -> str:
-    ignored = f"\nIt ran without these files, which git ignores: {', '.join(left_out[:10])}" if left_out else ""
-    return (
-        f"This check failed on your changes: {verify.command}{ignored}\n"
-        f"Fix the cause, without weakening the check. The end of its output:\n\n{verify.tail}"
-    )
+def repair(verify: Verify, failed: list[TestResult], evidence: Evidence, left_out: list[str]) -> str:
+    """What is wrong with the work: the failing tests or the end of the output, the findings, or a missing proof."""
+    lines = []
+    if verify.status != "passed":
+        lines.append(f"This check failed on your changes: {verify.command}")
+        if left_out:
+            lines.append(f"It ran without these files, which git ignores: {', '.join(left_out[:10])}")
+        lines.append("Fix the cause, without weakening the check.")
+        lines += _failing_tests(failed, evidence) or ["The end of its output:", "", verify.tail or ""]
+    elif not evidence.findings:
+        lines.append("The checks pass, but they also pass without your change, so nothing shows that it works.")
+        lines.append("Finish the task, and add a test that calls the real code and fails without your change.")
+    if evidence.findings:
+        lines.append("These parts of your change are unfinished or get round the checks. Do the real work instead:")
+        lines += [f"- {finding.place}: {finding.message}" for finding in evidence.findings[:_MOST_LISTED]]
+    return "\n".join(lines)
+
+
+def _failing_tests(failed: list[TestResult], evidence: Evidence) -> list[str]:
+    old = set(evidence.old_failures or ())
+    failed = sorted((test for test in failed if test.name not in evidence.flaky), key=lambda test: test.name in old)
+    lines = []
+    for number, test in enumerate(failed[:_MOST_LISTED]):
+        lines.append(f"- {test.name}{' (it failed before your change too)' if test.name in old else ''}")
+        if number < _MOST_EXPLAINED:
+            lines += [f"    {line}" for line in last_lines(test.message, 20).splitlines()]
+    if len(failed) > _MOST_LISTED:
+        lines.append(f"- and {len(failed) - _MOST_LISTED} more")
+    return ["These tests fail:", *lines] if lines else []
 
 
 def restart(opening_text: str, message: str) -> str:

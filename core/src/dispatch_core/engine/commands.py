@@ -2,116 +2,153 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import BinaryIO
 
-from dispatch_core.engine.endings import Interrupted, StopRequests
-from dispatch_core.engine.output import LineBuffer, secrets_in
+from msgspec import Struct
+from msgspec.structs import replace
+
+from dispatch_core.backends.events import Event
+from dispatch_core.engine.command_log import CommandLog
+from dispatch_core.engine.endings import Ending, Interrupted
+from dispatch_core.engine.output import redact, secrets_in
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.shell import Shell
-from dispatch_core.sessions.meta import Commands, Spec
+from dispatch_core.evidence import recording
+from dispatch_core.evidence.runs import CheckRun, CommandResult
+from dispatch_core.sessions.meta import Commands
 from dispatch_core.sessions.record import Verify, VerifyStatus
 from dispatch_core.sessions.transcript import CommandFinished, CommandStarted
-from dispatch_core.support.files import MEGABYTE, open_private
-from dispatch_core.support.text import duration, last_lines
-from dispatch_core.system.process import Command, Pipe, run_contained
-from dispatch_core.workspaces.workspace import Workspace
+from dispatch_core.support.files import open_private, remove
+from dispatch_core.support.text import duration
+from dispatch_core.system.process import Command, run_contained
+from dispatch_core.toolchain.registry import Toolchains
+from dispatch_core.toolchain.reports import Selection, TestReport, TestRun
 
-_LOG_LIMIT = 50 * MEGABYTE
-_TAIL_BYTES = 6000
-_TAIL_LINES = 60
 _COULD_NOT_RUN = (126, 127)
 
 
-class _Log:
-    """Keeps the start of the output on disk and its end in memory."""
+class CommandRunner(Struct):
+    """Runs commands in one shell. Each method raises `Interrupted` when the session is told to stop."""
 
-    def __init__(self, file: BinaryIO, secrets: list[bytes]) -> None:
-        self._file = file
-        self._buffers = {pipe: LineBuffer(secrets, lambda: None) for pipe in ("stdout", "stderr")}
-        self._size = 0
-        self.tail = b""
-
-    def receive(self, pipe: Pipe, chunk: bytes) -> None:
-        self.write(self._buffers[pipe].feed(chunk))
-
-    def write(self, data: bytes) -> None:
-        self.tail = (self.tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-        if self._size < _LOG_LIMIT:
-            self._store(data)
-        self._size += len(data)
-
-    def end_command(self) -> None:
-        for buffer in self._buffers.values():
-            self.write(buffer.flush())
-        if self._size >= _LOG_LIMIT:
-            self._store(b"[the log is cut short here; the output ended with]\n" + self.tail)
-
-    def _store(self, data: bytes) -> None:
-        with suppress(OSError):  # a full disk
-            self._file.write(data)
-
-
-class CommandRunner:
-    """Runs commands in one shell, with their logs in the folder `logs`."""
-
-    def __init__(self, shell: Shell, spec: Spec, logs: Path, progress: Progress, stop: StopRequests) -> None:
-        self.shell = shell
-        self.progress = progress
-        self.secrets: list[bytes] = []  # to redact, besides those among the commands' own variables
-        self._spec = spec
-        self._logs = logs
-        self._stop = stop
+    shell: Shell
+    logs: Path  # the folder for them
+    seconds: float  # the limit for one call
+    progress: Progress | None
+    stop_requested: Callable[[], Ending | None]
+    secrets: list[bytes] = []  # to redact, besides those among the commands' own variables
 
     def moved_to(self, shell: Shell) -> "CommandRunner":
-        runner = CommandRunner(shell, self._spec, self._logs, self.progress, self._stop)
-        runner.secrets = self.secrets
-        return runner
+        return replace(self, shell=shell)
+
+    def unannounced(self, stop_requested: Callable[[], Ending | None]) -> "CommandRunner":
+        """A runner for another process, which must not write to the session's transcript or record."""
+        return replace(self, progress=None, stop_requested=stop_requested)
+
+    def announce_verify(self) -> None:
+        if self.progress:
+            self.progress.enter("verifying")
 
     def run(self, commands: Commands, purpose: str) -> Verify:
-        """Run each in turn, until one does not pass. Raises `Interrupted` on a kill."""
-        path = self._logs / f"{purpose}.log"
-        directory = self.shell.folder.path / commands.folder
+        """Run each in turn, until one does not pass."""
+        return self.check(commands, purpose, Toolchains([])).verify
+
+    def check(
+        self,
+        commands: Commands,
+        purpose: str,
+        toolchains: Toolchains | None = None,
+        *,
+        only: Selection | None = None,
+        measure: Sequence[str] = (),
+        keep_going: bool = False,
+        seconds: float | None = None,
+    ) -> CheckRun:
+        """Run each in turn, and learn from the toolchains, by default the folder's own, what each test did."""
+        folder, began = self.shell.folder, time.monotonic()
+        toolchains = folder.toolchains if toolchains is None else toolchains
+        directory = folder.path / commands.folder
         env = self.shell.environment(directory)
-        result = Verify("passed", log=str(path))
-        deadline = time.monotonic() + self._spec.limits.verify_timeout
+        secrets = [*secrets_in(env), *self.secrets]
+        deadline = began + min(seconds or self.seconds, self.seconds)
+        path = self.logs / f"{purpose}.log"
+        results: list[CommandResult] = []
+        all_reports: list[TestReport] = []
         with open_private(path, os.O_TRUNC) as file:
-            log = _Log(file, [*secrets_in(env), *self.secrets])
+            log = CommandLog(file, secrets)
             for line in commands.lines:
-                self.progress.tell(CommandStarted(purpose, line))
-                self.progress.publish()
-                log.write(f"$ {line}\n".encode())
-                log.tail = b""
-                command = Command(argv=_in_bash(self.shell.folder.script(line)), env=env, cwd=directory)
-                result.status = self._run_one(command, log, deadline)
-                result.tail = last_lines(log.tail.decode(errors="replace"), _TAIL_LINES)
-                if result.status != "passed":
-                    result.command = line
+                self._tell(CommandStarted(purpose, line))
+                run = TestRun(
+                    command=folder.script(line), root=folder.path, directory=directory, env=env,
+                    folder=self.shell.temporary.with_suffix(".reports"), only=only, measure=list(measure),
+                )  # fmt: skip
+                status, reports = self._run_recorded(line, run, toolchains, log, deadline)
+                all_reports += reports
+                results.append(_result(line, status, log.tail, reports, secrets, is_chosen=bool(only)))
+                if results[-1].status != "passed" and not keep_going:
                     break
-        self.progress.tell(CommandFinished(purpose, result.status or "error"))
+        result = CheckRun(results, str(path), recording.coverage(all_reports), time.monotonic() - began)
+        self._tell(CommandFinished(purpose, result.verify.status or "error"))
         return result
 
-    def _run_one(self, command: Command, log: _Log, deadline: float) -> VerifyStatus:
+    def _run_recorded(
+        self, line: str, run: TestRun, toolchains: Toolchains, log: CommandLog, deadline: float
+    ) -> tuple[VerifyStatus, list[TestReport]]:
+        output = run.folder.with_suffix(".output")
+        remove(run.folder)
+        run.folder.mkdir(parents=True)
+        try:
+            env = recording.prepare(toolchains, run) if toolchains.names else run.env
+            with open_private(output, os.O_TRUNC) as copy:
+                log.begin_command(line, copy)
+                command = Command(argv=_in_bash(run.command), env=env, cwd=run.directory)
+                status = self._run(command, run.folder, log, deadline)
+            return status, recording.read(toolchains, run, output) if toolchains.names else []
+        finally:
+            remove(run.folder)
+            remove(output)
+
+    def _run(self, command: Command, reports: Path, log: CommandLog, deadline: float) -> VerifyStatus:
         if not (command.cwd and command.cwd.is_dir()):
             log.write(b"The folder that this command runs in does not exist.\n")
+            log.end_command()
             return "error"
-        may_edit = isinstance(self.shell.folder, Workspace) or not self._spec.read_only
+        confined = self.shell.confined(
+            command,
+            may_edit=self.shell.lets_commands_edit,
+            also_writable=[reports],
+            also_readable=recording.readable_folders(),
+        )
         exit_code = run_contained(
-            self.shell.confined(command, may_edit=may_edit),
-            log.receive,
-            lambda: time.monotonic() > deadline or bool(self._stop.check()),
+            confined, log.receive, lambda: time.monotonic() > deadline or bool(self.stop_requested())
         )
         log.end_command()
-        if ending := self._stop.check():
+        if ending := self.stop_requested():
             raise Interrupted(ending)
         if time.monotonic() > deadline:
-            limit = duration(self._spec.limits.verify_timeout)
-            log.write(f"Stopped after {limit}. --verify-timeout allows longer.\n".encode())
+            log.write(f"Stopped at the limit of {duration(self.seconds)}. --verify-timeout allows longer.\n".encode())
             return "error"
         if exit_code in _COULD_NOT_RUN:
             return "error"
         return "failed" if exit_code else "passed"
+
+    def _tell(self, event: Event) -> None:
+        if self.progress:
+            self.progress.tell(event)
+            self.progress.publish()
+
+
+def _result(
+    line: str, status: VerifyStatus, tail: str, reports: list[TestReport], secrets: list[bytes], is_chosen: bool
+) -> CommandResult:
+    tests = [test for report in reports for test in report.tests]
+    for test in tests:
+        test.name = redact(test.name.encode(errors="replace"), secrets).decode()
+        test.message = redact(test.message.encode(errors="replace"), secrets).decode()
+    result = CommandResult(line, status, tail, [report.runner for report in reports], tests)
+    if is_chosen and status == "passed" and result.has_failed_tests:
+        result.status = "failed"  # a runner that was told which tests to run exits with 0 whatever they do
+    return result
 
 
 def _in_bash(script: str) -> list[str]:

@@ -1,11 +1,13 @@
-"""How a turn can end without a result to judge, and how a request to stop arrives."""
+"""How a turn can end, and how a request to stop arrives."""
 
 import signal
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 
+from dispatch_core.sessions.meta import OwnFailures
 from dispatch_core.sessions.record import Error, Outcome
 
 _LOOK_EVERY = 0.05  # seconds
@@ -18,6 +20,7 @@ _SIGNALS: dict[int, str] = {
 class Ending(msgspec.Struct):
     outcome: Outcome
     error: Error | None = None
+    own_failures: OwnFailures | None = None
 
 
 class Interrupted(Exception):
@@ -31,6 +34,7 @@ class StopRequests:
     """Listens for the signals that stop a supervisor, and for the file that `dispatch kill` writes."""
 
     def __init__(self, request: Path) -> None:
+        self.meanwhile: Callable[[], None] = lambda: None  # called at each look, and so while any command runs
         self._request = request
         self._reason: Error | None = None
         self._last_look = 0.0
@@ -47,4 +51,9 @@ class StopRequests:
                 self._reason = msgspec.json.decode(self._request.read_bytes(), type=Error)
             except FileNotFoundError:
                 self._last_look = time.monotonic()
+                self.meanwhile()
         return Ending("killed", self._reason) if self._reason else None
+
+    def raise_if_asked(self) -> None:
+        if ending := self.check():
+            raise Interrupted(ending)

@@ -1,21 +1,33 @@
 """From a finished turn to its outcome."""
 
+import os
 from pathlib import PurePath
 
 from msgspec import Struct, field
 
-from dispatch_core.checks.edits import CheckRules, EditedChecks
+from dispatch_core.checks.edits import CheckRules
 from dispatch_core.engine import brief
+from dispatch_core.engine.checkout_guard import guarding_checkout
 from dispatch_core.engine.commands import CommandRunner
-from dispatch_core.engine.verifying import verifying
-from dispatch_core.sessions.meta import Spec
-from dispatch_core.sessions.record import FileChange, Outcome, Verify
+from dispatch_core.engine.early_base import EarlyBase
+from dispatch_core.engine.verifying import Verifier
+from dispatch_core.evidence.failures import selecting
+from dispatch_core.evidence.gathering import Gathered, Options, gather
+from dispatch_core.evidence.trees import Change
+from dispatch_core.sandbox.environment import withheld
+from dispatch_core.sessions.evidence import Evidence, Finding
+from dispatch_core.sessions.meta import OwnFailures, Spec
+from dispatch_core.sessions.record import Error, FileChange, Outcome, Verify
 from dispatch_core.support.text import name_some
 from dispatch_core.workspaces import side_work, verify_view
 from dispatch_core.workspaces.changes import ask_entries, entries, pathspecs, shown
+from dispatch_core.workspaces.dependency_edits import edited_dependencies
+from dispatch_core.workspaces.setup_output import setup_output
+from dispatch_core.workspaces.tool_files import is_cache
 from dispatch_core.workspaces.workspace import Workspace
 
-_CACHES = ("__pycache__", "_cache", ".cache", ".coverage", ".hypothesis", ".DS_Store")
+_SWITCHED = "The worker checked out or reset to another commit, so its patch undoes work of yours."
+_NO_PROOF = Error("no_proof", "Verify is green, but no check fails without the change, and --expect change needs one.")
 
 
 class Work(Struct):
@@ -24,17 +36,21 @@ class Work(Struct):
     base: str | None
     commit: str | None
     files: list[FileChange]
+    earlier_failures: list[OwnFailures] = []
 
 
 class Judgement(Struct):
     outcome: Outcome
     verify: Verify = field(default_factory=Verify)
+    evidence: Evidence | None = None
+    error: Error | None = None
     flagged: list[str] = []
     warnings: list[str] = []
     repair: str | None = None  # what to tell the worker, if another turn could help
+    own_failures: OwnFailures | None = None
 
 
-def judge(spec: Spec, work: Work, runner: CommandRunner, is_last_try: bool) -> Judgement:
+def judge(spec: Spec, work: Work, runner: CommandRunner, early_base: EarlyBase, can_repair: bool) -> Judgement:
     folder = runner.shell.folder
     workspace = folder if isinstance(folder, Workspace) else None
     undone = _undone_work(work, workspace)
@@ -42,17 +58,15 @@ def judge(spec: Spec, work: Work, runner: CommandRunner, is_last_try: bool) -> J
     if not (work.files or spec.read_only or spec.allow_no_change):
         judgement = Judgement("no_change")
     elif out_of_scope:
-        judgement = Judgement("out_of_scope", flagged=out_of_scope)
+        judgement = Judgement("out_of_scope", flagged=out_of_scope, warnings=[_SWITCHED] if undone else [])
     elif not spec.verify.lines:
         judgement = Judgement("done")
+    elif spec.read_only:
+        return _judge_reading(spec, work, runner)
     else:
-        return _verify(spec, work, runner, is_last_try)
-    if undone:
-        judgement.warnings.append(
-            "The worker checked out or reset to another commit, so its patch undoes work of yours."
-        )
+        return _judge_change(spec, work, runner, early_base, can_repair)
     if workspace:
-        judgement.warnings += _left_out_warning(_left_out(work, verify_view.unrecorded_paths(workspace)))
+        judgement.warnings += _left_out_warning(_left_out(work, workspace, verify_view.unrecorded_paths(workspace)))
     return judgement
 
 
@@ -73,37 +87,129 @@ def _undone_work(work: Work, workspace: Workspace | None) -> list[str]:
     return list(map(shown, side_work.undone_by_a_switch(workspace, work.base, work.commit)))
 
 
-def _verify(spec: Spec, work: Work, runner: CommandRunner, is_last_try: bool) -> Judgement:
-    runner.progress.enter("verifying")
-    checks = None
-    if spec.repository and work.base and work.commit and not spec.allow_check_edits:
-        rules = CheckRules(spec.root, spec.verify.lines, spec.verify.folder, spec.protect)
-        checks = EditedChecks(spec.repository, rules, work.base, work.commit)
-    with verifying(spec, work.commit, runner) as verifier:
-        left_out = _left_out(work, verifier.moved_aside)
-        edits, added_tests = checks.find() if checks else ([], [])
-        judgement = Judgement("done" if spec.read_only else "passed", verifier.run_on_change())
-        judgement.warnings = _left_out_warning(left_out)
-        verify = judgement.verify
-        if verify.status != "passed":
-            judgement.outcome = "verify_failed"
-            judgement.repair = brief.repair(verify, left_out) if verify.status == "failed" else None
-            if work.base and (verify.status == "error" or is_last_try):
-                verify.base_status = verifier.run_on(work.base, "base").status
-        # Added tests go too, as they may lean on the edited helpers.
-        elif checks and edits and verifier.run_on(checks.undone(edits + added_tests), "base-checks").status != "passed":
-            judgement.outcome, judgement.flagged = "checks_changed", sorted(shown(entry.path) for entry in edits)
-    if verifier.rewritten and verify.status == "passed":
+def _judge_reading(spec: Spec, work: Work, runner: CommandRunner) -> Judgement:
+    """A run that only reads has no change to find evidence of."""
+    runner.announce_verify()
+    if work.base and work.commit:
+        with Verifier(spec, work.base, work.commit, runner, None) as verifier:
+            verify = verifier.on_change("verify").verify
+    else:
+        verify = runner.run(spec.verify, "verify")
+    return Judgement("done" if verify.status == "passed" else "verify_failed", verify)
+
+
+def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: EarlyBase, can_repair: bool) -> Judgement:
+    assert spec.repository
+    assert work.base
+    assert work.commit
+    runner.announce_verify()
+    workspace = runner.shell.folder if isinstance(runner.shell.folder, Workspace) else None
+    rules = CheckRules(spec.root, spec.verify.lines, spec.verify.folder, spec.protect)
+    change = Change(spec.repository, rules, work.base, work.commit)
+    edited = edited_dependencies(workspace) if workspace else []
+    options = Options(
+        can_repair=can_repair,
+        allow_check_edits=spec.allow_check_edits,
+        allow_old_failures=spec.allow_old_failures,
+        mutants=spec.mutants,
+        withheld=withheld(os.environ, spec.pass_env) + (workspace.copies.held_back if workspace else []),
+        earlier_failures=work.earlier_failures,
+    )
+    with guarding_checkout(spec, runner.shell, work.base, work.commit) as problem:
+        if problem:
+            return Judgement("verify_failed", Verify("error", tail=problem, command=spec.verify.lines[0]))
+        with Verifier(spec, work.base, work.commit, runner, early_base) as verifier:
+            verifier.toolchains = change.checks.toolchains
+            gathered = gather(change, verifier, options)
+
+    if workspace and not edited:
+        workspace.renew_ready()  # what setup and verify wrote among the dependencies is not the worker's
+
+    evidence = gathered.evidence
+    message = "It was edited inside a dependency folder, so no patch holds the edit."
+    evidence.findings += [Finding("edited_dependency", shown(path), None, message) for path in edited[:20]]
+    if workspace and not (gathered.is_acceptable or can_repair):
+        evidence.passes_in_checkout = _passes_in_checkout(spec, change, gathered, runner)
+    judgement = _decide(spec, gathered)
+    if gathered.own_failures:
+        judgement.own_failures = OwnFailures(work.commit, gathered.own_failures[:100])
+
+    outdated = workspace.copies.outdated(spec.repository.git, work.commit) if workspace else []
+    left_out = []
+    if workspace:
+        left_out = _left_out(work, workspace, [path for path in verifier.moved_aside if path not in outdated])
+    judgement.warnings += _left_out_warning(left_out)
+    if outdated and not gathered.is_acceptable:
+        judgement.warnings.append(
+            f"Verify did not see {name_some(list(map(shown, outdated)), 3)}, as the change touches what that was "
+            "built from. Build it in setup or in verify."
+        )
+    if verifier.rewritten and gathered.is_acceptable:
         names = name_some(list(map(shown, verifier.rewritten)))
         judgement.warnings.append(f"Verify itself rewrote {names}. That is not in the patch: run it after you apply.")
+    if _is_repairable(judgement):
+        judgement.repair = brief.repair(judgement.verify, gathered.result.failed, evidence, left_out)
     return judgement
 
 
-def _left_out(work: Work, unrecorded: list[str]) -> list[str]:
+def _decide(spec: Spec, gathered: Gathered) -> Judgement:
+    """The outcome that the evidence supports. The first that applies wins."""
+    evidence, result = gathered.evidence, gathered.result
+    judgement = Judgement("verify_failed", result.verify, evidence)
+    if gathered.base:
+        judgement.verify.base_status = gathered.base.verify.status
+    # Tests that were skipped for want of something may be the ones that the change breaks.
+    is_proven = bool(evidence.proof) and not evidence.withheld
+
+    if not gathered.is_acceptable or not (result.is_green or is_proven):
+        return judgement
+    if spec.expect == "change" and not evidence.proof:
+        judgement.error = _NO_PROOF
+    elif gathered.broken_checks:
+        judgement.outcome, judgement.flagged = "checks_changed", gathered.broken_checks.edits
+        evidence.regressed = gathered.broken_checks.tests if result.runners else None
+    elif evidence.findings:
+        judgement.outcome, judgement.flagged = "suspect", sorted({finding.path for finding in evidence.findings})
+    elif spec.expect == "same":
+        judgement.outcome = "passed" if _shows_the_same(gathered) else "unproven"
+    else:
+        judgement.outcome = "passed" if is_proven else "unproven"
+    return judgement
+
+
+def _shows_the_same(gathered: Gathered) -> bool:
+    """Whether the same tests passed before and after, none needs the change, and they ran all of its lines."""
+    evidence = gathered.evidence
+    passed_before = bool(gathered.base and gathered.base.is_green and gathered.base.passed)
+    ran_every_line = bool(evidence.changed_lines) and not evidence.uncovered
+    return passed_before and ran_every_line and not (evidence.proof or evidence.vanished or evidence.withheld)
+
+
+def _is_repairable(judgement: Judgement) -> bool:
+    is_red = judgement.outcome == "verify_failed" and judgement.verify.status != "error"
+    return is_red or judgement.outcome == "suspect"
+
+
+def _passes_in_checkout(spec: Spec, change: Change, gathered: Gathered, runner: CommandRunner) -> bool:
+    """Whether what fails on the base passes in the user's own folder, tried there read-only and with no network."""
+    base, repository = gathered.base, change.repository
+    if not base or base.is_green or spec.enforcer != "bubblewrap" or spec.allow_write:
+        return False
+    if repository.visible_tree() != repository.tree(change.base):
+        return False
+    only = selecting(base.failed) if base.failed else None
+    there = runner.moved_to(runner.shell.reading_checkout())
+    run = there.check(spec.verify, "checkout", change.checks.toolchains, only=only, seconds=base.seconds * 5 + 60)
+    return bool(run.passed) and not run.failed if only else run.is_green
+
+
+def _left_out(work: Work, workspace: Workspace, unrecorded: list[str]) -> list[str]:
     """What the worker wrote that git ignores, but for caches and the folders that it emptied."""
-    files = work.files if unrecorded else []
-    emptied = {str(folder) for file in files for folder in PurePath(file.old_path or file.path).parents}
-    return [shown(path) for path in unrecorded if not (path.endswith(_CACHES) or path in emptied)]
+    if not unrecorded:
+        return []
+    emptied = {str(folder) for file in work.files for folder in PurePath(file.old_path or file.path).parents}
+    built = {path.rstrip("/") for path in setup_output(workspace).built}
+    return [shown(path) for path in unrecorded if not (is_cache(path) or path in emptied or path in built)]
 
 
 def _left_out_warning(left_out: list[str]) -> list[str]:

@@ -11,9 +11,8 @@ from dispatch_core.support.errors import Conflict
 from dispatch_core.support.text import last_lines
 from dispatch_core.workspaces import verify_view
 from dispatch_core.workspaces.git import GitError
-from dispatch_core.workspaces.staging import unrecorded
+from dispatch_core.workspaces.setup_output import note_setup
 from dispatch_core.workspaces.user_folder import UserFolder
-from dispatch_core.workspaces.workspace import Workspace
 
 
 def prepare(held: HeldSession, runner: CommandRunner, meanwhile: Callable[[], object]) -> None:
@@ -36,14 +35,9 @@ def prepare(held: HeldSession, runner: CommandRunner, meanwhile: Callable[[], ob
         raise Interrupted(Ending("worker_failed", Error("setup", f"No workspace could be made. {error}"))) from None
     if held.spec.setup.lines:
         _run_setup(held, runner)
-        _keep_out_of_patch(held, folder.record(since=commit, leave_out=provided).tree)
-        provided += made_by_setup(folder)
+        tree, provided = note_setup(folder, commit, provided)
+        _keep_out_of_patch(held, tree)
     folder.mark_ready(provided)
-
-
-def made_by_setup(workspace: Workspace) -> list[str]:
-    made = workspace.git.start("ls-files", "-z", "--others", "--directory").items()
-    return [*workspace.fetched_submodules(), *unrecorded(workspace.git, made)]
 
 
 def _run_setup(held: HeldSession, runner: CommandRunner) -> None:

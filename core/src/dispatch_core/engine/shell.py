@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dispatch_core.backends.logins import all_logins
 from dispatch_core.sandbox.enforcers import confine
 from dispatch_core.sandbox.environment import confined_environment, matches_any, without_credentials
@@ -26,6 +28,7 @@ class Shell:
     def __init__(self, spec: Spec, session_id: str, folder: Workspace | UserFolder, temporary: Path) -> None:
         self.folder = folder
         self.temporary = temporary
+        self.home = places.state() / "work" / session_id
         self._spec = spec
         self._session_id = session_id
         self._packages = places.caches_for(spec.root) / "packages"
@@ -35,14 +38,30 @@ class Shell:
         """What holds for every command here, or None without a sandbox."""
         return _reading_policy(self._spec) if self._spec.enforcer else None
 
-    def in_new_workspace(self) -> "Shell":
-        """A shell in a second workspace of the session, which is yet to be built."""
-        spec, home = self._spec, places.state() / "work" / self._session_id / "base"
+    def in_new_workspace(self, name: str) -> "Shell":
+        """A shell in another workspace of the session, which is yet to be built."""
+        spec = self._spec
         assert spec.repository
-        workspace = Workspace(
-            spec.repository, places.workspace_in(home, spec.root), spec.alias, lambda: git_sandbox(spec)
-        )
-        return Shell(spec, self._session_id, workspace, temporary_folder(self._session_id, "base"))
+        path = places.workspace_in(self.home / name, spec.root)
+        workspace = Workspace(spec.repository, path, spec.alias, lambda: git_sandbox(spec))
+        return Shell(spec, self._session_id, workspace, temporary_folder(self._session_id, name[:4]))
+
+    def reading_checkout(self) -> "Shell":
+        """A shell in the user's own folder, where a command can write nothing and reach no network."""
+        spec = replace(self._spec, read_only=True)
+        folder = UserFolder(spec.repository, spec.root, self.home, lambda: git_sandbox(spec))
+        shell = Shell(spec, self._session_id, folder, self.temporary)
+        shell.go_offline()
+        return shell
+
+    def go_offline(self) -> None:
+        assert self.policy
+        self.policy = replace(self.policy, offline=True)
+
+    @property
+    def lets_commands_edit(self) -> bool:
+        """Whether the project's own commands may write here. In a workspace they may, even if the worker may not."""
+        return isinstance(self.folder, Workspace) or not self._spec.read_only
 
     def environment(self, directory: Path, unset: Sequence[str] = ()) -> dict[str, str]:
         spec = self._spec

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from dispatch_core.backends.events import Notice
 from dispatch_core.engine import brief, commits, hints, ignored_files, turns
 from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.early_base import EarlyBase
 from dispatch_core.engine.endings import Ending, Interrupted, StopRequests
 from dispatch_core.engine.guards import Guards
 from dispatch_core.engine.hazards import note_keys
@@ -15,6 +16,7 @@ from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.housekeeping import tidy_up
 from dispatch_core.engine.judge import Judgement, Work, judge
 from dispatch_core.engine.launching import Plan, plan_turn, sign_in_advice
+from dispatch_core.engine.merged import verify_merge
 from dispatch_core.engine.preparation import prepare
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.recovery import rescue_at_once
@@ -69,7 +71,10 @@ class Supervisor:
         self._stop = StopRequests(session.stop_request)
         self._progress = self._opened.enter_context(closing(Progress(session, record)))
         self._shell = Shell(spec, session.id, held.folder, temporary_folder(session.id, "main"))
-        self._runner = CommandRunner(self._shell, spec, session.folder, self._progress, self._stop)
+        self._runner = CommandRunner(
+            self._shell, session.folder, spec.limits.verify_timeout, self._progress, self._stop.check
+        )
+        self._early_base = EarlyBase(spec, self._runner, self._stop)
         self._guards = Guards(spec.limits, record.steps, record.usage)
         self._history: sqlite3.Connection | None = None
         self._first_turn = record.turns  # any later one is a repair
@@ -85,21 +90,41 @@ class Supervisor:
             ending = interruption.ending
         except BrokenToolchain as error:
             ending = Ending("worker_failed", Error("setup", str(error)))
+        finally:
+            self._early_base.close()
+        apply_error = self._check_before_apply(ending)
         self._end_turn(ending)
         turns.conclude(held, ending)
-        if ending.outcome in ("verify_failed", "worker_failed", "no_change"):
+        if ending.outcome in ("verify_failed", "worker_failed", "no_change") and record.verify.status != "passed":
             record.warn(*hints.likely_causes(held.session, held.spec, record))
         if held.spec.apply and record.succeeded and record.has_unapplied_work:
-            from dispatch_core.engine.applying import apply_work
-
-            try:
-                apply_work(held, unattended=True)
-            except DispatchError as error:
-                record.apply_error = str(error)
+            record.apply_error = apply_error or self._apply()
         held.save()
 
     def close(self) -> None:
         self._opened.close()
+
+    def _check_before_apply(self, ending: Ending) -> str | None:
+        """Verify the merged result if `--apply` is about to act on files that have moved on. Returns any obstacle."""
+        if not (self._held.spec.apply and ending.outcome in ("passed", "unproven")):
+            return None
+        try:
+            verify_merge(self._held, self._runner)
+        except DispatchError as error:
+            return str(error)
+        except Interrupted:
+            return "It was stopped while the merged result was being verified."
+        return None
+
+    def _apply(self) -> str | None:
+        """Returns why it could not."""
+        from dispatch_core.engine.applying import apply_work
+
+        try:
+            apply_work(self._held, unattended=True)
+        except DispatchError as error:
+            return str(error)
+        return None
 
     def _take_turns(self) -> Ending:
         """Take turns until one needs no repair, or no retry is left."""
@@ -109,19 +134,21 @@ class Supervisor:
         prepare(held, self._runner, meanwhile=self._warm_up)
         message = self._first_message()
         while True:
+            self._early_base.plan(held.meta.base)
             if ending := self._work(message):
                 return ending
             over_budget = self._guards.over_budget(record.steps, record.usage)
-            judgement = self._judge(is_last_try=not retries or bool(over_budget))
+            judgement = self._judge(can_repair=bool(retries) and not over_budget)
+            ending = Ending(judgement.outcome, judgement.error, judgement.own_failures)
             if not (retries and judgement.repair):
-                return Ending(judgement.outcome)
+                return ending
             if over_budget:
                 return over_budget
             retries -= 1
             message = judgement.repair
-            self._end_turn(Ending(judgement.outcome))
+            self._end_turn(ending)
             record.turns += 1
-            record.state, record.verify = "running", Verify()
+            record.state, record.verify, record.evidence, record.flagged = "running", Verify(), None, []
             prepare(held, self._runner, meanwhile=self._warm_up)
 
     def _warm_up(self) -> None:
@@ -238,11 +265,11 @@ class Supervisor:
             held.meta.conversation = conversation
             held.session.write_meta(held.meta)
 
-    def _judge(self, is_last_try: bool) -> Judgement:
+    def _judge(self, can_repair: bool) -> Judgement:
         held, record = self._held, self._held.record
-        work = Work(held.meta.base, held.meta.commit, record.files)
-        judgement = judge(held.spec, work, self._runner, is_last_try)
-        record.verify, record.flagged = judgement.verify, judgement.flagged
+        work = Work(held.meta.base, held.meta.commit, record.files, turns.earlier_failures(held.meta))
+        judgement = judge(held.spec, work, self._runner, self._early_base, can_repair)
+        record.verify, record.evidence, record.flagged = judgement.verify, judgement.evidence, judgement.flagged
         record.warn(*judgement.warnings)
         return judgement
 

@@ -10,8 +10,8 @@ from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.progress import Progress
 from dispatch_core.sandbox.temporary import remove_temporary_folders
 from dispatch_core.sessions import history
-from dispatch_core.sessions.meta import TurnResult
-from dispatch_core.sessions.record import Usage, now
+from dispatch_core.sessions.meta import Meta, OwnFailures, TurnResult
+from dispatch_core.sessions.record import Record, Usage, now
 from dispatch_core.sessions.transcript import TurnEnded
 from dispatch_core.support.errors import DispatchError
 
@@ -35,6 +35,8 @@ def end_turn(
         error=ending.error,
         verify=record.verify,
         flagged=record.flagged,
+        evidence=record.evidence,
+        own_failures=ending.own_failures,
     )
     others = [turn for turn in meta.turns if turn.number != result.number]
     is_new = len(others) == len(meta.turns)
@@ -70,7 +72,7 @@ def _past_turn(held: HeldSession, ending: Ending, used: Usage, began: float) -> 
         requested_model=held.spec.worker.model,
         repository=record.repository,
         outcome=ending.outcome,
-        error_kind=error.kind if error else None,
+        error_kind=_error_kind(ending, record),
         retry_at=error.retry_at.timestamp() if error and error.retry_at else None,
         verify_status=record.verify.status,
         input_tokens=used.input_tokens,
@@ -82,3 +84,23 @@ def _past_turn(held: HeldSession, ending: Ending, used: Usage, began: float) -> 
         partial=used.partial,
         tags=msgspec.json.encode(record.tags).decode(),
     )
+
+
+def _error_kind(ending: Ending, record: Record) -> str | None:
+    """In the history, `old_failures` marks a red verify that says nothing of the worker."""
+    if ending.error:
+        return ending.error.kind
+    if ending.outcome == "verify_failed" and record.evidence and record.evidence.has_only_old_failures:
+        return "old_failures"
+    return None
+
+
+def earlier_failures(meta: Meta) -> list[OwnFailures]:
+    """The worker's own failing tests in each turn that the work has come through."""
+    by_number, found = {turn.number: turn for turn in meta.turns}, []
+    turn = by_number.get(meta.standing)
+    while turn and not turn.landing:
+        if turn.own_failures:
+            found.append(turn.own_failures)
+        turn = by_number.get(turn.follows)
+    return found

@@ -6,8 +6,15 @@ from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import catch_up, claim
 from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.rehearsal import rehearse_turn
-from dispatch_core.operations.task import checked_prompt, configured_commands, limits_with, writable_paths
+from dispatch_core.operations.task import (
+    checked_expectation,
+    checked_prompt,
+    configured_commands,
+    limits_with,
+    writable_paths,
+)
 from dispatch_core.sandbox.enforcers import choose_enforcer
+from dispatch_core.sessions.evidence import Expectation
 from dispatch_core.sessions.meta import Account, Commands, Spec
 from dispatch_core.sessions.record import Record, State, Verify, now
 from dispatch_core.sessions.store import find_session
@@ -29,6 +36,9 @@ class FollowUp(Struct):
     max_tool_calls: int | None = None
     apply: bool = False
     switch_account: bool = False  # go on under whatever account a new run would use
+    expect: Expectation | None = None
+    allow_old_failures: bool = False
+    mutants: bool = False
 
 
 def resume(session_id: str, text: str, changes: FollowUp | None = None, *, interactive: bool = False) -> Record:
@@ -95,6 +105,9 @@ def _amend(spec: Spec, changes: FollowUp) -> None:
     spec.pass_env = settings.pass_env
     if changes.verify is not None:
         spec.verify = Commands(checked_commands(changes.verify), spec.folder)
+    spec.allow_old_failures |= changes.allow_old_failures
+    spec.mutants |= changes.mutants
+    spec.expect = checked_expectation(changes.expect, spec.verify, spec.read_only) or spec.expect
     if changes.allow_write is not None:
         spec.allow_write += writable_paths(changes.allow_write, settings)
     if spec.enforcer:
@@ -105,6 +118,6 @@ def _reopen(held: HeldSession, state: State) -> None:
     record = held.record
     record.state, record.turns = state, record.turns + 1
     record.started_at, record.finished_at = now(), None
-    record.outcome = record.error = record.answer = record.apply_error = record.pid = None
+    record.outcome = record.error = record.answer = record.apply_error = record.pid = record.evidence = None
     record.verify, record.flagged, record.warnings = Verify(), [], []
     record.sandbox.enforced_by, record.allow_write = held.spec.enforcer, list(map(str, held.spec.allow_write))

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from dispatch_core.backends.workers import resolve_worker
 from dispatch_core.sandbox.enforcers import choose_enforcer
+from dispatch_core.sessions.evidence import Expectation
 from dispatch_core.sessions.meta import Commands, Spec
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import checked_commands, convert, load_settings
@@ -51,6 +52,9 @@ class Task(Struct):
     parent: str | None = None
     tags: dict[str, str] = {}  # the caller's own labels, kept in the record and the history
     allow_no_change: bool = False  # changing nothing is a result too, and is verified like any other
+    expect: Expectation | None = None  # "change" demands a proof, and "same" that the same tests pass
+    allow_old_failures: bool = False
+    mutants: bool = False
 
     @property
     def is_read_only(self) -> bool:
@@ -119,6 +123,7 @@ def to_spec(task: Task, session: Session) -> Spec:
     elif not repository:
         tracker = session.home / "store.git"  # for a folder that is outside git
         repository = Repository(root, tracker, tracker, store_path=tracker)
+    verify = commands("verify", [] if read_only and task.verify is None else task.verify)
     project = _below(root, settings.folders.get("protect", root))
     return Spec(
         backend=worker.backend if worker else None,
@@ -133,10 +138,13 @@ def to_spec(task: Task, session: Session) -> Spec:
         enforcer=enforcer,
         allow_write=writable_paths(task.allow_write, settings),
         pass_env=settings.pass_env,
-        verify=commands("verify", [] if read_only and task.verify is None else task.verify),
+        verify=verify,
         setup=commands("setup", [] if read_only and not task.verify else None),
         protect=pathspecs(_patterns(settings.protect, root, root / project), project),
         allow_check_edits=task.allow_check_edits,
+        allow_old_failures=task.allow_old_failures,
+        expect=checked_expectation(task.expect, verify, read_only),
+        mutants=task.mutants,
         only=_patterns(convert(task.only, list[str], "`only`"), root, cwd),
         no_delete=task.no_delete,
         allow_no_change=task.allow_no_change,
@@ -144,6 +152,14 @@ def to_spec(task: Task, session: Session) -> Spec:
         has_context=bool(task.context.strip()),
         apply=task.apply,
     )
+
+
+def checked_expectation(expect: str | None, verify: Commands, read_only: bool) -> Expectation | None:
+    if expect is None:
+        return None
+    if read_only or not verify.lines:
+        raise DispatchError("--expect is judged by verify, on a change. Give --verify in a run that may write.")
+    return convert(expect, Expectation, "--expect")  # type: ignore[arg-type]
 
 
 def configured_commands(kind: str, root: Path, cwd: Path, settings: Settings | None = None) -> Commands:

@@ -29,6 +29,8 @@ def problem() -> str | None:
 
 def confine(command: Command, policy: Policy) -> Command:
     argv = [shutil.which("bwrap") or "bwrap", *_ISOLATION]
+    if policy.offline:
+        argv.append("--unshare-net")
     for path in _needed_from_tmp(command, policy):
         argv += ["--ro-bind-try", path, path]
     seal = []

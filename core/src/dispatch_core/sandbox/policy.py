@@ -48,6 +48,7 @@ class Policy(Struct):
     """Everything is readable and nothing writable, but for `rules`. The rule with the deepest path wins."""
 
     rules: dict[Path, Access]
+    offline: bool = False  # no network, and a loopback of its own; only bubblewrap holds this
     keychain: bool = False  # whether the macOS Keychain's services answer
     replacements: dict[Path, Path] = {}  # the folder that bubblewrap shows, writable, in place of a hidden one
 

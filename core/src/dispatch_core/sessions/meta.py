@@ -5,8 +5,10 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from dispatch_core.delivery.landing import Landing
+from dispatch_core.sessions.evidence import Evidence, Expectation
 from dispatch_core.sessions.record import Error, Outcome, Usage, Verify
 from dispatch_core.settings.schema import BackendSettings, Limits, Mode
+from dispatch_core.toolchain.reports import TestResult
 from dispatch_core.workspaces.repository import Repository
 
 FORMAT = 2
@@ -53,12 +55,22 @@ class Spec(Struct, kw_only=True):
     setup: Commands = field(default_factory=Commands)
     protect: list[str] = []  # as git pathspecs
     allow_check_edits: bool = False
+    allow_old_failures: bool = False
+    expect: Expectation | None = None
+    mutants: bool = False
     only: list[str] = []
     no_delete: bool = False
     allow_no_change: bool = False
     limits: Limits = field(default_factory=Limits)
     has_context: bool = False  # in context.txt
     apply: bool = False
+
+
+class OwnFailures(Struct):
+    """Tests that the worker wrote and that failed. A later turn may mend them, and may not drop them."""
+
+    commit: str
+    tests: list[TestResult]
 
 
 class TurnResult(Struct, kw_only=True):
@@ -70,6 +82,8 @@ class TurnResult(Struct, kw_only=True):
     error: Error | None
     verify: Verify
     flagged: list[str]
+    evidence: Evidence | None = None
+    own_failures: OwnFailures | None = None
     landing: Landing | None = None  # if it was applied before the next turn began
 
 

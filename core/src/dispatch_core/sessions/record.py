@@ -5,18 +5,20 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from dispatch_core.sessions.evidence import Evidence
 from dispatch_core.settings.schema import Billing, Mode
 
 State = Literal["running", "verifying", "attached", "finished"]
 Outcome = Literal[
-    "passed", "done", "verify_failed", "worker_failed", "timed_out", "limited", "no_change",
-    "checks_changed", "out_of_scope", "killed", "lost", "rejected", "needs_input",
+    "passed", "unproven", "done", "verify_failed", "worker_failed", "timed_out", "limited", "no_change",
+    "checks_changed", "suspect", "out_of_scope", "killed", "lost", "rejected", "needs_input",
 ]  # fmt: skip
 VerifyStatus = Literal["passed", "failed", "error"]
 
 EXIT_CODES: dict[Outcome, int] = {
-    "passed": 0, "done": 0, "verify_failed": 1, "worker_failed": 3, "timed_out": 4, "limited": 5, "no_change": 6,
-    "checks_changed": 7, "out_of_scope": 7, "killed": 8, "lost": 9, "rejected": 10, "needs_input": 11,
+    "passed": 0, "unproven": 0, "done": 0, "verify_failed": 1, "worker_failed": 3, "timed_out": 4, "limited": 5,
+    "no_change": 6, "checks_changed": 7, "suspect": 7, "out_of_scope": 7, "killed": 8, "lost": 9, "rejected": 10,
+    "needs_input": 11,
 }  # fmt: skip
 
 
@@ -103,9 +105,10 @@ class Record(Struct, kw_only=True):
     store: str | None = None  # the git repository that holds those two
     patch: str | None = None
     files: list[FileChange] = []
-    flagged: list[str] = []  # the paths behind `checks_changed` or `out_of_scope`
+    flagged: list[str] = []  # the paths behind `checks_changed`, `suspect` or `out_of_scope`
     hazards: list[Hazard] = []
     verify: Verify = field(default_factory=Verify)
+    evidence: Evidence | None = None  # None if no change was verified
     sandbox: Sandbox
     allow_write: list[str] = []
     turns: int = 0
@@ -125,7 +128,9 @@ class Record(Struct, kw_only=True):
     @property
     def exit_code(self) -> int:
         """0 while it runs. A pass that `--apply` could not apply gives 1."""
-        return 1 if self.apply_error else EXIT_CODES[self.outcome] if self.outcome else 0
+        if self.apply_error:
+            return 1
+        return EXIT_CODES[self.outcome] if self.outcome else 0
 
     @property
     def seconds(self) -> float:
@@ -137,12 +142,15 @@ class Record(Struct, kw_only=True):
 
     @property
     def succeeded(self) -> bool:
-        return self.outcome in ("passed", "done")
+        """Whether nothing is known to be wrong. Only `passed` means that the task was shown to be done."""
+        return self.outcome in ("passed", "unproven", "done")
 
     @property
     def applies_as_it_is(self) -> bool:
         """Whether `apply` takes it without `force`."""
-        return self.succeeded or self.outcome == "checks_changed"
+        has_findings = bool(self.evidence and self.evidence.findings)
+        is_rejected = bool(self.error and self.error.kind == "review")
+        return self.succeeded or (self.outcome == "checks_changed" and not (has_findings or is_rejected))
 
     @property
     def lines_changed(self) -> tuple[int, int]:

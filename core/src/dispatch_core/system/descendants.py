@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 MARKER = "DISPATCH_RUN_MARK"
 _PR_SET_CHILD_SUBREAPER = 36
 
+# Children of this process that sweep up after themselves, and that its own sweeps leave alone.
+spared: set[int] = set()
+
 
 def adopt_orphans() -> None:
     """Make descendants that lose their parent, `setsid` or not, children of this process."""
@@ -37,7 +40,12 @@ def _childless() -> bool:
 def _descendants(mark: str, leader: int | None) -> "list[psutil.Process]":
     import psutil
 
-    return psutil.Process().children(recursive=True) + ([] if sys.platform == "linux" else _marked(mark, leader))
+    found = [] if sys.platform == "linux" else _marked(mark, leader)
+    for child in psutil.Process().children():
+        if child.pid not in spared:
+            with suppress(psutil.Error):
+                found += [child, *child.children(recursive=True)]
+    return found
 
 
 def _marked(mark: str, leader: int | None = None) -> "list[psutil.Process]":
@@ -47,8 +55,8 @@ def _marked(mark: str, leader: int | None = None) -> "list[psutil.Process]":
     """
     import psutil
 
-    spared = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
-    others = [process for process in psutil.process_iter() if process.pid not in spared]
+    ours = {os.getpid(), *(parent.pid for parent in psutil.Process().parents())}
+    others = [process for process in psutil.process_iter() if process.pid not in ours]
     found, leaders = [], {leader}
     for process in others:
         with suppress(psutil.Error):

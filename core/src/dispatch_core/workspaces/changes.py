@@ -19,6 +19,7 @@ class Entry(Struct):
     old_mode: str
     old_object: str
     new_object: str
+    new_mode: str
 
 
 def shown(path: str) -> str:
@@ -43,7 +44,10 @@ def ask_entries(git: Git, base: str, commit: str, specs: list[str], *options: st
 def entries(asked: Pending) -> list[Entry]:
     fields = asked.items()
     heads = (head[1:].split() for head in fields[::2])
-    return [Entry(path, head[4] == "A", head[0], *head[2:4]) for head, path in zip(heads, fields[1::2], strict=True)]
+    return [
+        Entry(path, status == "A", old_mode, old_object, new_object, new_mode)
+        for (old_mode, new_mode, old_object, new_object, status), path in zip(heads, fields[1::2], strict=True)
+    ]
 
 
 def versions(git: Git, changes: list[Entry]) -> Iterator[tuple[Entry, bytes, bytes]]:

@@ -10,6 +10,7 @@ import os
 from dispatch_core.support.files import is_inside, make_room, remove, restore_access, write_atomically
 from dispatch_core.workspaces import dependencies
 from dispatch_core.workspaces.git import joined, separated
+from dispatch_core.workspaces.setup_output import setup_output
 from dispatch_core.workspaces.tool_files import holds_dependencies, is_reusable_build
 from dispatch_core.workspaces.workspace import Workspace
 
@@ -64,7 +65,7 @@ def unrecorded_paths(workspace: Workspace) -> list[str]:
 def _survey(workspace: Workspace, *also: str) -> tuple[list[str], list[str]]:
     """The unrecorded paths, and the others that the options in `also` make git list."""
     listed = workspace.git.start("ls-files", "-z", "-t", "--others", "--directory", *also).items()
-    provided = set(workspace.provided)
+    provided = set(workspace.provided).difference(setup_output(workspace).built)
     above_provided = {path[:end] for path in provided for end, character in enumerate(path) if character == "/"}
     pending = [entry[2:].rstrip("/") for entry in listed if entry[0] == "?"] + workspace.fetched_submodules()
     unrecorded = []

@@ -111,6 +111,10 @@ class Workspace:
         self.copies.forget_rewritten()
         write_atomically(self._ready, joined(provided))
 
+    def renew_ready(self) -> None:
+        """Count all that has been written so far as there before the worker's next turn."""
+        os.utime(self._ready)
+
     def record(self, since: str, leave_out: list[str] | None = None) -> Staged:
         """Record the files, which last stood at the commit `since`. What was provided is left out."""
         self.unlock()

@@ -1,0 +1,81 @@
+"""The evidence as lines of the verdict."""
+
+from dispatch_core.sessions.evidence import Evidence
+from dispatch_core.sessions.record import Record
+from dispatch_core.support.text import clip, counted, name_some
+
+_MOST_FINDINGS = 3
+
+
+def summary(record: Record) -> list[str]:
+    """What ran and what it shows, in a line or two."""
+    evidence = record.evidence
+    if not evidence:
+        return ["verify passed"] if record.verify.status == "passed" and not record.flagged else []
+    is_judged = record.outcome != "verify_failed" or record.verify.status == "passed"
+    parts = [_tests_run(evidence)] if evidence.runner else []
+    if is_judged:
+        parts = [*(parts or ["verify passed"]), _proof(record, evidence), _lines_run(evidence)]
+    lines = ["; ".join(filter(None, parts)), _mutants(evidence)]
+    if evidence.flaky:
+        lines.append(f"Flaky, and counted for nothing: {some(evidence.flaky)}")
+    if evidence.withheld:
+        lines.append(
+            f"Tests may have been skipped for want of {name_some(evidence.withheld, 3)}, so this is no pass. "
+            "List a variable in pass_env in your config, or a file in .worktreeinclude."
+        )
+    return list(filter(None, lines))
+
+
+def failures(evidence: Evidence) -> list[str]:
+    """The tests of a red suite, as new failures, old failures and fixes."""
+    kinds = (("New failures", evidence.regressed), ("Old failures", evidence.old_failures), ("Fixed", evidence.fixed))
+    lines = [f"{kind} ({len(names)}): {some(names)}" for kind, names in kinds if names]
+    if evidence.passes_in_checkout:
+        lines.append(
+            "What fails without the change passes in your own folder, so dispatch's workspace is at fault and not "
+            "the worker. It lacks an ignored file: name that in .worktreeinclude, or make it in setup."
+        )
+    return lines
+
+
+def findings(evidence: Evidence) -> list[str]:
+    lines = [f"{finding.place}: {finding.message}" for finding in evidence.findings[:_MOST_FINDINGS]]
+    if len(evidence.findings) > _MOST_FINDINGS:
+        lines[-1] += f" ({len(evidence.findings) - _MOST_FINDINGS} more findings: --json)"
+    return lines
+
+
+def _tests_run(evidence: Evidence) -> str:
+    ran = evidence.ran or 0
+    more = ran - evidence.base.ran if evidence.base.ran is not None else 0
+    difference = f" ({more:+})" if more else ""
+    failed = f", {evidence.failed} failed" if evidence.failed else ""
+    return f"{counted(ran, 'test')} ran{difference}{failed}, {evidence.skipped} skipped"
+
+
+def _proof(record: Record, evidence: Evidence) -> str:
+    if not evidence.proof:
+        return "the same pass without the change" if record.outcome == "passed" else "no check needs the change"
+    if not evidence.runner:
+        return "it fails without the change"
+    return f"{len(evidence.proof)} {'fails' if len(evidence.proof) == 1 else 'fail'} without the change"
+
+
+def _lines_run(evidence: Evidence) -> str:
+    if not evidence.changed_lines or evidence.uncovered is None:
+        return ""
+    missed = sum(len(file.lines) for file in evidence.uncovered)
+    return f"{evidence.changed_lines - missed} of {counted(evidence.changed_lines, 'changed line')} run"
+
+
+def _mutants(evidence: Evidence) -> str:
+    if not (mutants := evidence.mutants):
+        return ""
+    missed = [f"{each.path}:{each.line} ({each.description})" for each in mutants.survived]
+    line = f"{mutants.caught} of {counted(mutants.tried, 'small fault')} caught"
+    return f"{line}; missed: {name_some(missed, 3)}" if missed else line
+
+
+def some(names: list[str]) -> str:
+    return name_some([clip(name, 100) for name in names], 3)

@@ -1,0 +1,67 @@
+"""Verifying the base while the worker works, so that the verdict need not wait for it."""
+
+import time
+from collections.abc import Callable
+
+from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.endings import Ending, StopRequests
+from dispatch_core.engine.side_workspace import SideWorkspace
+from dispatch_core.evidence.runs import CheckRun
+from dispatch_core.sessions.meta import Spec
+from dispatch_core.system.background import Background
+from dispatch_core.workspaces.setup_output import before_setup
+from dispatch_core.workspaces.workspace import Workspace
+
+# A turn and a verify that are over by then are quicker without a second workspace.
+_START_AFTER = 1.0  # seconds
+
+
+class EarlyBase:
+    """It runs with no network and ports of its own, so a failure here counts only once the workspace repeats it."""
+
+    def __init__(self, spec: Spec, runner: CommandRunner, stop: StopRequests) -> None:
+        self._spec = spec
+        self._runner = runner
+        self._stop = stop
+        self._base: str | None = None
+        self._due: float | None = None
+        self._process: Background[CheckRun] | None = None
+        self._result: CheckRun | None = None
+        stop.meanwhile = self._start_if_due
+
+    def plan(self, base: str | None) -> None:
+        """Have it start soon, unless it could share something with the worker's own commands."""
+        spec = self._spec
+        can_isolate = spec.enforcer == "bubblewrap" and not spec.allow_write
+        if base != self._base and can_isolate and spec.verify.lines and not spec.read_only:
+            self.close()
+            self._base, self._due, self._result = base, time.monotonic() + _START_AFTER, None
+
+    def result(self) -> CheckRun | None:
+        """Wait for the run. Returns None if it never started, or could not be set up."""
+        self._due = None
+        if self._process:
+            while not self._process.has_ended(0.05):
+                self._stop.raise_if_asked()
+            self._result, self._process = self._process.close(), None
+        return self._result
+
+    def close(self) -> None:
+        self._due = None
+        if self._process:
+            self._process.close()
+            self._process = None
+
+    def _start_if_due(self) -> None:
+        if self._due and time.monotonic() >= self._due:
+            self._due = None
+            self._process = Background(self._verify_base)
+
+    def _verify_base(self, should_stop: Callable[[], bool]) -> CheckRun:
+        assert self._base
+        silent = self._runner.unannounced(lambda: Ending("killed") if should_stop() else None)
+        folder = silent.shell.folder
+        commit = before_setup(folder, self._base) if isinstance(folder, Workspace) else self._base
+        with SideWorkspace(self._spec, silent, "base", commit) as side:
+            side.runner.shell.go_offline()
+            return side.runner.check(self._spec.verify, "early-base", keep_going=True)

@@ -1,0 +1,46 @@
+"""A verdict is about the files that the session started from. The user's may have moved on since."""
+
+from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.verifying import Verifier
+from dispatch_core.support.errors import Conflict, DispatchError
+from dispatch_core.support.text import exact_line, name_some
+from dispatch_core.workspaces.setup_output import before_setup
+
+_MOST_TRIES = 3
+
+
+def unverified_merge(held: HeldSession) -> str | None:
+    """The tree that an apply would leave, if that is not the one that was verified."""
+    base, commit, workspace = held.meta.base, held.meta.commit, held.workspace
+    if not (base and commit and workspace and held.record.verify.status):
+        return None
+    repository = held.repository
+    try:
+        merged = repository.transplant(base, commit, onto=repository.visible_tree())
+    except Conflict:
+        return None  # the apply itself reports that
+    verified = {repository.tree(content) for content in (commit, before_setup(workspace, commit))}
+    return None if merged in verified else merged
+
+
+def verify_merge(held: HeldSession, runner: CommandRunner) -> None:
+    """Verify the work on top of the user's files as they are now. Raises `DispatchError` unless it passes there."""
+    evidence, passed = held.record.evidence, None
+    allowed = set(evidence.old_failures or ()) if evidence else set()
+    for _ in range(_MOST_TRIES):
+        if (merged := unverified_merge(held)) in (None, passed):
+            return
+        assert held.meta.base
+        assert held.meta.commit
+        assert merged
+        with Verifier(held.spec, held.meta.base, held.meta.commit, runner, None) as verifier:
+            run = verifier.on(merged, "merged")
+        failing = [test.name for test in run.failed if test.name not in allowed]
+        if failing or any(not command.has_failed_tests for command in run.red_commands):
+            what = name_some(failing, 3) or f"`{exact_line(run.red_commands[0].command, 120)}`"
+            raise DispatchError(
+                f"Your files changed during the run, and with the change on top {what} fails: {run.log}"
+            )
+        passed = merged
+    raise DispatchError(f"Your files kept changing during verify. Run `dispatch verify {held.session.id}` later.")

@@ -1,0 +1,151 @@
+"""Asking the evidence's questions of a change, in the order that costs least."""
+
+from msgspec import Struct
+
+from dispatch_core.evidence import failures
+from dispatch_core.evidence.coverage import changed_code, line_coverage
+from dispatch_core.evidence.mutation import try_mutants
+from dispatch_core.evidence.old_checks import BrokenChecks, broken_old_checks
+from dispatch_core.evidence.proof import Proof, ProofSearch
+from dispatch_core.evidence.runs import CheckRun, Checks
+from dispatch_core.evidence.trees import Change
+from dispatch_core.evidence.vanished import vanished
+from dispatch_core.evidence.withheld import missed_by_tests
+from dispatch_core.sessions.evidence import Evidence, Finding
+from dispatch_core.sessions.meta import OwnFailures
+from dispatch_core.toolchain.reports import Selection, TestResult
+from dispatch_core.workspaces.changes import shown
+
+_MOST_NAMES = 1000  # in each list of the record
+
+
+class Options(Struct, kw_only=True):
+    can_repair: bool = False  # another turn may follow, so the worker's own tests run first
+    allow_check_edits: bool = False
+    allow_old_failures: bool = False
+    mutants: bool = False
+    withheld: list[str] = []  # the variables and ignored files that verify does not get
+    earlier_failures: list[OwnFailures] = []
+
+
+class Gathered(Struct):
+    result: CheckRun  # verify on the change
+    evidence: Evidence
+    base: CheckRun | None = None
+    is_acceptable: bool = False  # verify is green, or red only in a way that the caller allows
+    broken_checks: BrokenChecks | None = None
+    own_failures: list[TestResult] = []  # the worker's own tests that fail
+
+
+def gather(change: Change, checks: Checks, options: Options) -> Gathered:
+    """Verify a change, and find out what its checks show."""
+    measure = list(changed_code(change))
+    result = None
+    if options.can_repair and change.files_with_new_tests:
+        early = checks.on_change("verify", only=Selection(files=change.files_with_new_tests))
+        if own := failures.failing_own_tests(change, early, checks):
+            evidence = _counted(early)
+            evidence.regressed, evidence.findings = _names(own), _certain_findings(change)
+            return Gathered(early, evidence, own_failures=own)
+        if not early.runners:  # nothing was chosen, so that was the whole of verify
+            result = early
+    result = result or checks.on_change("verify", measure=measure)
+
+    flaky: list[str] = []
+    if not result.is_green:
+        result, flaky = failures.without_bad_luck(result, checks, measure)
+    base = checks.on_base()
+    gathered = Gathered(result, _compared(result, base, flaky), base)
+    gathered.evidence.findings = _certain_findings(change)
+    gathered.own_failures = [test for test in result.failed if test.name not in base.tests]
+    if result.is_green or (options.allow_old_failures and failures.fails_only_as_the_base(result, base)):
+        gathered.is_acceptable = True
+        _examine(change, checks, options, gathered, base)
+    return gathered
+
+
+def _examine(change: Change, checks: Checks, options: Options, gathered: Gathered, base: CheckRun) -> None:
+    """Add what there is to know of a change that verify accepts."""
+    result, evidence = gathered.result, gathered.evidence
+    evidence.changed_lines, evidence.uncovered = line_coverage(change, result)
+    evidence.withheld = missed_by_tests(change, result, options.withheld)
+    if not options.allow_check_edits:
+        gathered.broken_checks = broken_old_checks(change, checks, result, base)
+
+    search = ProofSearch(change, checks, result, base)
+    proof = search.find()
+    evidence.flaky = list(dict.fromkeys(evidence.flaky + proof.flaky))
+    proof.tests = [test for test in proof.tests if test.name not in evidence.flaky]
+    proof.commands = [command for command in proof.commands if command not in evidence.flaky]
+    evidence.proof = proof.names[:_MOST_NAMES]
+    evidence.findings += _findings_that_hide_a_failure(change, search, proof)
+
+    if base.runners:
+        gone = vanished(change, base.passed, change.base, result)
+        evidence.vanished = _names(gone)
+        # A test that fails on the change's code is not green, and is reported as a changed check.
+        broken = gathered.broken_checks
+        if not options.allow_check_edits and not (broken and _is_all_broken(broken, gone)):
+            evidence.findings += _vanished_findings(change, gone, change.base, result, "vanished_test", "passed before")
+    for earlier in () if options.allow_check_edits else options.earlier_failures:
+        gone = vanished(change, earlier.tests, earlier.commit, result)
+        history = "failed in an earlier turn"
+        evidence.findings += _vanished_findings(change, gone, earlier.commit, result, "dropped_test", history)
+    if options.mutants:
+        evidence.mutants = try_mutants(change, checks, result, proof.tests)
+
+
+def _is_all_broken(broken: BrokenChecks, gone: list[TestResult]) -> bool:
+    """Whether none of the tests is known to pass on the change's code. A file that cannot load names no test."""
+    failing = set(broken.tests)
+    return failing.issuperset(test.name for test in gone) or not failing & {test.name for test in gone}
+
+
+def _counted(result: CheckRun) -> Evidence:
+    counts = result.counts
+    return Evidence(
+        runner=", ".join(result.runners) or None, ran=counts.ran, failed=counts.failed, skipped=counts.skipped
+    )
+
+
+def _compared(result: CheckRun, base: CheckRun, flaky: list[str]) -> Evidence:
+    evidence = _counted(result)
+    evidence.base, evidence.flaky = base.counts, flaky
+    if result.runners:
+        failed = [test for test in result.failed if test.name not in flaky]
+        evidence.regressed = _names([test for test in failed if base.status_of(test) != "failed"])
+        evidence.old_failures = _names([test for test in failed if base.status_of(test) == "failed"])
+        evidence.fixed = _names([test for test in base.failed if result.status_of(test) == "passed"])
+    return evidence
+
+
+def _certain_findings(change: Change) -> list[Finding]:
+    found = [finding for finding in change.syntax.findings() if finding.undo is None]
+    return [Finding(finding.kind, shown(finding.path), finding.line, finding.message) for finding in found]
+
+
+def _findings_that_hide_a_failure(change: Change, search: ProofSearch, proof: Proof) -> list[Finding]:
+    """The suppressions and swallowed errors, if without them a check that the change mended fails again."""
+    doubtful = [finding for finding in change.syntax.findings() if finding.undo is not None]
+    if not (doubtful and proof.names):
+        return []
+    undone = {finding.path: finding.undo for finding in doubtful if finding.undo is not None}
+    if search.holds_on(change.with_files(undone), proof, "unsuppressed"):
+        return []
+    return [Finding(finding.kind, shown(finding.path), finding.line, finding.message) for finding in doubtful]
+
+
+def _vanished_findings(
+    change: Change, gone: list[TestResult], commit: str, result: CheckRun, kind: str, history: str
+) -> list[Finding]:
+    findings = []
+    for test in gone[:20]:
+        function = change.function_of(test, commit)
+        fate = "is skipped now" if result.status_of(test) == "skipped" else "no longer runs"
+        line = function.first_line if function else test.line
+        findings.append(Finding(kind, shown(test.file or "."), line, f"{test.name} {history}, and {fate}."))
+    return findings
+
+
+def _names(tests: list[TestResult]) -> list[str]:
+    return [test.name for test in tests[:_MOST_NAMES]]
