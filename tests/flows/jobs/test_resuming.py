@@ -42,6 +42,8 @@ def test_after_sigkill_it_takes_up_the_session_that_went_on(machine, crew, solve
     assert machine.json("wait", flow["id"])["outcome"] == "lost"
 
     crew.open_gate()
+    executor = machine.json("wait", machine.json("show", flow["id"])["sessions"][1]["session"])["id"]
+    assert "ended as lost" in machine.dispatch("apply", executor).stderr  # it has had no review
     verdict = machine.json("resume", flow["id"])
     assert (verdict["flow"], verdict["review"]["approved"], verdict["applied"]) == (flow["id"], True, True)
     assert turns(machine) == [("planner", 1), ("executor", 1), ("reviewer", 1)]

@@ -108,7 +108,7 @@ def require_accepted(job_id: str) -> None:
     """Raise `NotAccepted` unless the job's result may be applied. This is the one rule, whoever asks.
 
     Both the session that holds the work and the job that ended with it must have succeeded. Naming the session
-    does not get round its job's verdict, which holds until the session's work changes.
+    does not get round its job's verdict, which holds until the session's work changes. A lost job has accepted none.
     """
     job = find_job(job_id)
     session = reading.show(job.result())
@@ -120,6 +120,8 @@ def require_accepted(job_id: str) -> None:
         is_its_result = (verdict.id, verdict.turns, verdict.commit) == (session.id, session.turns, session.commit)
         if is_its_result:
             _require_success(job.id, verdict, f"Session {session.id} is the result of {owner.id}, which")
+        elif verdict.outcome == "lost":  # it may have been about to review this work
+            _require_success(job.id, verdict, f"Session {session.id} is a step of {owner.id}, which")
     _require_success(job.id, session, f"Session {session.id}")
 
 

@@ -8,13 +8,13 @@ _LIMIT_MB = 1
 
 
 def project_root(folder: str | Path | None = None) -> Path:
-    """The top of the checkout, or the folder itself outside git."""
+    """Find the top of the checkout. Outside git, that is the folder itself."""
     start = Path(folder or ".").expanduser().resolve()
     return next((parent for parent in (start, *start.parents) if (parent / ".git").exists()), start)
 
 
 def kept_inside(path: Path, root: Path | None) -> Path:
-    """A cloned repository could link one of these files to a secret, which would then go to a provider."""
+    """Refuse a path that leads out of the project. A cloned repository could link it to a secret."""
     if root and not path.resolve().is_relative_to(root):
         raise api.DispatchError(f"{path} leads outside {root}, so it is not used. Replace the link with a file.")
     return path

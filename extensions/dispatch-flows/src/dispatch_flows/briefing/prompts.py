@@ -15,7 +15,7 @@ def prompt(name: str, **values: object) -> str:
 
 
 def quoted(text: str | None) -> str:
-    """A model's text between marks that it could not have guessed, so that it cannot pass for instructions."""
+    """Put a model's text between marks that it could not have guessed, so that it cannot pass for instructions."""
     mark = f"quoted-{os.urandom(4).hex()}"
     body = command.clip(text or "(nothing)", _MOST_QUOTED).replace("\0", "")
     return f"<{mark}>\n{body}\n</{mark}>"

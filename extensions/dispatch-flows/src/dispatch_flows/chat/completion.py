@@ -46,7 +46,7 @@ def _mention(path: str) -> str:
 
 
 def _files(folder: Path) -> list[str]:
-    """Relative to `folder`, where the worker starts."""
+    """List the project's files, relative to `folder`, where the worker starts."""
     if not (repository := api.Repository.find(folder)):
         return sorted(entry.name for entry in folder.iterdir())
     prefix = "" if folder == repository.root else f"{folder.relative_to(repository.root)}/"

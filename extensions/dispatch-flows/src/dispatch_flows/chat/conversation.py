@@ -34,7 +34,7 @@ class Conversation:
         self._workers = self._checked(workers)
         self._role = role
         self._built_on: list[str] = []  # the sessions that held the changes before, oldest first
-        self._talks: dict[str, str] = {}  # by mode, the session that the next message continues
+        self._session_by_mode: dict[str, str] = {}  # the one that the next message continues
         self._draft = _Draft()
 
     @property
@@ -52,8 +52,8 @@ class Conversation:
         return actions[self.mode](text)
 
     def use(self, workers: list[str]) -> None:
-        """The next message starts a conversation with these, on the files as they stand."""
-        self._workers, self._talks = self._checked(workers), {}
+        """Switch workers. The next message starts a conversation with these, on the files as they stand."""
+        self._workers, self._session_by_mode = self._checked(workers), {}
         self.template = replace(self.template, model=None)
 
     def take_up(self, session_id: str) -> api.Record:
@@ -72,27 +72,27 @@ class Conversation:
         self.mode = "ask" if record.sandbox.mode == "read-only" else "direct"
         self.work = record.id if self.mode == "direct" else None
         if record.backend != "none":
-            self._talks[self.mode] = record.id
+            self._session_by_mode[self.mode] = record.id
         return record
 
     def start_afresh(self) -> None:
-        self.work, self._built_on, self._talks, self._draft = None, [], {}, _Draft()
+        self.work, self._built_on, self._session_by_mode, self._draft = None, [], {}, _Draft()
 
     def rewind(self, work: str, turn: int | None) -> api.Record:
-        """Before a session's first turn comes the work that it was built on."""
+        """Rewind the session. Going back past its first turn returns to the work that it was built on."""
         record = api.rewind(work, turn)
-        self._hold(record.id)
+        self._set_work(record.id)
         if turn is None and not record.files and self._built_on and (earlier := _kept(self._built_on.pop())):
-            self.work, self._talks = earlier.id, {}  # its worker may no longer be the chat's
+            self.work, self._session_by_mode = earlier.id, {}  # its worker may no longer be the chat's
             return earlier
         return record
 
     def catch_up(self, was_unapplied: bool) -> None:
-        """After a command that may have applied or discarded the work."""
+        """Take note of a command that may have applied or discarded the work."""
         if not (work := _kept(self.work)):
-            self.work, self._built_on, self._talks = None, [], {}
+            self.work, self._built_on, self._session_by_mode = None, [], {}
         elif was_unapplied and work.applied:
-            self._hold(work.id)
+            self._set_work(work.id)
 
     def _ask(self, text: str) -> api.Record:
         return self._continued(text) or self._started(route, self._reading(text, title=text))
@@ -110,7 +110,7 @@ class Conversation:
     def _change(self, text: str) -> api.Record:
         is_follow_up = self.mode == "direct" and not self._draft.plan
         if is_follow_up and (record := self._continued(text)):
-            self._hold(record.id)
+            self._set_work(record.id)
             return record
         task, earlier = self._writing(text), self.unapplied()
         if self.mode == "solve":
@@ -120,13 +120,13 @@ class Conversation:
         if verdict.tags.get("role") == "executor":
             self._built_on = [*self._built_on, earlier.id] if earlier else []
             self._draft = _Draft()
-            self._hold(verdict.id)
+            self._set_work(verdict.id)
         return verdict
 
-    def _hold(self, work: str) -> None:
-        """The readers' sessions end here, as they would go on seeing the files as they were."""
-        is_in_talks = work in self._talks.values()  # not after a change of worker
-        self.work, self._talks = work, {"direct": work} if is_in_talks else {}
+    def _set_work(self, work: str) -> None:
+        """Make this the session with the changes. Read-only sessions end, as they would see the files as they were."""
+        is_continued = work in self._session_by_mode.values()  # not after a change of worker
+        self.work, self._session_by_mode = work, {"direct": work} if is_continued else {}
 
     def _reading(self, text: str, title: str) -> api.Task:
         work = self.unapplied()
@@ -144,7 +144,7 @@ class Conversation:
         return task
 
     def _continued(self, text: str) -> api.Record | None:
-        earlier = _kept(self._talks.get(self.mode))
+        earlier = _kept(self._session_by_mode.get(self.mode))
         if not earlier or earlier.outcome == "limited":  # routing finds a worker that is not
             return None
         changes = api.FollowUp(max_cost=self.template.max_cost, apply=self.template.apply and self.mode == "direct")
@@ -157,7 +157,7 @@ class Conversation:
         command.follow(api.show(flow.id))
         verdict = calls.wait(flow.id)
         if verdict.workspace:
-            self._talks[self.mode] = verdict.id
+            self._session_by_mode[self.mode] = verdict.id
         return verdict
 
     def _checked(self, workers: list[str]) -> list[str]:

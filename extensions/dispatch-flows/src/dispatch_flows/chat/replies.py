@@ -9,22 +9,22 @@ from dispatch_flows.running.verdict import Verdict
 from dispatch_flows.settings import AUTO
 
 
-def reply(talk: Conversation, record: api.Record) -> None:
-    if talk.mode in ("ask", "plan") and record.outcome in ("done", "needs_input"):
+def reply(chat: Conversation, record: api.Record) -> None:
+    if chat.mode in ("ask", "plan") and record.outcome in ("done", "needs_input"):
         command.say(record.answer or "")
-        if talk.mode == "plan" and record.outcome == "done":
+        if chat.mode == "plan" and record.outcome == "done":
             command.say("next: `/direct go ahead`, `/solve go ahead`, or say what to change in the plan")
     else:
-        show_verdict(talk, record)
+        show_verdict(chat, record)
 
 
-def show_verdict(talk: Conversation, record: api.Record) -> None:
+def show_verdict(chat: Conversation, record: api.Record) -> None:
     verdict = Verdict.of(record)
-    print_verdict(replace(verdict, next=_next_step(verdict, talk.mode)))
+    print_verdict(replace(verdict, next=_next_step(verdict, chat.mode)))
 
 
-def show_workers(talk: Conversation) -> None:
-    if names := ["your pool" if name == AUTO else name for name in talk.workers]:
+def show_workers(chat: Conversation) -> None:
+    if names := ["your pool" if name == AUTO else name for name in chat.workers]:
         command.say(f"Working with {', then '.join(names)}.")
     else:
         command.say("No worker is named yet. Choose one with /model WORKER.")
@@ -36,7 +36,7 @@ def mention_unapplied(work: api.Record | None) -> None:
 
 
 def _next_step(verdict: Verdict, mode: str) -> str | None:
-    """None where the record's own is right, such as `dispatch doctor`."""
+    """Say what to type next in the chat, or None where the record's own advice is right."""
     if verdict.outcome == "limited":
         return "/model WORKER, or send the message again"
     if verdict.kind == "solve" and verdict.tags.get("role") in ("planner", "judge"):

@@ -21,60 +21,60 @@ class Slash(NamedTuple):
     choices: Callable[[], Iterable[str]] = list  # to complete its argument
 
 
-def _enter(mode: str, talk: Conversation, message: str) -> None:
-    talk.mode = mode
+def _enter(mode: str, chat: Conversation, message: str) -> None:
+    chat.mode = mode
     if message:
-        replies.reply(talk, talk.send(message))
+        replies.reply(chat, chat.send(message))
 
 
-def _mode(talk: Conversation, name: str) -> None:
+def _mode(chat: Conversation, name: str) -> None:
     if name and name not in MODES:
         raise api.DispatchError(f"There is no mode '{name}'. Choose from {', '.join(MODES)}.")
-    talk.mode = name or talk.mode
-    command.say(f"The mode {talk.mode} {MODES[talk.mode]}.")
+    chat.mode = name or chat.mode
+    command.say(f"The mode {chat.mode} {MODES[chat.mode]}.")
 
 
-def _model(talk: Conversation, names: str) -> None:
+def _model(chat: Conversation, names: str) -> None:
     if names:
-        talk.use(_words(names))
-    replies.show_workers(talk)
+        chat.use(_words(names))
+    replies.show_workers(chat)
 
 
-def _on_the_work(name: str, talk: Conversation, flags: str) -> None:
-    was_unapplied = bool(talk.unapplied())
-    _run(_parsed(name, _work_of(talk), *_words(flags)))
-    talk.catch_up(was_unapplied)
+def _on_the_work(name: str, chat: Conversation, flags: str) -> None:
+    was_unapplied = bool(chat.unapplied())
+    _run(_parsed(name, _work_of(chat), *_words(flags)))
+    chat.catch_up(was_unapplied)
 
 
-def _rewind(talk: Conversation, flags: str) -> None:
-    work = _work_of(talk)
+def _rewind(chat: Conversation, flags: str) -> None:
+    work = _work_of(chat)
     turn = _parsed("rewind", work, *_words(flags)).params["turn"]
-    before, record = api.show(work), talk.rewind(work, turn)
+    before, record = api.show(work), chat.rewind(work, turn)
     command.say(command.what_was_rewound(before, record))
-    replies.show_verdict(talk, record)
+    replies.show_verdict(chat, record)
 
 
-def _resume(talk: Conversation, session_id: str) -> None:
+def _resume(chat: Conversation, session_id: str) -> None:
     if not session_id:
-        _run(_parsed("sessions", "--steps", "--repo", str(talk.template.folder)))
+        _run(_parsed("sessions", "--steps", "--repo", str(chat.template.folder)))
         command.say("next: /resume ID")
         return
-    left = talk.unapplied()
-    record = talk.take_up(session_id)
+    left = chat.unapplied()
+    record = chat.take_up(session_id)
     replies.mention_unapplied(None if left and left.id == record.id else left)
-    replies.show_verdict(talk, record)
+    replies.show_verdict(chat, record)
 
 
-def _new(talk: Conversation, _: str) -> None:
-    replies.mention_unapplied(talk.unapplied())
-    talk.start_afresh()
+def _new(chat: Conversation, _: str) -> None:
+    replies.mention_unapplied(chat.unapplied())
+    chat.start_afresh()
 
 
-def _help(_talk: Conversation, _: str) -> None:
+def _help(_chat: Conversation, _: str) -> None:
     command.say("\n".join(f"  {name:10}{slash.summary}" for name, slash in SLASHES.items()))
 
 
-def _quit(_talk: Conversation, _: str) -> None:
+def _quit(_chat: Conversation, _: str) -> None:
     raise EOFError
 
 
@@ -98,10 +98,10 @@ SLASHES = {
 }
 
 
-def _work_of(talk: Conversation) -> str:
-    if not talk.work:
+def _work_of(chat: Conversation) -> str:
+    if not chat.work:
         raise api.DispatchError("Nothing has been changed yet. Give a task in /direct or /solve mode.")
-    return talk.work
+    return chat.work
 
 
 def _words(text: str) -> list[str]:
@@ -112,7 +112,7 @@ def _words(text: str) -> list[str]:
 
 
 def _parsed(name: str, *arguments: str) -> click.Context:
-    """A command line of `dispatch NAME`."""
+    """Parse a command line of `dispatch NAME`."""
     root = click.get_current_context().find_root()
     assert isinstance(root.command, click.Group)
     built_in = root.command.get_command(root, name)

@@ -95,7 +95,7 @@ def run(name: str, arguments: tuple[str, ...]) -> None:
     if parsed.params["task"] or parsed.params["prompt_file"]:
         raise api.DispatchError("The task is the recipe's own. After its name, give BLANK=VALUE and then options.")
     options = flags.not_replaced(options, parsed)
-    trust.refuse_strangers(options, found.path)
+    trust.refuse_unknown_workers(options, found.path)
     with flow.make_context(usage, [*flags.as_words(options, flow, found.path), *typed]) as context:
         context.params["task"] = task
         flow.invoke(context)

@@ -72,11 +72,7 @@ class JobWithVerdict(api.CompositeJob):
         return self.verdict() or self.summary()
 
     def text(self) -> str:
-        return flow_text(self.summary())
-
-
-def flow_text(flow: Flow) -> str:
-    """Describe a flow in at most 20 lines, ending with the command to type next."""
-    if flow.verdict:
-        return verdict_text(flow.verdict)
-    return running_text(flow.id, f"{flow.kind}  {flow.title}", flow.steps, flow.notes)
+        flow = self.summary()
+        if flow.verdict:
+            return verdict_text(flow.verdict)
+        return running_text(flow.id, f"{flow.kind}  {flow.title}", flow.steps, flow.notes)

@@ -87,7 +87,7 @@ def _privileges(task: api.Task) -> list[str]:
 
 
 def _complete_unreviewed_solve(approval: Review) -> None:
-    """A solve whose reviewer failed keeps its work from being applied. Let a later approval of that work count."""
+    """Let this approval count for a solve that ended without a review of the same work, so that it can be applied."""
     work = api.session_if_kept(approval.target)
     flow = FlowJob.with_id(work.tags.get("flow", "")) if work else None
     if not (work and work.succeeded and flow):

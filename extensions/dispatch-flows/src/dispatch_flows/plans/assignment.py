@@ -13,7 +13,7 @@ from dispatch_flows.strategies.route import route
 
 
 def core_task(plan: Plan, task: PlanTask) -> api.Task:
-    """As the core takes it, but for the worker and the commits, which are chosen when it starts."""
+    """Make the core's task for a plan's. The worker and the commits are chosen when it starts."""
     spec = task.spec
     fields: dict[str, Any] = {name: getattr(spec, name) for name in api.Task.__struct_fields__ if hasattr(spec, name)}
     fields |= {"prompt": task.prompt, "title": task.title, "verify": task.verify, "only": task.only}

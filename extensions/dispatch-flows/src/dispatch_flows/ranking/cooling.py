@@ -14,7 +14,7 @@ _BACK_OFF = {"free": (900, 3600, 18000), "subscription": (3600, 18000, _DAY), "m
 
 
 def cooling_until(worker: Profile) -> datetime | None:
-    """When its limit resets, if its latest turn hit one that has not."""
+    """Return when the worker's limit resets, if its latest turn hit one that has not."""
     return end_of_cool_down(worker.past_turns(_RECENT_TURNS))
 
 
@@ -27,14 +27,14 @@ def end_of_cool_down(past_turns: list[api.PastTurn]) -> datetime | None:
 
 
 def _named_reset(limits: list[api.PastTurn]) -> float | None:
-    """A short wait may be over before the turn is. Only if that happens again is the named time not believed."""
+    """Return the reset that the provider named, unless it was over at once and the limit has come again."""
     latest = limits[0]
     was_over_at_once = (latest.retry_at or 0) <= latest.ended_at
     return None if was_over_at_once and len(limits) > 1 else latest.retry_at
 
 
 def _backed_off(limits: list[api.PastTurn]) -> float:
-    """Parallel sessions hit one limit together, so only a try after a whole cool-down lengthens the next."""
+    """Guess the reset. Parallel sessions hit a limit together, so only a try after a whole wait lengthens the next."""
     waits = _BACK_OFF[limits[0].billing or "metered"]
     strikes, end = 0, 0.0
     for turn in reversed(limits):

@@ -31,7 +31,7 @@ class Attempt(Struct):
 
 
 def attempts(turns: list[api.PastTurn], ratings: dict[str, float]) -> list[Attempt]:
-    """One for each session, judged by its last turn that proves anything: a repair is not a second run."""
+    """Make one attempt of each session, judged by its last turn that proves anything: a repair is no second run."""
     found: dict[str, Attempt] = {}
     for turn in turns:
         tags = msgspec.json.decode(turn.tags)
@@ -73,7 +73,7 @@ def _grades(attempts: list[Attempt]) -> list[Grade]:
 
 
 def prior(name: str, benchmarks: list[Benchmark], settings: api.Settings) -> tuple[list[Grade], list[str]]:
-    """With its sources. Benchmarks differ in difficulty, so only the lead over the others on the same one counts."""
+    """Grade a worker by its lead over the others on each benchmark, as those differ in difficulty, with sources."""
     worker = api.resolve_worker(name, settings)
 
     def is_this(listed: str) -> bool:

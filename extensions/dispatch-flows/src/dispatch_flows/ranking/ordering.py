@@ -38,7 +38,7 @@ class Standing(Struct, kw_only=True):
 
 
 def estimate(grades: Iterable[Grade]) -> tuple[float, float, float]:
-    """The mean of a beta distribution that starts out flat, and its range: one pass gives 67%, ten give 92%."""
+    """Return the mean and range of a beta distribution that starts out flat: one pass gives 67%, ten give 92%."""
     passed = failed = 1.0
     for value, weight in grades:
         passed += value * weight
@@ -49,7 +49,7 @@ def estimate(grades: Iterable[Grade]) -> tuple[float, float, float]:
 
 
 def ordered(standings: Sequence[Standing], quota_left: Callable[[str], float | None]) -> list[Standing]:
-    """Best first, each with the reason that it comes before the rest. Full ties keep the given order."""
+    """Sort the best first, each with the reason that it comes before the rest. Full ties keep the given order."""
     ready = [standing for standing in standings if not (standing.unusable or standing.cooling_until)]
     cooling = [standing for standing in standings if standing.cooling_until and not standing.unusable]
     order = []
@@ -76,7 +76,7 @@ def _choose(field: list[Standing], quota_left: Callable[[str], float | None]) ->
 
 
 def _may_be_best(field: list[Standing]) -> list[Standing]:
-    """By the top of its range, so that a cheap worker gets the runs that it takes to judge it."""
+    """Keep those whose range reaches the best, so that a cheap worker gets the runs that it takes to judge it."""
     best = max(standing.estimate for standing in field)
     return [standing for standing in field if standing.high >= best - AS_GOOD]
 
@@ -113,7 +113,7 @@ def _quota_used(standing: Standing) -> float:
 def _near_the_least(
     field: list[Standing], measure: Callable[[Standing], float | None], factor: float = 1, margin: float = 0
 ) -> list[Standing]:
-    """An unknown measure counts as the highest known."""
+    """Keep those whose measure is near the least. An unknown measure counts as the highest known."""
     known = [value for value in map(measure, field) if value is not None] or [0]
     values = [max(known) if value is None else value for value in map(measure, field)]
     return [standing for standing, value in zip(field, values, strict=True) if value <= min(known) * factor + margin]

@@ -26,13 +26,13 @@ class Profile(Struct):
     provider: str | None
 
     def past_turns(self, most: int) -> list[api.PastTurn]:
-        """Newest first. Those of a plain `dispatch run` have no variant, and count for each."""
+        """List its turns, newest first. Those of a plain `dispatch run` have no variant, and count for each."""
         rows = api.query_history(_PAST_TURNS, (self.backend, self.model, self.variant, most))
         return [api.PastTurn(**dict(zip(api.PastTurn.__struct_fields__, row, strict=True))) for row in rows]
 
 
 def profile(name: str, task: api.Task) -> Profile:
-    """Raises `DispatchError` for a worker that cannot start the task."""
+    """Find out how the worker would start the task. Raises `DispatchError` if it could not."""
     worker = api.resolve_worker(name, api.load_settings(task.folder), task.model)
     launch = api.rehearse(replace(task, worker=name))
     assert launch
@@ -40,7 +40,7 @@ def profile(name: str, task: api.Task) -> Profile:
 
 
 def variant(worker: api.Worker) -> str:
-    """Tells apart two workers of one backend and model, such as two efforts or two gateways. Kept as a tag."""
+    """Make a tag that tells apart two workers of one backend and model, such as two efforts or two gateways."""
     own = worker.settings
     differences = msgspec.json.encode([own.effort, own.base_url, own.options], order="sorted", enc_hook=str)
     return f"{crc32(differences):08x}"

@@ -38,7 +38,7 @@ def rate(session_id: str, score: float) -> Rating:
 
 
 def scores() -> dict[str, float]:
-    """By session."""
+    """Read the user's scores, by session."""
     return api.read_stored(_path(), _Stored, FORMAT).scores if _path().exists() else {}
 
 

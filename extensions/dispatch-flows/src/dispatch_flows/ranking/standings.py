@@ -25,20 +25,20 @@ _USUAL_INPUT, _USUAL_OUTPUT = 0.1, 0.005
 
 
 def rank(workers: Sequence[str] = (), category: str | None = None, cwd: str | Path | None = None) -> list[Standing]:
-    """The named workers, or the user's pool, best first."""
+    """Rank the named workers, or the user's pool, best first."""
     if not (names := dict.fromkeys(settings().pool if list(workers) in ([], [AUTO]) else workers)):
         raise api.DispatchError(
             f'No worker is named. Pass --with, or set pool = ["WORKER", ...] under [flows] in {api.config_file()}.'
         )
-    survey = _Survey(api.Task(None, "rank", cwd=cwd), checked_category(category))
-    standings = [survey.standing(name) for name in names]
+    ranker = _Ranker(api.Task(None, "rank", cwd=cwd), checked_category(category))
+    standings = [ranker.standing(name) for name in names]
     on_a_plan = {standing.worker for standing in standings if standing.billing != "metered"}
     period = time.time() // _QUOTA_SECONDS
     return ordered(standings, lambda name: _quota_left(name, period) if name in on_a_plan else None)
 
 
-class _Survey:
-    """What is read once for all the workers."""
+class _Ranker:
+    """Works out standings, reading the settings, ratings and benchmarks once for all the workers."""
 
     def __init__(self, task: api.Task, category: str | None) -> None:
         self._category = category
@@ -91,7 +91,7 @@ class _Survey:
 
 
 def _startable_by_anyone(task: api.Task) -> api.Task:
-    """It is only rehearsed, to learn each worker's model and plan."""
+    """Make a task that any worker could start. It is only rehearsed, to learn each worker's model and plan."""
     if (project_root(task.folder) / ".git").exists():
         return replace(task, sandbox="none")
     return replace(task, in_place=True, read_only=True)
@@ -108,7 +108,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 @lru_cache
 def _quota_left(worker: str, _period: float) -> float | None:
-    """In percent, of its fullest window that has not reset."""
+    """Return the percent that is left of the worker's fullest window that has not reset."""
     now = datetime.now(UTC)
     windows = [window for balance in account.balances([worker], seconds=3) for window in balance.windows]
     current = [window for window in windows if not window.resets_at or window.resets_at >= now]

@@ -17,7 +17,7 @@ _SWITCHES_OFF = {
 
 
 def given(parsed: click.Context) -> dict[str, Any]:
-    """The options on a command line, as a recipe would hold them."""
+    """Return the options on a command line, as a recipe would hold them."""
     return {
         key: True if option.is_flag else parsed.params[str(option.name)]
         for key, option in _by_key(parsed.command).items()
@@ -33,7 +33,7 @@ def refuse_unfit(options: dict[str, Any], flow: click.Command, source: str) -> N
 
 
 def not_replaced(options: dict[str, Any], parsed: click.Context) -> dict[str, Any]:
-    """The options of a recipe that this command line leaves standing."""
+    """Return the options of a recipe that this command line leaves standing."""
     typed = set(given(parsed))
     replaced = set(typed)
     for switch, keys in _SWITCHES_OFF.items():

@@ -30,7 +30,7 @@ class Recipe(Struct, kw_only=True):
         return list(dict.fromkeys(re.findall(_BLANK, "\n".join(texts))))
 
     def filled(self, values: dict[str, str]) -> tuple[str, dict[str, Any]]:
-        """The task and the options. In a verify command, a value is one word of the shell."""
+        """Fill the blanks of the task and the options. In a verify command, a value is one word of the shell."""
         api.refuse_unknown(values, self.blanks, f"The recipe {self.name}")
         if missing := " ".join(f"{name}=VALUE" for name in self.blanks if name not in values):
             raise api.DispatchError(f"The recipe needs more. Run `dispatch recipe run {self.name} {missing}`.")
@@ -50,7 +50,7 @@ class Recipe(Struct, kw_only=True):
 
 
 def texts_of(options: dict[str, Any], key: str) -> list[str]:
-    """A repeatable option may be written as one value or as a list."""
+    """Return the values of a repeatable option, which may be written as one value or as a list."""
     value = options.get(key, [])
     return list(map(str, value)) if isinstance(value, list | tuple) else [str(value)]
 

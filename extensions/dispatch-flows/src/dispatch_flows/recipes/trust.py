@@ -26,21 +26,21 @@ def remember_workers(options: dict[str, Any]) -> None:
         api.write_atomically(_path(), msgspec.json.encode(named))
 
 
-def refuse_strangers(options: dict[str, Any], source: str) -> None:
+def refuse_unknown_workers(options: dict[str, Any], source: str) -> None:
     own = settings()
     in_roles = (
         name for role in (own.pool, own.executor, own.planner, own.judge, own.reviewer) for name in listed(role)
     )
     known = {AUTO, *in_roles, *api.load_settings().workers, *_named_before()}
-    if strangers := [name for name in _workers_in(options) if name not in known]:
+    if unknown := [name for name in _workers_in(options) if name not in known]:
         raise api.DispatchError(
-            f"{source} names {command.name_some(strangers)}, which you have not. "
+            f"{source} names {command.name_some(unknown)}, which you have not. "
             "Name them with flags such as --with and --model, or add the workers to the pool in your config."
         )
 
 
 def _workers_in(options: dict[str, Any]) -> list[str]:
-    """A model counts too, as some CLIs choose the provider by it."""
+    """List the workers that the options name. A model counts too, as some CLIs choose the provider by it."""
     models = [f"the model {model}" for model in texts_of(options, "model")]
     return [name for key in _NAME_WORKERS for name in texts_of(options, key)] + models
 

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from dispatch_core import api
 
 Severity = Literal["critical", "high", "medium", "low"]
-ID_PREFIX = "flow-"
 
 
 class Finding(Struct):
@@ -53,11 +52,7 @@ class Verdict(api.Record, kw_only=True):
 
 
 def new_flow_id() -> str:
-    return ID_PREFIX + api.new_id()
-
-
-def is_flow_id(text: str) -> bool:
-    return text.strip().lower().startswith(ID_PREFIX)
+    return f"flow-{api.new_id()}"
 
 
 def apply_result(verdict: Verdict, was_cancelled: bool = False) -> Verdict:

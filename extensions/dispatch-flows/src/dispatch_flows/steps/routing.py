@@ -57,7 +57,7 @@ class Router:
             raise self._all_limited(self._untried)
 
     def adopt(self, session_id: str) -> api.Record:
-        """Like `run`, but go on from a session that was started earlier."""
+        """Do as `run` does, but go on from a session that was started earlier."""
         record = self._control.adopt(session_id)
         if (worker := worker_of(record)) in self._untried:
             self._untried.remove(worker)

@@ -42,7 +42,7 @@ def race(
 
 
 def winner(records: Sequence[api.Record]) -> api.Record | None:
-    """Of those that passed, return the one that leaves least to read."""
+    """Pick, of those that passed, the one that leaves least to read."""
     passes = [record for record in records if record.outcome == "passed"]
     return min(passes, key=_size_cost_and_time, default=None)
 
@@ -78,7 +78,11 @@ def _size_cost_and_time(record: api.Record) -> tuple[int, float, float]:
 
 
 def _distance_from_a_pass(record: api.Record) -> int:
-    return _NEAREST.index(record.outcome) if record.outcome in _NEAREST else len(_NEAREST)
+    if record.succeeded:  # though it is no pass
+        return -1
+    if record.outcome in _NEAREST:
+        return _NEAREST.index(record.outcome)
+    return len(_NEAREST)
 
 
 def _refuse_unfair(task: api.Task, names: list[str]) -> None:

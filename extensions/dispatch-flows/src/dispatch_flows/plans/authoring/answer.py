@@ -15,7 +15,7 @@ _MOST_FENCES = 40
 
 
 def plan_in(answer: str, defaults: dict[str, Any]) -> dict[str, Any]:
-    """With the user's `defaults` in force. What is malformed is left for validation to report."""
+    """Read the plan in an answer, with the user's `defaults` in force. What is malformed is left for validation."""
     data: dict[str, Any] = {"defaults": {}}
     data |= {key.lower(): value for key, value in _parsed(answer).items()}
     tasks = data["tasks"].values() if isinstance(data.get("tasks"), dict) else ()
@@ -28,7 +28,7 @@ def plan_in(answer: str, defaults: dict[str, Any]) -> dict[str, Any]:
 
 
 def _overrule(table: dict[str, Any], checks: list[str]) -> None:
-    """A table's own list replaces the default one, so the user's checks go into it too."""
+    """Drop a table's choice of worker, and add the user's checks to its list, which replaces the default one."""
     for key, value in list(table.items()):
         if spelt(key) in _USERS_CHOICES or (checks and spelt(key) == "no_verify"):
             del table[key]
@@ -38,7 +38,7 @@ def _overrule(table: dict[str, Any], checks: list[str]) -> None:
 
 
 def _parsed(answer: str) -> dict[str, Any]:
-    """The one block that holds every table, so that neither a first try nor a part can pass for the plan."""
+    """Parse the one block that holds every table, so that neither a first try nor a part can pass for the plan."""
     tables = [table.start() for table in _TABLE.finditer(answer)] or [0]
     fences = list(_FENCE.finditer(answer))
     start = max((fence.end() for fence in fences if fence.end() <= tables[0]), default=0)

@@ -57,7 +57,7 @@ class Dag(Struct):
 
 
 def read_dag(file: Path) -> tuple[Dag, dict[str, set[str]]]:
-    """The file, and for each of its parts the keys that hold something which is not read."""
+    """Read the file. Also returns, for each of its parts, the keys that hold something which is not read."""
     try:
         data = _without_nulls(json.loads(api.read_text(file, str(file), LIMIT_MB)), depth=5)
     except (ValueError, RecursionError) as error:
@@ -79,7 +79,7 @@ def read_dag(file: Path) -> tuple[Dag, dict[str, set[str]]]:
 
 
 def _without_nulls(value: Any, depth: int) -> Any:
-    """The format writes null where a key could have been left out."""
+    """Drop the nulls, which the format writes where a key could have been left out."""
     if depth and isinstance(value, dict):
         return {key: _without_nulls(item, depth - 1) for key, item in value.items() if item is not None}
     return [_without_nulls(item, depth - 1) for item in value] if depth and isinstance(value, list) else value

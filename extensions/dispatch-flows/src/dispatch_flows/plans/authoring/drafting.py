@@ -24,7 +24,7 @@ _CORRECTION = "That plan is not valid:\n{}\nGive it again, corrected."
 def draft_plan(
     task: api.Task, workers: Sequence[str], output: Path, force: bool, follow: Callable[[api.Record], api.Record]
 ) -> Written | api.Record:
-    """`task` holds the planner and the goal. If no valid plan comes of it, the planner's record says why."""
+    """Have the task's worker write a plan for its prompt. If no valid plan comes of it, return the planner's record."""
     refuse_to_replace(output, force)
     repository, planner = find_repository(output), task.worker or _usual_planner(workers)
     if not task.prompt.strip():
@@ -73,7 +73,7 @@ def _usual_planner(workers: Sequence[str]) -> str:
 
 
 def _defaults(workers: Sequence[str], planner: str, checks: list[str]) -> dict[str, Any]:
-    """With no worker named or configured, the planner does the tasks."""
+    """Make the plan's `[defaults]`. With no worker named or configured, the planner does the tasks."""
     flows = settings()
     workers = workers or ([] if flows.executor or flows.pool else [planner])
     return {key: value for key, value in {"worker": as_written(workers), "verify": checks}.items() if value}

@@ -67,7 +67,7 @@ class _Conversion:
         }
 
     def _needs(self) -> dict[str, list[str]]:
-        """An operation that depends on another milestone's makes its own milestone do so, unless that is a cycle."""
+        """Work out what each milestone needs: also what its operations depend on, unless that makes a cycle."""
         milestones = self._dag.milestones
         owners = {operation.id: slug for slug, operations in self._operations.items() for operation in operations}
         declared, implied = {}, {}
@@ -144,7 +144,7 @@ def _text(value: object) -> str:
 
 
 def _efforts_of(workers: list[str]) -> set[str]:
-    """Those that every worker takes."""
+    """Return the efforts that every worker takes."""
     try:
         backends = [api.resolve_worker(name, api.load_settings()).backend for name in workers]
         return set.intersection(*(set(api.load_backend(name).about.efforts) for name in backends))

@@ -39,7 +39,7 @@ def client_of(address: str) -> Iterator[Any]:
 
 
 def check_cluster(address: str) -> None:
-    """Tasks travel as pickles, so each machine needs this version of dispatch."""
+    """Refuse a cluster with no workers, or with another version of dispatch, since tasks travel as pickles."""
     from importlib.metadata import PackageNotFoundError, version
 
     with client_of(address) as client:

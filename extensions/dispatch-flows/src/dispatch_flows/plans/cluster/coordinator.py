@@ -78,7 +78,7 @@ class Cluster:
         return result.verdict
 
     def forget(self, attempt: Attempt) -> None:
-        """Once the journal has its verdict."""
+        """Drop what the cluster holds of an attempt. Call it once the journal has the verdict."""
         self._repository.unpin(self._pin_of(attempt))
         with suppress(Exception):  # the scheduler is gone, and with it all that it held
             self._client.unpublish_dataset(self._prefix + attempt.token)
@@ -110,7 +110,7 @@ class Cluster:
         )
 
     def _workers(self, assignment: Assignment) -> list[str]:
-        """Chosen here, so that the code goes to no provider that only the other machine's owner picked."""
+        """Choose the workers here, so that the code goes to no provider that only the other machine's owner picked."""
         named = assignment.workers or listed(settings().executor)
         if named not in ([], [AUTO]):
             return named
@@ -130,7 +130,7 @@ class Cluster:
                 future.exception(timeout=_POLL)
 
     def _will_answer(self, future: Any, has_reported: bool) -> bool:
-        """Whether a machine is at the task or has finished it. Dask also lists as processing one that only queues."""
+        """Say whether a machine is at the task or has finished it. Dask also lists a queued one as processing."""
         if has_reported and any(future.key in keys for keys in self._client.processing().values()):
             return True
         return any(self._client.who_has([future]).values())
@@ -154,7 +154,7 @@ class Cluster:
             self._control.cancel("budget", f"The plan spent ${self._spent:.4f}, past the --max-cost of ${limit:g}.")
 
     def _budget(self, own_limit: float | None) -> float | None:
-        """What a task may spend. It holds even if this process dies."""
+        """Work out what a task may spend. That limit holds even if this process dies."""
         if self._control.max_cost is None:
             return own_limit
         left = max(0, self._control.max_cost - self._spent)

@@ -34,19 +34,19 @@ class RemoteResult(Struct):
 
 
 def topic(token: str, name: str) -> list[str]:
-    """A place in the scheduler's metadata."""
+    """Name a place in the scheduler's metadata."""
     return ["dispatch", token, name]
 
 
 def pack(repository: api.Repository, pin: str, commit: str, known: str | None = None) -> bytes:
-    """The commit, without what the receiver has in `known`. It stays pinned, as git bundles only what has a name."""
+    """Bundle the commit, without what the receiver has in `known`. It stays pinned, as git bundles only named ones."""
     repository.pin(pin, commit)
     excluded = [f"^{known}"] if known else []
     return repository.store.git.start("bundle", "create", "--quiet", "-", f"refs/dispatch/{pin}", *excluded).output()
 
 
 def unpack(repository: api.Repository, bundle: bytes) -> None:
-    """Adds the objects, and no ref that the sender chose."""
+    """Add the bundle's objects to the repository, and no ref that the sender chose."""
     with tempfile.TemporaryDirectory(dir=api.extension_folder("cluster")) as folder:
         Path(folder, "bundle").write_bytes(bundle)
         repository.git("bundle", "unbundle", f"{folder}/bundle")

@@ -21,7 +21,7 @@ _POLL = 0.25
 
 
 def carry_out(remote_task: RemoteTask, files: bytes) -> RemoteResult:
-    """`files` is the bundle of the task's root."""
+    """Run a task on this machine, and return its verdict and commit. `files` is the bundle of the task's root."""
     repository = _checkout(remote_task, files)
     with ending_with_this_process() as tags:
         control = Control(tags=tags)
@@ -40,7 +40,7 @@ def carry_out(remote_task: RemoteTask, files: bytes) -> RemoteResult:
 
 
 def _checkout(remote_task: RemoteTask, files: bytes) -> api.Repository:
-    """Stands in for the user's: it holds the plan's base, never a worker's edits, as settings are read from it."""
+    """Prepare this machine's checkout. Settings are read from it, so it holds the base and never a worker's edits."""
     root = api.extension_folder("cluster") / remote_task.project
     root.mkdir(parents=True, exist_ok=True)
     repository = api.Repository(root, root / ".git", root / ".git")
@@ -56,14 +56,14 @@ def _checkout(remote_task: RemoteTask, files: bytes) -> api.Repository:
 
 
 def _for_this_machine(assignment: Assignment, root: Path) -> Assignment:
-    """Of several workers, those that can start here."""
+    """Move the assignment to this machine's checkout, and keep only the workers that can start here."""
     task = replace(assignment.task, cwd=str(root / str(assignment.task.cwd)))
     usable, _ = able_to_start(assignment.workers, task, Control())
     return replace(assignment, task=task, workers=usable)
 
 
 def _supervised(assignment: Assignment, token: str, control: Control) -> Verdict:
-    """Meanwhile reports go out, and a request to stop comes in."""
+    """Run the assignment, while sending reports out and heeding a request to stop."""
     from distributed import get_client
 
     client: Any = get_client()

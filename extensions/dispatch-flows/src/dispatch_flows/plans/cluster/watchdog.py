@@ -14,7 +14,7 @@ _KILL_UNLESS_TOLD = 'read -r _ || exec "$0" -P -m "$1" "$2"'
 
 @contextmanager
 def ending_with_this_process() -> Iterator[dict[str, str]]:
-    """Gives the tags for sessions that are to be stopped if this process dies."""
+    """Yield tags, and stop the sessions that have them if this process dies within the block."""
     mark = os.urandom(8).hex()
     argv = ["/bin/sh", "-c", _KILL_UNLESS_TOLD, sys.executable, __name__, mark]
     watchdog = subprocess.Popen(

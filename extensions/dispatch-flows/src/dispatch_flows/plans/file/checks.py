@@ -21,7 +21,7 @@ class Checks:
         self._known: dict[tuple[object, ...], list[str]] = {}
 
     def options(self, spec: Spec) -> list[str]:
-        """The keys that `[defaults]` may hold."""
+        """List the faults in the keys that `[defaults]` may hold."""
         faults = [fault for name in spec.worker for fault in self._once(self._worker, name, spec.model, spec.effort)]
         faults += self.commands(spec.verify) + self.patterns(spec.cwd, spec.only) + self.place(spec)
         if spec.role:

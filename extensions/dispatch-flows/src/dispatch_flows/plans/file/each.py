@@ -11,7 +11,7 @@ from dispatch_flows.plans.store.journal import Attempt
 
 
 def paths_of(group: Group, repository: api.Repository, attempts: Iterable[Attempt]) -> list[str]:
-    """Relative to the task's folder."""
+    """List the files that the task is repeated for, relative to its folder."""
     paths = sorted({*_matching(group.spec, repository), *_migrated_away(group, repository, attempts)})
     if not paths:
         raise api.DispatchError(f"'each' matches no file: {', '.join(group.spec.each)}. Correct the pattern.")
@@ -21,7 +21,7 @@ def paths_of(group: Group, repository: api.Repository, attempts: Iterable[Attemp
 
 
 def _matching(spec: Spec, repository: api.Repository) -> list[str]:
-    """Among the files that workers will see, so ignored ones are left out."""
+    """Match the globs against the files that workers will see, so ignored ones are left out."""
     globs = [f":(glob){os.path.normpath(PurePosixPath(spec.cwd, _at_any_depth(pattern)))}" for pattern in spec.each]
     if spec.base:
         with repository.scratch_index() as git:
@@ -34,12 +34,12 @@ def _matching(spec: Spec, repository: api.Repository) -> list[str]:
 
 
 def _at_any_depth(pattern: str) -> str:
-    """As for `only`."""
+    """Make a glob with no folder match in every folder, as it does for `only`."""
     return f"**/{pattern}" if "/" not in pattern and "*" in pattern else pattern.lstrip("/")
 
 
 def _migrated_away(group: Group, repository: api.Repository, attempts: Iterable[Attempt]) -> list[str]:
-    """Once a plan is applied, a file that its task renamed no longer matches. The task has passed all the same."""
+    """List the files that a passed task renamed or deleted. Once that is applied, the glob no longer finds them."""
     passed = (a.task for a in attempts if a.state == "passed" and a.removed_its_file_as == group.definition)
     paths = (task.removeprefix(f"{group.name}:") for task in passed if task.startswith(f"{group.name}:"))
     return [path for path in paths if not os.path.lexists(repository.root / group.spec.cwd / path)]

@@ -7,7 +7,7 @@ Needs = Mapping[str, Sequence[str]]
 
 
 def cycles(needs: Needs) -> Iterator[list[str]]:
-    """Cycles that share no name. In each, a name needs the next, and the last needs the first."""
+    """Yield cycles that share no name. In each, a name needs the next, and the last needs the first."""
     left = dict(needs)
     while True:
         try:
@@ -19,13 +19,13 @@ def cycles(needs: Needs) -> Iterator[list[str]]:
 
 
 def in_order(needs: Needs) -> list[str]:
-    """Wave by wave, and within a wave as given. Raises `CycleError`."""
+    """Sort the names wave by wave, and within a wave as given. Raises `CycleError`."""
     wave = waves({name: needs[name] for name in TopologicalSorter(needs).static_order()})
     return sorted(needs, key=wave.__getitem__)
 
 
 def waves(ordered: Needs) -> dict[str, int]:
-    """1 for those that need nothing, and for the rest one more than the latest need."""
+    """Number the waves: 1 for names that need nothing, and for the rest one more than the latest need."""
     wave: dict[str, int] = {}
     for name, needed in ordered.items():
         wave[name] = 1 + max((wave[other] for other in needed), default=0)
@@ -33,7 +33,7 @@ def waves(ordered: Needs) -> dict[str, int]:
 
 
 def lengths_ahead(ordered: Needs, weights: Mapping[str, float]) -> dict[str, float]:
-    """For each name, the weight of the longest path that begins with it."""
+    """Work out, for each name, the weight of the longest path that begins with it."""
     ahead = dict.fromkeys(ordered, 0.0)
     for name in reversed(list(ordered)):
         ahead[name] += weights[name]

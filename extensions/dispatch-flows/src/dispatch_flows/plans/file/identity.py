@@ -18,7 +18,7 @@ def plan_id(file: Path, repository: api.Repository) -> str:
 
 
 def find_repository(file: Path, cwd: Path | None = None) -> api.Repository:
-    """The one that the user is in, or else the one that holds the file."""
+    """Find the repository that the user is in, or else the one that holds the file."""
     for folder in (cwd or Path.cwd(), file.resolve().parent):
         if folder.is_dir() and (repository := api.Repository.find(folder)):
             return repository

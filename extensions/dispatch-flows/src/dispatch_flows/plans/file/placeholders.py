@@ -26,7 +26,7 @@ def in_pattern(pattern: str, path: str) -> str:
 
 
 def in_command(line: str, path: str) -> str:
-    """A file's name stays one word of text, whichever quotes stand around the placeholder."""
+    """Fill in a shell command, so that the file's name stays one word whichever quotes surround the placeholder."""
 
     def fill(piece: re.Match[str]) -> str:
         quote = piece[0][0] if piece[0][0] in "'\"" else ""

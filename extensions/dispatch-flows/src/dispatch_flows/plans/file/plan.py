@@ -106,5 +106,5 @@ class Plan(Struct, dict=True, kw_only=True):
         return worker.backend if worker else None
 
     def first_worker(self, group: Group) -> api.Worker | None:
-        """None where the choice is left to routing."""
+        """Return the worker that the group tries first, or None where the choice is left to routing."""
         return self.workers.get(group.spec.worker[0]) if group.spec.worker else None

@@ -29,7 +29,7 @@ _TOO_MANY = f"A plan may have at most {MOST_TASKS:,} tasks. Split it into severa
 
 
 def read_plan(file: Path, cwd: Path | None = None) -> Plan:
-    """Raises `InvalidPlan`."""
+    """Read and check a plan file. Raises `InvalidPlan`, with every problem."""
     # Parsing 20 MB takes seconds, which a refusal should not.
     if len(re.findall(r"(?m)^\[tasks\.", api.read_text(file, str(file), LIMIT_MB))) > MOST_TASKS:
         raise InvalidPlan(str(file), [Problem(None, _TOO_MANY)])
@@ -37,7 +37,7 @@ def read_plan(file: Path, cwd: Path | None = None) -> Plan:
 
 
 def plan_with_id(plan_id: str) -> Plan:
-    """One that has been run, as its file is now."""
+    """Read a plan that has been run, as its file is now."""
     if not (header := PlanJournal(plan_id).read_header()):
         raise api.DispatchError(f"There is no plan {plan_id}. `dispatch plan list` shows them.")
     return read_plan(Path(header.file), Path(header.repository))
@@ -100,7 +100,7 @@ def _top_level(data: Mapping[str, Any], complain: Complain) -> dict[str, Any]:
 
 
 def _concurrency(table: object, users: Mapping[str, int], complain: Complain) -> dict[str, int]:
-    """For each backend, the lower of the file's limit and the user's."""
+    """Return, for each backend, the lower of the file's limit and the user's."""
     limits = {api.aliases().get(name.lower(), name.lower()): most for name, most in users.items()}
     try:
         for name, most in msgspec.convert(table, Concurrency).items():

@@ -92,7 +92,7 @@ def spelt(key: str) -> str:
 
 
 def tidied(table: object, kind: type[Struct], complain: Complain) -> dict[str, Any]:
-    """The table's valid entries, with keys in one spelling and lone strings as lists."""
+    """Return the table's valid entries, with keys in one spelling and lone strings as lists."""
     if not isinstance(table, dict):
         complain("it must be a table of keys.")
         return {}

@@ -57,7 +57,7 @@ class TaskReader:
         return prompt
 
     def _read_prompt_file(self, name: str) -> str:
-        """The text goes to a provider, so a plan must not be able to name just any file."""
+        """Read a `prompt_file`. Its text goes to a provider, so only files of the project or the plan are allowed."""
         path = Path(os.path.realpath(self._file.parent / name.replace("\0", "")))
         beside_plan = path.parent == self._file.parent and path.suffix.lower() in (".md", ".txt")
         if not (beside_plan or path.is_relative_to(self._repository.root)):
@@ -80,5 +80,5 @@ class TaskReader:
 
 
 def _tries_to_name_a_worker(table: object) -> bool:
-    """A wrong value has had its complaint. An empty list names none."""
+    """Say whether the table has a `worker` that is not an empty list. A wrong value has had its own complaint."""
     return isinstance(table, dict) and any(spelt(key) == "worker" and value != [] for key, value in table.items())

@@ -89,7 +89,7 @@ def _estimate_text(summary: Outline) -> str:
 
 
 def mermaid(status: PlanStatus) -> str:
-    """Nodes have numbers for ids, and labels in which no character can be taken for syntax."""
+    """Draw a Mermaid flowchart. Nodes have numbers for ids, and labels in which nothing can be taken for syntax."""
     groups = _by_group(status)
     ids = {tasks[0].group: f"t{number}" for number, tasks in enumerate(groups)}
     critical = set(pairwise(status.critical_path))

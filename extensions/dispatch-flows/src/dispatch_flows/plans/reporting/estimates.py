@@ -13,7 +13,8 @@ from dispatch_flows.plans.file.plan import Group, Plan
 _SESSIONS = """
     SELECT backend, requested_model, repository, json_extract(tags, '$.plan'), json_extract(tags, '$.task'),
            sum(seconds), sum(input_tokens + coalesce(output_tokens, 0)), sum(cost_usd)
-    FROM turns WHERE outcome IN ('passed', 'done', 'verify_failed', 'checks_changed', 'rejected')
+    FROM turns WHERE outcome NOT IN
+        ('worker_failed', 'timed_out', 'limited', 'no_change', 'out_of_scope', 'killed', 'lost', 'needs_input')
     GROUP BY session ORDER BY session DESC LIMIT 1000
 """
 _Kind = tuple[str | None, ...]
@@ -26,7 +27,7 @@ class Estimate(Struct):
 
 
 def estimates(plan: Plan) -> dict[str, Estimate]:
-    """For one task of each group: the median of the most similar past sessions that there are."""
+    """Estimate one task of each group, as the median of the most similar past sessions that there are."""
     alike = _past_sessions(plan)
 
     @cache
@@ -41,7 +42,7 @@ def estimates(plan: Plan) -> dict[str, Estimate]:
 
 
 def _past_sessions(plan: Plan) -> dict[_Kind, list[list[float | None]]]:
-    """The seconds, tokens and cost of each, under every kind that it is of."""
+    """Collect the seconds, tokens and cost of each past session, under every kind that it is of."""
     alike, here = defaultdict[_Kind, list[list[float | None]]](list), str(plan.repository.root)
     for backend, model, repository, plan_id, task, *amounts in api.query_history(_SESSIONS):
         kinds: list[_Kind] = [(backend, model), (backend,)]
@@ -55,7 +56,7 @@ def _past_sessions(plan: Plan) -> dict[_Kind, list[list[float | None]]]:
 
 
 def _kinds_like(plan: Plan, group: Group) -> list[_Kind]:
-    """The most similar first."""
+    """List the kinds of past session that resemble this group, the most similar first."""
     if not (worker := plan.first_worker(group)):
         return [("here",)]
     backend, model = worker.backend, group.spec.model or worker.settings.model
@@ -63,12 +64,12 @@ def _kinds_like(plan: Plan, group: Group) -> list[_Kind]:
 
 
 def _middle(values: Iterable[float | None]) -> float | None:
-    """The median. Importing `statistics` would take longer than all the estimating."""
+    """Return the median. Importing `statistics` would take longer than all the estimating."""
     known = sorted(value for value in values if value is not None)
     return (known[len(known) // 2] + known[(len(known) - 1) // 2]) / 2 if known else None
 
 
 def weights(estimated: dict[str, Estimate]) -> dict[str, float]:
-    """Seconds for each group, for comparing paths. One with no history counts as typical of the rest."""
+    """Give each group its seconds, for comparing paths. One with no history counts as typical of the rest."""
     usual = _middle(estimate.seconds for estimate in estimated.values()) or 1
     return {name: estimate.seconds or usual for name, estimate in estimated.items()}

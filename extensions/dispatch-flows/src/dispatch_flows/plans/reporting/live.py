@@ -19,7 +19,7 @@ _INTERVAL = 0.25
 
 
 def follow(plan: Plan, is_over: Callable[[float], bool]) -> None:
-    """A line for each change, and on a terminal a panel below them. `is_over` may take the seconds given to answer."""
+    """Print a line for each change, with a panel below on a terminal. `is_over` may wait for the seconds given."""
     on_terminal, estimated = sys.stderr.isatty(), estimates(plan)
     seen = {task.name: (task.state, task.session) for task in status_of(plan, estimated=estimated).tasks}
     erase, began, pause, over = "", time.monotonic(), 0.05, False
@@ -51,7 +51,7 @@ def watch(plan: Plan) -> None:
 
 
 def _is_news(task: TaskStatus, has_panel: bool) -> bool:
-    """Becoming ready is none, and the panel shows what is running."""
+    """Say whether a change gets a line. Becoming ready does not, nor does running if the panel shows it."""
     return bool(task.session or task.error) and not (has_panel and task.state == "running")
 
 

@@ -62,7 +62,7 @@ def event_line(task: TaskStatus) -> str:
 
 
 def verdict_text(verdict: Verdict, status: PlanStatus) -> str:
-    """At most 20 lines, however large the plan."""
+    """Describe how a run ended in at most 20 lines, however large the plan."""
     stuck = status.stuck
     lines = [f"{_outcome_words(verdict.outcome)}  {command.one_line(status.name, 80)}  {tally(status)}"]
     lines += [f"  {event_line(task)}" for task in stuck[:_MOST_STUCK]]

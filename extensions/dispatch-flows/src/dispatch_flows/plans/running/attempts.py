@@ -32,7 +32,7 @@ class Attempts:
         self._start_of, self._findings_for = cache(self._merge_needs), cache(self._gather_findings)
 
     def begin(self, task: PlanTask, estimated_tokens: int | None) -> Attempt:
-        """Written down before any session starts. It is blocked if the work that it needs does not merge."""
+        """Write down a new attempt, before any session starts. It is blocked if the work it needs does not merge."""
         run = self._run
         start, earlier = self._start_of(task.group.name), run.attempts.get(task.name)
         attempt = Attempt(
@@ -56,7 +56,7 @@ class Attempts:
         return attempt
 
     def carry_out(self, task: PlanTask, attempt: Attempt, adopt: str | None = None) -> None:
-        """Blocks until the task has its verdict."""
+        """Run the attempt, here or on the cluster, and write down its verdict."""
         cluster = self._cluster if attempt.cluster else None
         try:
             assignment = self._assignment(task, attempt)
@@ -119,6 +119,6 @@ class Attempts:
 
 
 def _was_cut_short(earlier: Attempt) -> bool:
-    """Then the next try builds on what it had done, unless the user has thrown that away."""
+    """Say whether the next try should build on this one: it was interrupted, and the user has not discarded it."""
     record = None if earlier.cluster else api.session_if_kept(earlier.session)
     return earlier.outcome in _INTERRUPTIONS and not (record and record.discarded)

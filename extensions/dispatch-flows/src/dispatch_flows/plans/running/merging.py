@@ -20,7 +20,7 @@ _REPLACED = api.Error("user", "A newer merge has replaced it.")
 
 
 def merge_and_verify(run: RunState, control: Control) -> None:
-    """Leaves its result in the header."""
+    """Merge the work of all tasks that have passed, verify it, and store the result in the header."""
     earlier = run.header.result
     result = Result(stamp=run.progress.result_stamp(), commit=earlier.commit if earlier else None)
     run.header.result = result
@@ -54,7 +54,7 @@ def _was_applied(result: Result) -> bool:
 
 
 def _verify(run: RunState, result: Result, check: api.Task, control: Control) -> None:
-    """An earlier session of the same check counts, unless it failed, which may have been bad luck."""
+    """Verify the merge. An earlier session of the same check counts, unless it failed, which may have been luck."""
     earlier = _earlier_merges(run)
     same = (r for r in earlier if r.tags["merge"] == check.tags["merge"] and not (r.applied or r.discarded))
     reusable = next((record for record in same if record.succeeded or record.outcome in (None, "rejected")), None)
@@ -90,7 +90,7 @@ def _check_of(run: RunState, commit: str) -> api.Task:
 
 
 def _every_command(plan: Plan, tasks: list[PlanTask], cwd: str) -> list[str]:
-    """Each task's verify commands, once, and each in its own folder."""
+    """Collect each task's verify commands, once, and each in its own folder."""
     root, settings_in, role_only_reads = plan.repository.root, cache(api.load_settings), cache(_role_only_reads)
     commands: list[str] = []
     for task in tasks:

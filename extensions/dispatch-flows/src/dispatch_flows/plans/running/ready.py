@@ -24,7 +24,7 @@ class ReadyTasks:
                 heapq.heappush(self._heaps[self._plan.backend(task.group)], entry)
 
     def take(self) -> PlanTask | None:
-        """Of those whose backend has a free slot, the one with the longest path ahead. It then holds that slot."""
+        """Take the task with the longest path ahead, among those whose backend has a free slot. It gets that slot."""
         firsts = sorted((heap[0], backend) for backend, heap in self._heaps.items() if heap)
         for (_, _, task), backend in firsts:
             if self._slots.take(task.name, backend):

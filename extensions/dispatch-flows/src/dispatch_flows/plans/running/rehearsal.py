@@ -26,7 +26,7 @@ def rehearse(plan: Plan, max_cost: float | None, cluster: str | None) -> None:
 
 
 def _check_workers(plan: Plan, progress: Progress, max_cost: float | None) -> None:
-    """Each must be installed, have its key, and have a price if there is a limit to keep."""
+    """Refuse a worker that is not installed, lacks its key, or has no price when there is a limit to keep."""
     checked = set()
     for task in plan.tasks():
         spec = task.spec

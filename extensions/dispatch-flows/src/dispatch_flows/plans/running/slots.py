@@ -14,7 +14,7 @@ class Slots:
         self._changed = threading.Condition()
 
     def take(self, task: str, backend: str | None, *, force: bool = False) -> bool:
-        """`force` is for a session that is running already."""
+        """Take a slot if one is free, and say if one was. `force` is for a session that is running already."""
         with self._changed:
             if taken := force or backend is None or self._in_use[backend] < self._limits.get(backend, math.inf):
                 self._held[task] = backend

@@ -54,6 +54,6 @@ def _take_over_session(run: RunState, task: PlanTask, attempt: Attempt, record: 
 
 
 def _release_passed(run: RunState) -> None:
-    """A run that was killed may not have got to these."""
+    """Free the sessions of passed tasks, which a run that was killed may have left."""
     passed = {name for attempt in run.attempts.values() if attempt.state == "passed" for name in attempt.used}
     release_sessions(record.id for record in run.sessions if record.id in passed and not record.discarded)

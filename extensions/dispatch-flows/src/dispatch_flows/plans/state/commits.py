@@ -31,7 +31,7 @@ class Commits:
     def base_after(
         self, earlier: str | None, revision: str | None, result: str | None, merge: api.Record | None
     ) -> str:
-        """The files to build on now, as a descendant of the earlier base, so that earlier work merges into it."""
+        """Commit the files to build on now, as a descendant of the earlier base, so that earlier work merges in."""
         repository = self.repository
         now = repository.starting_point(revision)[0] if revision else repository.snapshot()
         if not earlier:
@@ -48,7 +48,7 @@ class Commits:
         return base
 
     def _holds(self, base: str, result: str, merge: api.Record | None) -> bool:
-        """All of the result, or after an apply any of it: what differs is then the user's own edit."""
+        """Say whether the base holds all of the result, or after an apply any of it. The rest is the user's edit."""
         repository, tree = self.repository, self.repository.tree(base)
         with suppress(api.Conflict):
             if repository.merge(base, result) == tree:
@@ -61,7 +61,7 @@ class Commits:
             return True
 
     def merged(self, base: str, attempts: Sequence[Attempt]) -> str:
-        """The base with the work of these attempts. Raises `Conflict`, naming the files and the tasks."""
+        """Merge the work of these attempts into the base. Raises `Conflict`, naming the files and the tasks."""
         commits = list(dict.fromkeys(attempt.commit for attempt in attempts if attempt.commit))
         if not any(attempt.base == base for attempt in attempts):
             commits.append(base)
@@ -82,7 +82,7 @@ class Commits:
             raise api.Conflict(f"{names} conflict in {files}. {remedy}", conflict.paths) from None
 
     def _authors(self, commit: str, without: str, paths: list[str]) -> list[str]:
-        """The tasks on this side that touched the paths, or where none did, as after a rename, all of them."""
+        """Name the tasks on this side that touched the paths, or all of them if none did, as after a rename."""
         for specs in ([f":(literal){path}" for path in paths[:100]], []):
             asked = ("--no-merges", "--no-commit-header", "--format=%s", commit, f"^{without}", "--", *specs)
             subjects = self.repository.git("rev-list", *asked).splitlines()
@@ -91,18 +91,18 @@ class Commits:
         return []
 
     def work_of(self, attempt: Attempt, record: api.Record) -> str:
-        """What the session changed, as one commit on the attempt's start. Raises `Conflict`."""
+        """Pin what the session changed, as one commit on the attempt's start. Raises `Conflict`."""
         if not (record.files and record.base and record.commit):
             return attempt.start
         return self.pin_task(attempt.task, self.moved(record.base, record.commit, attempt.start, _TASK + attempt.task))
 
     def moved(self, before: str, after: str, onto: str, message: str = "plan: earlier work") -> str:
-        """A commit on `onto` with the change from `before` to `after`. Raises `Conflict`."""
+        """Make a commit on `onto` with the change from `before` to `after`. Raises `Conflict`."""
         tree = f"{after}^{{tree}}" if before == onto else self.repository.transplant(before, after, onto)
         return self.repository.commit(tree, onto, message=message)
 
     def carried_over(self, interrupted: Attempt, onto: str) -> str | None:
-        """The half-done work of an attempt, if it has any and that still fits."""
+        """Move the half-done work of an attempt onto a commit. Returns None if it has none, or that no longer fits."""
         if interrupted.commit and interrupted.has_work:
             with suppress(api.Conflict):
                 return self.moved(interrupted.start, interrupted.commit, onto)

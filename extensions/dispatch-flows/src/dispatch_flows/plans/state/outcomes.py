@@ -29,13 +29,13 @@ def update_attempt(attempt: Attempt, record: api.Record, spec: Spec) -> None:
 
 
 def update_result(result: Result, record: api.Record) -> None:
-    """A merge that the user has discarded must be made again."""
+    """Bring the result up to date with the merge's record. A discarded merge has no outcome, so it is made again."""
     result.outcome = None if record.discarded else record.outcome
     result.error = None if not result.outcome or record.succeeded else _reason(record)
 
 
 def is_success(record: api.Record, spec: Spec) -> bool:
-    """`allow_no_change` may have been set since. That will do unless there are checks, which have not run."""
+    """Say whether the task has passed. `allow_no_change`, set since, excuses no change unless checks have to run."""
     is_excused = record.outcome == "no_change" and spec.allow_no_change and "verified" not in record.tags
     return record.succeeded or is_excused
 

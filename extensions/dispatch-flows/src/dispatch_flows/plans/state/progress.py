@@ -22,7 +22,7 @@ class Progress:
         self.open_at_first = self._open()
 
     def stamp(self, task: PlanTask) -> str | None:
-        """None while its needs are not met."""
+        """Return the stamp that an attempt at the task must have to count, or None while its needs are not met."""
         return self._stamps.get(task.group.name)
 
     def attempt(self, task: PlanTask) -> Attempt | None:
@@ -34,17 +34,17 @@ class Progress:
         return task.spec.done or bool(attempt and attempt.state == "passed")
 
     def advance(self, passed: PlanTask) -> list[PlanTask]:
-        """The tasks that may start now that this one has passed."""
+        """Note that a task has passed, and return the tasks that may start because of it."""
         self._left[passed.group.name].remove(passed.name)
         self._close_if_complete(passed.group)
         return self._open()
 
     def open_tokens(self) -> set[str]:
-        """Those of the attempts that an earlier run left and that still count."""
+        """Return the tokens of the attempts that an earlier run left and that still count."""
         return {attempt.token for attempt in map(self.attempt, self.open_at_first) if attempt}
 
     def passed_attempts(self, groups: Iterable[str]) -> list[Attempt]:
-        """Those of these groups. A task that is marked as done has none, and hands on those that it needs."""
+        """List the passed attempts of these groups. A task that is marked as done hands on those that it needs."""
         names, seen, found = deque(groups), set(), []
         while names:
             if (name := names.popleft()) not in seen:
@@ -55,14 +55,14 @@ class Progress:
         return found
 
     def tips(self) -> list[Attempt]:
-        """The passed attempts that no other builds on. Together they hold all the work."""
+        """List the passed attempts that no other builds on. Together they hold all the work."""
         groups = self._plan.groups.values()
         holding = {group.name for group in groups if not group.spec.done and any(map(self.has_passed, group.tasks))}
         covered = {other for name in holding for other in self._plan.needs[name]}
         return self.passed_attempts(name for name in self._plan.groups if name in holding and name not in covered)
 
     def result_stamp(self) -> str:
-        """Changes when the work to merge does, or the way to verify it."""
+        """Return a value that changes when the work to merge does, or the way to verify it."""
         return digest(sorted(attempt.token for attempt in self.tips()), self._plan.heading.verify)
 
     def _open(self) -> list[PlanTask]:

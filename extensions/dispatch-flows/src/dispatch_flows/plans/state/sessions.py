@@ -7,7 +7,7 @@ from dispatch_core import api
 
 
 def sessions_of(plan_id: str) -> list[api.Record]:
-    """Running ones first, then the newest."""
+    """List the plan's sessions, running ones first and then the newest."""
     return api.sessions(tags={"plan": plan_id}, limit=None)
 
 

@@ -88,7 +88,7 @@ class Header(_Versioned, kw_only=True):
 
 
 def busy_cluster(attempts: dict[str, Attempt]) -> str | None:
-    """The address of the cluster that still has some of these."""
+    """Return the address of the cluster that is still at work on some of these, if one is."""
     return next((attempt.cluster for attempt in attempts.values() if attempt.is_on_cluster), None)
 
 

@@ -32,7 +32,7 @@ def list_plans() -> list[PlanSummary]:
 
 
 def plans_revision() -> object:
-    """A cheap value that differs whenever a run starts or ends, or saves anything."""
+    """Return a cheap value that differs whenever a run starts or ends, or saves anything."""
     return [(journal.id, journal.revision()) for journal in journals()]
 
 
