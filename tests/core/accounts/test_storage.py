@@ -1,5 +1,6 @@
 """`doctor` is not ready while a run could not store its work."""
 
+import errno
 import json
 import os
 from types import SimpleNamespace
@@ -69,3 +70,11 @@ def test_a_full_disk(used, monkeypatch):
     found = account.doctor(["acme"])
     assert not found.ok
     assert any("Only 3 MB is free" in check.detail for check in found.checks)
+
+
+def test_a_disk_without_links(used, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr("os.symlink", unsupported)
+    assert any("no symbolic links" in check.detail for check in account.doctor(["acme"]).checks if not check.ok)

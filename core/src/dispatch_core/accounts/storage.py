@@ -3,7 +3,7 @@
 import os
 import shutil
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from dispatch_core.sessions import history
 from dispatch_core.support import places
@@ -15,12 +15,13 @@ _ELSEWHERE = "or set XDG_STATE_HOME or DISPATCH_HOME to another place"
 
 
 def check_state() -> str:
-    """The state folder, or the folder that it will be made in, takes new files and has room."""
+    """The state folder, or the folder that it will be made in, takes new files and links, and has room."""
     state = places.state()
     nearest = next(folder for folder in (state, *state.parents) if os.path.exists(folder))
     own_folders = [state / name for name in places.STATE_FOLDERS if os.path.lexists(state / name)]
     for folder in (nearest, *own_folders):
         _try_writing(folder)
+    _try_linking(nearest)
     free_mb = shutil.disk_usage(nearest).free // MEGABYTE
     if free_mb < _LEAST_FREE_MB:
         raise DispatchError(
@@ -37,6 +38,16 @@ def _try_writing(folder: Path) -> None:
         raise DispatchError(
             f"Cannot write in {folder}: {error.strerror}. Make it a folder that you can write to, {_ELSEWHERE}."
         ) from None
+
+
+def _try_linking(folder: Path) -> None:
+    with TemporaryDirectory(dir=folder) as scratch:
+        try:
+            Path(scratch, "link").symlink_to("nowhere")
+        except OSError:
+            raise DispatchError(
+                f"The disk of {folder} has no symbolic links. Set XDG_STATE_HOME or DISPATCH_HOME to a place that has."
+            ) from None
 
 
 def check_history() -> str:
