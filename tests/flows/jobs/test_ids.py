@@ -19,6 +19,8 @@ def test_each_command_acts_on_the_session_that_holds_the_result(inside, crew):
     flow, session = verdict["flow"], verdict["id"]
 
     assert (api.show(flow).id, api.result(flow[:5] + flow[-6:].upper()).id) == (flow, session)
+    completing = {"_DISPATCH_COMPLETE": "bash_complete", "COMP_WORDS": "dispatch show fl", "COMP_CWORD": "2"}
+    assert flow in inside.dispatch(env=completing).stdout
     assert inside.json("rate", flow, "7")["session"] == session
     assert inside.json("apply", flow)["applied"]
     assert api.show(flow).applied

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from dispatch_core.jobs.kinds import load_kind, prefixes
 from dispatch_core.operations import reading
 from dispatch_core.settings.load import load_settings
 from dispatch_core.settings.schema import PROMPT_LIMIT_MB
@@ -83,7 +85,12 @@ def progress_options(function: F) -> F:
 
 
 def complete_session(_ctx: click.Context, _param: click.Parameter, start: str) -> list[str]:
-    return [name for name in reading.session_ids() if name.startswith(start)][:50]
+    ids = reading.session_ids()
+    for prefix in prefixes():
+        if start and f"{prefix}-".startswith(start[: len(prefix) + 1]):
+            with suppress(DispatchError):
+                ids += [job.id for job in load_kind(prefix).all()]
+    return [name for name in ids if name.startswith(start)][:50]
 
 
 def complete_worker(_ctx: click.Context, _param: click.Parameter, start: str) -> list[str]:

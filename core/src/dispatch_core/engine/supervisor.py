@@ -75,7 +75,7 @@ class Supervisor:
             self._shell, session.folder, spec.limits.verify_timeout, self._progress, self._stop.check
         )
         self._early_base = EarlyBase(spec, self._runner, self._stop)
-        self._guards = Guards(spec.limits, record.steps, record.usage)
+        self._guards = Guards(spec.present_limits, record.steps, record.usage)
         self._history: sqlite3.Connection | None = None
         self._first_turn = record.turns  # any later one is a repair
         self._turn_began = time.time()

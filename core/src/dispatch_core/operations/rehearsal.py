@@ -29,7 +29,7 @@ def rehearse_turn(
         return None
     plan = plan_turn(spec, session, spec.root, prompt, conversation, interactive)
     launch, spec.account = plan.launch, plan.account
-    if spec.limits.max_cost is None or launch.billing != "metered":
+    if spec.present_limits.max_cost is None or launch.billing != "metered":
         return launch
     if not plan.backend.about.reports_tokens:
         raise DispatchError(f"{spec.backend} reports no tokens, so --max-cost cannot be kept. Use --max-runtime.")

@@ -7,6 +7,7 @@ from dispatch_core.engine.recovery import catch_up, claim
 from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.rehearsal import rehearse_turn
 from dispatch_core.operations.task import (
+    checked_budget,
     checked_expectation,
     checked_prompt,
     configured_commands,
@@ -35,6 +36,7 @@ class FollowUp(Struct):
     max_cost: float | None = None
     max_tool_calls: int | None = None
     apply: bool = False
+    budget: float | None = None  # as for `Task`: it holds for this resume only
     switch_account: bool = False  # go on under whatever account a new run would use
     expect: Expectation | None = None
     allow_old_failures: bool = False
@@ -99,6 +101,7 @@ def _keep_account(held: HeldSession, earlier: Account | None, may_switch: bool) 
 
 def _amend(spec: Spec, changes: FollowUp) -> None:
     spec.limits = limits_with(spec.limits, changes)
+    spec.budget = checked_budget(changes.budget)
     spec.apply = changes.apply
     spec.allow_check_edits |= changes.allow_check_edits
     settings = load_settings()

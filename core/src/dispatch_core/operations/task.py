@@ -55,6 +55,7 @@ class Task(Struct):
     expect: Expectation | None = None  # "change" demands a proof, and "same" that the same tests pass
     allow_old_failures: bool = False
     mutants: bool = False
+    budget: float | None = None  # what is left of its job's; it replaces `max_cost` for this run, and no later one
 
     @property
     def is_read_only(self) -> bool:
@@ -83,6 +84,10 @@ def checked_prompt(text: str) -> str:
     if "\0" in text:
         raise DispatchError("The prompt holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
     return data.decode()
+
+
+def checked_budget(budget: float | None) -> float | None:
+    return convert({"max_cost": budget}, Limits, "An option").max_cost
 
 
 def limits_with(defaults: Limits, chosen: object) -> Limits:
@@ -149,6 +154,7 @@ def to_spec(task: Task, session: Session) -> Spec:
         no_delete=task.no_delete,
         allow_no_change=task.allow_no_change,
         limits=limits_with(settings, task),
+        budget=checked_budget(task.budget),
         has_context=bool(task.context.strip()),
         apply=task.apply,
     )

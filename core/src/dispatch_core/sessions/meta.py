@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from dispatch_core.delivery.landing import Landing
 from dispatch_core.sessions.evidence import Evidence, Expectation
@@ -62,8 +63,14 @@ class Spec(Struct, kw_only=True):
     no_delete: bool = False
     allow_no_change: bool = False
     limits: Limits = field(default_factory=Limits)
+    budget: float | None = None  # its job's, for the present run only
     has_context: bool = False  # in context.txt
     apply: bool = False
+
+    @property
+    def present_limits(self) -> Limits:
+        """The limits of the present run, in which a job's budget stands in for the session's own."""
+        return self.limits if self.budget is None else replace(self.limits, max_cost=self.budget)
 
 
 class OwnFailures(Struct):

@@ -151,8 +151,8 @@ class Control:
     # Taking steps
 
     def bounded(self, task: api.Task) -> api.Task:
-        """Give the task what is left of the budget as its own limit, which holds even if this process dies."""
-        return replace(task, max_cost=self._budget_left(task.max_cost))
+        """Give the task what is left of the budget. It holds if this process dies, but not on a later resume."""
+        return replace(task, max_cost=None, budget=self._budget_left(task.max_cost))
 
     def start(self, task: api.Task, role: str) -> api.Record:
         """Start a session, and return at once."""
@@ -260,7 +260,7 @@ class Control:
         return record.outcome in ("lost", self._try_again)
 
     def _give_a_turn(self, session_id: str, message: str) -> api.Record:
-        return api.resume(session_id, message, api.FollowUp(max_cost=self._budget_left()))
+        return api.resume(session_id, message, api.FollowUp(budget=self._budget_left()))
 
     def _look_at(self, *session_ids: str) -> list[api.Record]:
         """Read these sessions and every one of its own that still runs, and count their costs."""
