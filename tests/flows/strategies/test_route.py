@@ -66,12 +66,21 @@ def test_a_hand_over_cannot_launder_an_edit_to_the_checks(machine, crew, task):
 
 
 def test_in_place_the_next_worker_starts_from_the_users_own_files(machine, crew, task):
-    crew.hire("first", "echo junk > junk.txt\n")
+    crew.hire("first", "echo junk > junk.txt; echo I wrote junk.txt\n")
     crew.hire("second", crew.FIX)
     verdict = flows.route(task(in_place=True), ["first", "second"])
 
     assert verdict.outcome == "passed"
     assert machine.git("status", "--porcelain") == "M a.txt"
+
+
+def test_in_place_a_change_that_may_be_the_users_stops_the_hand_over(machine, crew, task):
+    crew.hire("first", "touch whose\n")
+    crew.hire("second", crew.FIX)
+    verdict = flows.route(task(in_place=True), ["first", "second"])
+
+    assert (verdict.succeeded, machine.git("status", "--porcelain")) == (False, "?? whose")
+    assert "undoing whose could cost edits of yours" in verdict.error.message
 
 
 def test_a_pass_that_a_cancel_keeps_from_being_applied_does_not_exit_with_0(machine, crew, task):

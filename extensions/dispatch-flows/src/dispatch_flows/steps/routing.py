@@ -152,7 +152,7 @@ class Router:
             base, start = record.base or self._task.base, record.commit or self._task.start
             self._task = replace(self._task, base=base, start=start)
         elif record.files:  # in place, a session can only be measured from the files as they are
-            self._control.remember("the undone session", str, lambda: api.rewind(record.id, others="keep").id)
+            self._control.remember("the undone session", str, lambda: _undo_in_place(record.id))
             state = f"Its edits, which were in {files}, have been undone."
 
         reason = record.error.message if record.error else f"{record.outcome} {command.name_some(record.flagged)}"
@@ -164,6 +164,18 @@ class Router:
             failure=failed_check(record),
         )
         return self._start(worker, replace(self._task, context=paragraphs(self._task.context, summary, message)))
+
+
+def _undo_in_place(session_id: str) -> str:
+    """Undo the worker's edits, or stop the flow. Files left behind would pass for the user's in the next verdict."""
+    try:
+        return api.rewind(session_id).id
+    except api.Conflict as conflict:
+        names = command.name_some([command.one_line(path) for path in conflict.paths])
+        message = f"No other worker took over, since undoing {names} could cost edits of yours."
+        raise api.Stopped(
+            api.Error("incomplete", f"{message} See `dispatch rewind {session_id}`."), "worker_failed"
+        ) from None
 
 
 def _digest_of_patch(session_id: str) -> str:
