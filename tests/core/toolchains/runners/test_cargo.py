@@ -83,3 +83,18 @@ def test_a_file_that_does_not_build_hides_nothing_that_is_chosen(project):
     }
     assert ran.groups == ran.lacking == {"tests/new.rs"}
     assert list(project.record("cargo test --test outer", files=["tests/new.rs", "src/checks.rs"]).tests) == []
+
+
+def test_the_packages_of_a_workspace_keep_their_tests_apart(project):
+    project.write({"Cargo.toml": '[workspace]\nmembers = ["one", "two-words"]\nresolver = "2"\n'})
+    for name in ("one", "two-words"):
+        manifest = f'[package]\nname = "{name}"\nversion = "0.1.0"\nedition = "2021"\n'
+        files = {"Cargo.toml": manifest, "src/lib.rs": "//! ```\n//! ```", "tests/it.rs": "#[test] fn works() {}"}
+        project.write({f"{name}/{path}": text for path, text in files.items()})
+    assert set(project.record("cargo test --workspace").tests) == {
+        "one/tests/it.rs::works",
+        "one/src/lib.rs - doctest",
+        "two-words/tests/it.rs::works",
+        "two-words/src/lib.rs - doctest",
+    }
+    assert "one/tests/it.rs::works" in project.record("cargo test --workspace", files=["one/tests/it.rs"]).tests

@@ -131,7 +131,7 @@ def test_a_selection_loads_and_runs_only_what_is_chosen(project):
 
 def test_a_runner_that_ran_no_test_differs_from_no_runner(project):
     assert [(report.runner, report.tests) for report in project.record("pytest").reports] == [("pytest", [])]
-    assert project.record("python -c 'import pytest, unittest'; pytest --version").reports == []
+    assert project.record("python -c 'import pytest, unittest'; pytest --help").reports == []
 
 
 def test_a_broken_conftest_and_a_dying_process_are_failures(project):

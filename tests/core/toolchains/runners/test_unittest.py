@@ -96,6 +96,20 @@ def test_a_selection_runs_only_what_is_chosen(project, arguments):
     assert not (project.root / "imported").exists()
 
 
+def test_lines_are_never_called_missed_once_another_tracer_has_taken_over(project):
+    tracing = """
+        import sys, unittest, calc
+
+        class Traced(unittest.TestCase):
+            def test_it(self):
+                sys.settrace(lambda *arguments: None)
+                calc.never()
+                sys.settrace(None)
+    """
+    project.write({"calc.py": CALC, "test_calc.py": tracing})
+    assert 5 not in project.record("python -m unittest", measure=["calc.py"]).coverage["calc.py"].missed
+
+
 def test_a_run_of_no_test_gives_an_empty_report(project):
     assert [(report.runner, report.tests) for report in project.record("python -m unittest").reports] == [
         ("unittest", [])

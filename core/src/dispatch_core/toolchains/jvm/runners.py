@@ -42,7 +42,7 @@ def dispatch_read_tests(run: TestRun, output: Path) -> list[TestReport]:
         if error and (file := relative_to_root(run, error[1])):
             module, has_sources, _ = f"/{file}".partition("/src/")
             folder = f"{module}/src".lstrip("/") if has_sources else "."
-            errors.setdefault(folder, {})[line.replace(f"{run.root}/", "")] = None
+            errors.setdefault(folder, {})[line.replace(f"{run.root}/", "").strip()] = None
     groups = [
         TestResult(name=folder, status="failed", file=folder, message="\n".join(lines), lacks_name=True, is_group=True)
         for folder, lines in errors.items()

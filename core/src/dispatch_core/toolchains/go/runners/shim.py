@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -62,10 +63,11 @@ class _Command:
 
     def run_all(self) -> int:
         code = subprocess.run([*self._go_test({}), *self._words], env=self._env, close_fds=False).returncode
-        started = self._record_outcomes()
-        stopped_early = "failfast" in self._arguments.flags and started
-        if code and not stopped_early:
-            self._record_unbuilt([package for package in self._packages if package.directory not in started])
+        with suppress(OSError):  # the tests may have removed files, and that must not change the exit code
+            started = self._record_outcomes()
+            stopped_early = "failfast" in self._arguments.flags and started
+            if code and not stopped_early:
+                self._record_unbuilt([package for package in self._packages if package.directory not in started])
         return exit_code(code)
 
     def run_chosen(self) -> int:

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from dispatch_core.toolchain.records import Settings, read_settings, write_records
@@ -42,7 +43,8 @@ def main(folder: str, words: list[str]) -> int:
         code, output = _run(command, env, is_quiet, has_marks)
         # Counts that differ from the harness's own mean that the output was misread, and then nothing is known.
         if output.has_built is not None and all(suite.is_understood for suite in output.suites):
-            write_records(Path(folder), "cargo", _results(output, settings, place))
+            with suppress(OSError):  # a fault here must not change the exit code
+                write_records(Path(folder), "cargo", _results(output, settings, place))
         return code
 
     if choices is None:

@@ -38,6 +38,7 @@ def _register(module: Any, config: Any) -> None:
     if session is None:
         return
     module.hookimpl(hookwrapper=True)(_Recorder.pytest_load_initial_conftests)
+    module.hookimpl(tryfirst=True)(_Recorder.pytest_cmdline_main)
     module.hookimpl(tryfirst=True)(_Chooser.pytest_cmdline_main)
     module.hookimpl(optionalhook=True)(_Recorder.pytest_xdist_newgateway)
     config.add_cleanup(session.finish)
@@ -75,6 +76,11 @@ class _Recorder:
     def _record_broken_conftest(self, error: Any) -> None:
         name = self._session.relative(str(error.path)) or "conftest.py"
         self._session.record(name, "failed", str(error), file=os.path.dirname(name) or ".", is_group=True)
+
+    @harmless
+    def pytest_cmdline_main(self, config: Any) -> None:
+        if config.option.version or config.option.help:
+            self._session.withdraw()
 
     @harmless
     def pytest_xdist_newgateway(self, gateway: Any) -> None:

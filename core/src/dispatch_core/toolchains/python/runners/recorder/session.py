@@ -22,7 +22,7 @@ _MESSAGE_LIMIT = 2000
 def harmless(function: "Callable[..., Any]") -> "Callable[..., Any]":
     """Make a function return None in place of raising, since a fault of the recorder must not fail the tests."""
 
-    @functools.wraps(function)
+    @functools.wraps(function, updated=())
     def guarded(*arguments: Any, **options: Any) -> Any:
         try:
             return function(*arguments, **options)
@@ -54,7 +54,7 @@ class Session:
         self._hidden = _clean_environment(settings["additions"])
         stop_watching()
         Session.current = self
-        self.lines = Lines(self.root, settings["measure"])
+        self.lines: Lines = harmless(Lines)(self.root, settings["measure"]) or Lines(self.root, [])
         atexit.register(self.finish)
 
     def relative(self, path: str) -> "str | None":
