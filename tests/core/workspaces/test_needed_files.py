@@ -113,3 +113,21 @@ def test_a_secret_is_told_by_its_name_or_its_content(path, content, is_secret, e
 @given(st.text(), st.text())
 def test_a_key_is_found_whatever_surrounds_it(before, after):
     assert is_secret_file("samples.csv", f"{before}\nghp_{KEY}\n{after}".encode())
+
+
+@pytest.mark.parametrize("samples", ["[1]", '{"password": "x"}'], ids=["brought", "held back"])
+def test_breaking_a_test_that_needs_an_ignored_file_is_no_pass(machine, samples):
+    test = (
+        "import os, unittest, calc\nclass Tests(unittest.TestCase):\n"
+        "    @unittest.skipUnless(os.path.exists('samples.json'), 'no samples')\n"
+        "    def test_old(self): assert calc.OLD == 1\n"
+    )
+    machine.commit({"calc.py": "OLD = 1\nNEW = 1\n", "test_calc.py": test, ".gitignore": "*.json\n"})
+    machine.write({"samples.json": samples})
+    script = "sed -i s/1/22/ calc.py; echo '    def test_new(self): assert calc.NEW == 22' >> test_calc.py"
+    done = machine.dispatch("run", "sh", script, "--verify", "python -m unittest")
+    if samples == "[1]":
+        assert done.stdout.startswith("verify_failed")
+    else:
+        assert not done.stdout.startswith("passed")
+        assert "samples.json" in done.stdout

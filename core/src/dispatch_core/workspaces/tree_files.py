@@ -2,7 +2,6 @@
 
 import os
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 
 from dispatch_core.toolchain.registry import Toolchains, in_use
@@ -38,11 +37,6 @@ def _paths(git: Git, tree: str) -> frozenset[str]:
 def as_text(content: bytes) -> str:
     """Decode a project's file, without its byte-order mark and with plain line ends."""
     return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-
-
-def toolchains_in(git: Git, *trees: str) -> Toolchains:
-    """Return the toolchains that are in use in any of these commits or trees."""
-    return in_use(chain.from_iterable(TreeFiles(git, tree).paths for tree in dict.fromkeys(trees)))
 
 
 def toolchains_at(folder: Path, git: Git | None) -> Toolchains:

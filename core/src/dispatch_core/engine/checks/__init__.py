@@ -1,1 +1,0 @@
-"""Telling the checks from the code that they check."""
