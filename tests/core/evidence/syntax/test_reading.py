@@ -1,6 +1,8 @@
 """Which lines are code, which tests a file has, and what any bytes at all give."""
 
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -150,6 +152,18 @@ def test_a_test_that_calls_its_own_replacement_is_known(change, case, patches):
 def test_a_file_that_nobody_wrote_by_hand_is_not_read(change, content):
     syntax, file = change({"a.py": content})
     assert syntax.code_lines(file) is None
+
+
+def test_the_parser_is_not_imported_for_a_change_that_has_no_source():
+    program = """if True:
+        import sys
+        from dispatch_core.evidence.change import ChangedFile
+        from dispatch_core.evidence.syntax import ChangeSyntax
+        from dispatch_core.toolchain.registry import installed
+        file = ChangedFile("README.md", b"", b"TODO", False, frozenset({1}))
+        print(ChangeSyntax(installed(), [file], None).findings(), "tree_sitter" in sys.modules)
+    """
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[] False\n"
 
 
 SAMPLES = {

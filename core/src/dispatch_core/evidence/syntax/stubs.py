@@ -152,7 +152,7 @@ def _lone_todos(sources: Sources) -> Iterator[Finding]:
         earlier = sum(bool(_TODO.search(comment.text)) for comment in changed.before.comments)
         if sum(bool(_TODO.search(comment.text)) for comment in changed.after.comments) > earlier:
             todos = [comment for comment in changed.added_comments if _TODO.search(comment.text)]
-            found += [Finding("stub", file.path, todo.line, "a TODO is all that the change adds") for todo in todos]
+            found += [Finding("stub", file.path, todo.line, "a TODO is all that the source gains") for todo in todos]
     readable = (sources.changed(file) for file in sources.files if not file.is_test)
     if found and all(changed and changed.is_cosmetic for changed in readable):
         yield from found
