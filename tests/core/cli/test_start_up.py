@@ -15,7 +15,7 @@ def test_a_command_that_only_reads_does_not_load_what_starts_a_run(machine, argu
         assert f"import '{heavy}'" not in imported
 
 
-def test_a_run_imports_only_its_own_backend_and_a_list_no_engine(machine):
+def test_a_run_imports_no_slow_library_and_a_list_no_engine(machine):
     def imported(*arguments):
         done = machine.execute([sys.executable, "-v", DISPATCH, *arguments])
         logs = "".join(path.read_text() for path in sorted(machine.state.glob("sessions/*/supervisor.log"))[-1:])
@@ -24,5 +24,6 @@ def test_a_run_imports_only_its_own_backend_and_a_list_no_engine(machine):
     machine.run("true")
     modules = imported("run", "sh", "true")
     assert "import 'standin_backend'" in modules
-    assert not any(f"import '{name}'" in modules for name in ("dispatch_codex", "keyring", "genai_prices"))
+    # Every backend is loaded, to say where its login lies, so none may import such a library at its top.
+    assert [name for name in ("httpx", "keyring", "genai_prices", "tomlkit") if f"import '{name}'" in modules] == []
     assert "import 'dispatch_core.engine'" not in imported("sessions")
