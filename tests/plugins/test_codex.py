@@ -14,6 +14,7 @@ from dispatch_scaffold.isolation import DUMMY_KEY
 from dispatch_scaffold.model import INPUT_TOKENS, Fail, Say, Shell, UsageLimit
 from dispatch_scaffold.model.proxy import proxy_to
 from harness.machine import VENDOR_BIN, eventually, need
+from plugins.terminal import TYPED, talk_at_a_terminal
 
 STRAY_KEY = "sk-a-stray-key-in-the-environment-0123456789"
 ACCOUNT = "account-1"
@@ -289,11 +290,24 @@ def test_in_the_home_folder_codex_works_and_cannot_read_its_config(codex, machin
     assert "heron" in model.turns[-1].text and "pelican" not in model.turns[-1].text
 
 
-def test_a_conversation_begun_on_codexs_built_in_provider_goes_on_with_the_login(subscriber, machine, model):
-    first = machine.json("run", "codex:gpt-5.5", "pelican", env={"DISPATCH_CODEX_API_KEY": DUMMY_KEY})
+@pytest.mark.parametrize("keys", [(DUMMY_KEY, ""), ("", DUMMY_KEY)], ids=["to the login", "to a key"])
+def test_a_conversation_can_change_between_a_key_and_the_login(subscriber, machine, model, keys):
+    """Codex keeps a conversation on its first provider. Format 1 began those of a login on the built-in one."""
+    first = machine.json("run", "codex:gpt-5.5", "hi", env={"DISPATCH_CODEX_API_KEY": keys[0]})
 
-    machine.json("resume", first["id"], "again", "--switch-account")
+    machine.json("resume", first["id"], "again", "--switch-account", env={"DISPATCH_CODEX_API_KEY": keys[1]})
 
-    last = model.turns[-1]
-    assert (last.headers["host"], last.headers["authorization"]) == ("chatgpt.com", f"Bearer {token('old')}")
-    assert "pelican" in last.text
+    # Only the headers count: the built-in provider compresses what it sends to ChatGPT.
+    last = [each.headers for each in model.requests if each.method == "POST" and each.path.endswith("/responses")][-1]
+    expected = ("api.openai.com", DUMMY_KEY) if keys[1] else ("chatgpt.com", token("old"))
+    assert (last["host"], last["authorization"].removeprefix("Bearer ")) == expected
+    assert not list(machine.state.rglob("auth.json"))
+
+
+def test_at_a_terminal_codex_takes_the_key_that_it_had_stored(subscriber, machine, model):
+    machine.write({".codex/auth.json": json.dumps({"OPENAI_API_KEY": DUMMY_KEY})}, machine.home)
+    first = machine.json("run", "codex:gpt-5.5", "hi")
+
+    talk_at_a_terminal(machine, [first["id"]], "Hello", lambda: TYPED in model.turns[-1].text)
+
+    assert bearers(model) == {f"Bearer {DUMMY_KEY}"}

@@ -112,6 +112,7 @@ class Launch(Struct, kw_only=True):
     env: dict[str, str] = {}  # added to the user's environment, from which credentials are gone
     unset: list[str] = []  # patterns of inherited variables to drop, such as "VENDOR_*"
     files: dict[str, str] = {}  # written below the state folder before each start
+    secret_files: dict[str, str] = {}  # likewise, and removed when the turn ends
     links: dict[str, Path | LoginEntry] = {}  # made below the state folder; a login is lent as a copy
     tmpdir_variables: list[str] = []  # set to the private temporary folder, for a CLI that ignores TMPDIR
     secrets: list[str] = []  # kept out of output and looked for in the patch; the core adds those that it knows of

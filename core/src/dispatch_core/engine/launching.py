@@ -79,7 +79,7 @@ def plan_turn(
         launch.account = key.source if key else ""
     variables = {name: host.env[name] for name in backend.about.account_variables if name in host.env}
 
-    copies = _copy_logins(launch, needs)
+    copies = _copy_logins(launch, needs) | {name: text.encode() for name, text in launch.secret_files.items()}
     # A worker that has a key of dispatch's, or another address, has no use for the user's login.
     uses_login = host.may_send() and not (key and not key.ambient)
     linked = launch.links.values()

@@ -7,7 +7,7 @@ import msgspec
 
 from dispatch_codex.own_setup import codex_home, own_config
 from dispatch_codex.provider import choose_provider
-from dispatch_codex.rollout import Conversation, logs_in
+from dispatch_codex.rollout import Conversation, logs_in, provider_so_far
 from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl
 
 ABOUT = About(
@@ -54,7 +54,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     if len(turn.prompt) > _PROMPT_LIMIT:
         raise DispatchError(f"codex takes at most {_PROMPT_LIMIT:,} characters. Name files instead of pasting them.")
     own = own_config(host)
-    provider = choose_provider(host, own)
+    provider = choose_provider(host, own, provider_so_far(turn.state))
     servers, server_secrets = turn.mcp_json()
     secrets = provider.env | server_secrets
     chosen = {"model": turn.model or _earlier_model(turn), "model_reasoning_effort": turn.effort}
@@ -73,6 +73,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         # Trust would load the project's hooks and servers. Where it has none, it only spares a question.
         has_config = any((folder / ".codex").exists() for folder in turn.folders())
         config["projects"] = {str(turn.root): {"trust_level": "untrusted" if has_config else "trusted"}}
+    needs_file = provider.stored and (turn.interactive or not provider.env)
     start = []
     if turn.confined and any(folder / ".codex" == codex_home(host).resolve() for folder in turn.folders()):
         # Codex would take the user's hidden config for the project's, and fail. The prompt names the folder.
@@ -83,6 +84,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         env={"CODEX_HOME": str(turn.state), **secrets},
         unset=["CODEX_SQLITE_HOME", "CODEX_THREAD_ID", "CODEX_SANDBOX*", "OPENAI_BASE_URL"],
         files={"config.toml": msgspec.toml.encode(config).decode()},
+        secret_files={"auth.json": msgspec.json.encode(provider.stored).decode()} if needs_file else {},
         links={name: codex_home(host) / name for name in ("AGENTS.md", "AGENTS.override.md")},
         secrets=list(provider.env.values()),
         token=provider.login.token if provider.login else None,

@@ -1,5 +1,6 @@
 """Where Codex sends its requests, and with which credential."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ _CHATGPT = "https://chatgpt.com/backend-api/codex"
 class Provider(Struct, kw_only=True):
     config: dict[str, Any] = {}
     env: dict[str, str] = {}  # credentials stay out of the config file
+    stored: dict[str, Any] = {}  # the content of a private auth.json
     login: Login | None = None
     account: str = ""
 
@@ -23,17 +25,33 @@ class Provider(Struct, kw_only=True):
         return "subscription" if self.login and self.login.token else "metered"
 
 
-def choose_provider(host: Host, own: dict[str, Any]) -> Provider:
+def choose_provider(host: Host, own: dict[str, Any], begun_on: str | None = None) -> Provider:
+    """`begun_on` names the provider of the conversation so far, which Codex lets nobody change."""
     if name := other_provider(host, own):
         return _users_provider(host, name, own)
     login = find_login(host, own)
-    provider, table = Provider(), {"name": "dispatch"}
-    if url := host.settings.base_url or own.get("openai_base_url"):
-        table["base_url"] = url
+    url = host.settings.base_url or own.get("openai_base_url")
+    needs_table = url or (login and login.token)
+    if begun_on == "openai" or not (needs_table or begun_on == "dispatch"):
+        return _built_in_provider(login, url)
+    table = {"name": "dispatch", "base_url": url} if url else {"name": "dispatch"}
+    provider = Provider(config={"model_provider": "dispatch", "model_providers": {"dispatch": table}})
     if login:
         _sign_in(provider, table, login)
-    if "base_url" in table:
-        provider.config = {"model_provider": "dispatch", "model_providers": {"dispatch": table}}
+    return provider
+
+
+def _built_in_provider(login: Login | None, url: str | None) -> Provider:
+    """Codex's own provider takes a key from a variable only when headless, and a token only from `auth.json`."""
+    provider = Provider(config={"openai_base_url": url} if url else {}, login=login)
+    if not login:
+        return provider
+    provider.account, secret = login.key.source, login.key.value
+    if login.token:
+        tokens = {"id_token": secret, "access_token": secret, "refresh_token": "", "account_id": login.account_id}
+        provider.stored = {"auth_mode": "chatgptAuthTokens", "tokens": tokens, "last_refresh": datetime.now(UTC)}
+    else:
+        provider.env[_KEY], provider.stored = secret, {"OPENAI_API_KEY": secret}
     return provider
 
 

@@ -33,6 +33,7 @@ class _Info(msgspec.Struct):
 
 class _Payload(msgspec.Struct):
     model: str | None = None
+    model_provider: str | None = None
     info: _Info | None = None
     rate_limits: dict[str, Any] | None = None
 
@@ -50,6 +51,15 @@ def logs_in(home: Path) -> list[Path]:
     """The newest first."""
     logs = (path for path in home.glob("sessions/*/*/*/rollout-*.jsonl") if path.is_file() and not path.is_symlink())
     return sorted(logs, key=lambda path: path.stat().st_mtime, reverse=True)
+
+
+def provider_so_far(home: Path) -> str | None:
+    """The provider of the conversation in a private home, as the first line of its log names it."""
+    for log in logs_in(home):
+        with log.open("rb") as file:
+            if first := _read_entry(file.readline(_TAIL)):
+                return first.payload.model_provider
+    return None
 
 
 def _entry(line: bytes) -> Entry | None:
