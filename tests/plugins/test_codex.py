@@ -306,7 +306,8 @@ def test_a_conversation_can_change_between_a_key_and_the_login(subscriber, machi
 
 def test_at_a_terminal_codex_takes_the_key_that_it_had_stored(subscriber, machine, model):
     machine.write({".codex/auth.json": json.dumps({"OPENAI_API_KEY": DUMMY_KEY})}, machine.home)
-    first = machine.json("run", "codex:gpt-5.5", "hi")
+    model.script = [Shell("touch x"), Say("Hello.")]
+    first = machine.json("run", "codex:plain", "hi")  # a known model's successor would be advertised first
 
     talk_at_a_terminal(machine, [first["id"]], "Hello", lambda: TYPED in model.turns[-1].text)
 

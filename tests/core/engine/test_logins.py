@@ -23,6 +23,21 @@ def test_a_worker_gets_a_copy_that_it_cannot_refresh_and_that_never_goes_back(ma
     assert not list(machine.state.glob("work/*/state/login"))
 
 
+def test_a_login_that_is_refreshed_during_a_run_stays_hidden_and_its_neighbours_readable(machine, enforcer):
+    folder = machine.home / ".some-cli"
+    machine.write({"auth.json": "old", "rules/own.md": "heron"}, folder)
+    (folder / "link").symlink_to("rules/own.md")
+    script = "touch started; until test -e go; do sleep 0.05; done; cd ~/.some-cli; touch x; cat auth.json link; ls x"
+    record = machine.run(f"{script}; true", "--background")
+    eventually(Path(record["workspace"], "started").exists)
+
+    machine.write({"draft": "pelican"}, folder)
+    (folder / "draft").replace(folder / "auth.json")
+    Path(record["workspace"], "go").touch()
+
+    assert machine.json("wait", record["id"])["answer"] == "heron"
+
+
 def test_the_copy_is_removed_after_the_supervisor_dies(machine):
     machine.write({".sh-login": LOGIN}, machine.home)
     record = machine.run("touch started; sleep 600", "--background")

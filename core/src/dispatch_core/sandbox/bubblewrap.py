@@ -8,13 +8,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dispatch_core.sandbox.policy import Policy
+from dispatch_core.sandbox.policy import LOGIN_FILES, Policy
 from dispatch_core.system.process import Command
 
 _ISOLATION = (
     "--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL",
     "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp",
 )  # fmt: skip
+_MOST_ENTRIES = 150  # of a folder that is rebuilt; each takes a mount, which costs about a millisecond
 
 
 def problem() -> str | None:
@@ -34,8 +35,13 @@ def confine(command: Command, policy: Policy) -> Command:
     for path in _needed_from_tmp(command, policy):
         argv += ["--ro-bind-try", path, path]
     seal = []
-    for path, access in ((str(path), access) for path, access in policy.in_order()):
-        if access != "hidden":
+    rules = [(str(path), str(access)) for path, access in policy.in_order()]
+    rules += [(str(folder), "rebuilt") for folder in _login_folders(policy)]
+    for path, access in sorted(rules, key=lambda rule: rule[0].count("/")):
+        if access == "rebuilt":
+            argv += _rebuilt(path, policy)
+            seal += ["--remount-ro", path]
+        elif access != "hidden":
             argv += ["--bind" if access == "write" else "--ro-bind", path, path]
         elif replacement := policy.replacements.get(Path(path)):
             argv += ["--bind", str(replacement), path]
@@ -46,6 +52,32 @@ def confine(command: Command, policy: Policy) -> Command:
             argv += ["--ro-bind", os.devnull, path]
     directory = ["--chdir", str(command.cwd)] if command.cwd else []
     return replace(command, argv=[*argv, *seal, *directory, "--", *command.argv])
+
+
+def _login_folders(policy: Policy) -> set[Path]:
+    """The read-only folders that hold a hidden login.
+
+    A CLI saves a refreshed login by renaming a new file over it, which would take away a mount on that file.
+    """
+    rules = dict(policy.in_order())
+    folders = set()
+    for path, access in rules.items():
+        if access == "hidden" and path.name in LOGIN_FILES:
+            around = next((rules[folder] for folder in path.parents if folder in rules), "read")
+            if around == "read" and os.access(path.parent, os.R_OK) and len(os.listdir(path.parent)) <= _MOST_ENTRIES:
+                folders.add(path.parent)
+    return folders
+
+
+def _rebuilt(folder: str, policy: Policy) -> list[str]:
+    """The arguments for a private folder that shows the real one's present entries, and none that come later."""
+    argv = ["--tmpfs", folder]
+    for entry in os.scandir(folder):
+        if entry.is_symlink():
+            argv += ["--symlink", os.readlink(entry), entry.path]
+        elif policy.rules.get(Path(entry)) != "hidden":
+            argv += ["--ro-bind-try", entry.path, entry.path]
+    return argv
 
 
 def _needed_from_tmp(command: Command, policy: Policy) -> list[str]:
