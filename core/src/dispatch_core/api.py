@@ -24,6 +24,8 @@ from dispatch_core.jobs.actions import (
     resume,
     rewind,
     show,
+    start_verify,
+    verify,
     wait,
     watch,
 )
@@ -44,6 +46,7 @@ from dispatch_core.operations.resuming import FollowUp
 from dispatch_core.operations.starting import ask, run, start
 from dispatch_core.operations.task import Task
 from dispatch_core.sandbox.enforcers import choose_enforcer
+from dispatch_core.sessions.evidence import Evidence
 from dispatch_core.sessions.history import PastTurn, query_history
 from dispatch_core.sessions.pricing import price_of
 from dispatch_core.sessions.record import (
@@ -79,8 +82,9 @@ from dispatch_core.workspaces.repository import Repository
 __all__ = [
     # Running
     "Task", "FollowUp", "start", "rehearse", "run", "ask", "resume", "attach", "kill", "wait",
+    "verify", "start_verify",
     # Reading
-    "Record", "Error", "FileChange", "Sandbox", "Usage", "Verify", "Outcome", "State", "EXIT_CODES",
+    "Record", "Error", "FileChange", "Sandbox", "Usage", "Verify", "Evidence", "Outcome", "State", "EXIT_CODES",
     "show", "sessions", "session_ids", "result", "diff", "revision",
     "SessionEvent", "TurnStarted", "TurnEnded", "CommandStarted", "CommandFinished",
     "watch", "read_events", "progress_line", "PastTurn", "query_history",

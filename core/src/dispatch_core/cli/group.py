@@ -16,7 +16,7 @@ from dispatch_core.support.text import printable
 _SECTIONS = {
     "Delegate": ("run", "ask", "resume", "attach", "kill"),
     "Follow": ("sessions", "show", "watch", "wait", "diff"),
-    "Decide": ("apply", "discard", "rewind", "clean"),
+    "Decide": ("verify", "apply", "discard", "rewind", "clean"),
     "Set up": ("setup", "doctor", "backends", "auth", "config", "models", "balance", "usage"),
 }
 _BUILT_IN = [name for names in _SECTIONS.values() for name in names]

@@ -6,7 +6,7 @@ import click
 
 from dispatch_core.cli import evidence_text
 from dispatch_core.cli.printing import local_time, print_json, usage_text
-from dispatch_core.sessions.record import EXIT_CODES, Record
+from dispatch_core.sessions.record import EXIT_CODES, OWN_FILES, Record
 from dispatch_core.support.text import clip, counted, duration, exact_line, name_some, one_line, printable
 
 _MOST_LINES = 20
@@ -74,14 +74,22 @@ def _headline(record: Record) -> str:
     parts = [
         outcome,
         record.id,
-        one_line(record.worker, 60),
-        counted(record.turns, "turn"),
+        f"on {record.verifies}" if record.verifies else one_line(record.worker, 60),
+        "" if record.verifies else counted(record.turns, "turn"),
         duration(record.seconds),
         f"{used} (partial)" if used and record.usage.partial else used,
-        "discarded" if record.discarded else "in place" if record.in_place else "applied" if record.applied else "",
+        _whereabouts(record),
         "" if record.sandbox.enforced_by else "no sandbox",
     ]
     return "  ".join(filter(None, parts))
+
+
+def _whereabouts(record: Record) -> str:
+    if record.discarded:
+        return "discarded"
+    if record.in_place:
+        return "in place"
+    return "applied" if record.applied else ""
 
 
 def problems(record: Record) -> list[str]:
@@ -162,6 +170,10 @@ def next_command(record: Record) -> str:
         return f"dispatch wait {name}"
     if record.discarded:
         return "dispatch sessions"
+    if record.verifies == OWN_FILES:
+        return f"dispatch diff {name}"
+    if record.verifies:
+        return f"dispatch apply {record.verifies}" if record.succeeded else f"dispatch diff {record.verifies}"
     if record.succeeded and "next" in record.tags:
         return one_line(record.tags["next"], 400)
     if record.applies_as_it_is and record.files:

@@ -1,8 +1,12 @@
 """A verdict is about the files that the session started from. The user's may have moved on since."""
 
+from contextlib import suppress
+
 from dispatch_core.engine.commands import CommandRunner
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.verifying import Verifier
+from dispatch_core.sessions.record import OWN_FILES
+from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import Conflict, DispatchError
 from dispatch_core.support.text import exact_line, name_some
 from dispatch_core.workspaces.setup_output import before_setup
@@ -21,7 +25,16 @@ def unverified_merge(held: HeldSession) -> str | None:
     except Conflict:
         return None  # the apply itself reports that
     verified = {repository.tree(content) for content in (commit, before_setup(workspace, commit))}
-    return None if merged in verified else merged
+    is_verified = merged in verified or (held.session.folder / f"verified-{merged}").exists()
+    return None if is_verified else merged
+
+
+def note_verified(check: HeldSession) -> None:
+    """After `dispatch verify ID` has succeeded, leave word with that session of the tree that it was about."""
+    record = check.record
+    if record.verifies and record.verifies != OWN_FILES and record.succeeded and record.commit:
+        with suppress(OSError):  # it may have been removed meanwhile
+            (Session(record.verifies).folder / f"verified-{check.repository.tree(record.commit)}").touch()
 
 
 def verify_merge(held: HeldSession, runner: CommandRunner) -> None:

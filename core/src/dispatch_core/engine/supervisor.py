@@ -16,12 +16,12 @@ from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.housekeeping import tidy_up
 from dispatch_core.engine.judge import Judgement, Work, judge
 from dispatch_core.engine.launching import Plan, plan_turn, sign_in_advice
-from dispatch_core.engine.merged import verify_merge
+from dispatch_core.engine.merged import note_verified, verify_merge
 from dispatch_core.engine.preparation import prepare
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.recovery import rescue_at_once
 from dispatch_core.engine.renewal import plan_with_live_token, plan_with_new_token
-from dispatch_core.engine.retiring import refresh_after_apply
+from dispatch_core.engine.retiring import refresh_after_apply, retire_workspace
 from dispatch_core.engine.shell import Shell
 from dispatch_core.engine.worker import Totals, WorkerResult, WorkerTurn
 from dispatch_core.sandbox.temporary import temporary_folder
@@ -99,6 +99,9 @@ class Supervisor:
             record.warn(*hints.likely_causes(held.session, held.spec, record))
         if held.spec.apply and record.succeeded and record.has_unapplied_work:
             record.apply_error = apply_error or self._apply()
+        if record.verifies:
+            note_verified(held)
+            retire_workspace(held)
         held.save()
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ The engine is imported only by the actions that need it, so that reading stays q
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from dispatch_core.jobs.job import BY_THE_USER, Step, StepEvent
 from dispatch_core.jobs.kinds import find_job, job_of
@@ -75,6 +75,22 @@ def diff(job_id: str) -> Path | None:
     return reading.diff(find_job(job_id).result())
 
 
+def start_verify(job_id: str | None = None, *, base: str | None = None, **options: Any) -> Record:
+    """Start `verify`, and return at once with the record to follow."""
+    from dispatch_core.operations import verifying
+
+    if not job_id:
+        return verifying.verify_checkout(base, options)
+    if base or "cwd" in options:
+        raise DispatchError("A job is verified on top of your files, where it ran. Leave out --base and --cwd.")
+    return verifying.verify_session(find_job(job_id).result(), options)
+
+
+def verify(job_id: str | None = None, *, base: str | None = None, **options: Any) -> Record:
+    """Judge a job's work on top of the user's files, or their own branch against `base`. `options` are `Task`'s."""
+    return wait(start_verify(job_id, base=base, **options).id)
+
+
 def apply(
     job_id: str,
     *,
@@ -84,15 +100,23 @@ def apply(
     message: str | None = None,
     no_verify: bool = False,
     unattended: bool = False,
+    verify_merge: bool = False,
 ) -> Record:
     """Merge the job's result into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing.
 
     Pass `unattended` when no person has seen the patch. One with `hazards` that `only` did not name is then refused.
+    With `verify_merge`, work whose files have moved on since its verdict must first pass `verify` on top of them.
     """
     from dispatch_core.operations import deciding
 
     if not force:
         require_accepted(job_id)
+    if verify_merge and deciding.is_merge_unverified(find_job(job_id).result()):
+        check = verify(job_id)
+        if not check.succeeded:
+            raise DispatchError(
+                f"Your files have changed, and on top of them the work is {check.outcome}: dispatch show {check.id}"
+            )
     return deciding.apply(
         find_job(job_id).result(),
         force=force,

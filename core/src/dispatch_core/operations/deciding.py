@@ -5,6 +5,7 @@ from contextlib import suppress
 from dispatch_core.engine import housekeeping
 from dispatch_core.engine.applying import CommitOptions, apply_work
 from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.merged import unverified_merge
 from dispatch_core.engine.recovery import catch_up, holding
 from dispatch_core.engine.retiring import retire_workspace
 from dispatch_core.engine.rewinding import Others, return_in_place, return_to, undo_apply
@@ -34,6 +35,8 @@ def apply(
         _refuse_if_gone(held)
         if record.in_place:
             raise DispatchError(f"Session {record.id} worked in place, so any edits are already in your files.")
+        if record.verifies:
+            raise DispatchError(f"Session {record.id} only verified {record.verifies}, so it has nothing to apply.")
         if not record.files:
             raise DispatchError(f"Session {record.id} changed nothing, so there is nothing to apply.")
         if not (record.applies_as_it_is or force):
@@ -44,8 +47,22 @@ def apply(
         options = None
         if commit or branch is not None:
             options = CommitOptions(branch, message or record.title, no_verify)
+        is_unverified = branch is None and not record.applied and unverified_merge(held)
         apply_work(held, options, unattended=unattended)
+        if is_unverified:
+            record.warn(
+                "Your files have changed since the verdict, so the merged result was not verified. "
+                f"To check it: dispatch verify {record.id}"
+            )
+            held.save()
         return record
+
+
+def is_merge_unverified(session_id: str) -> bool:
+    """Whether an apply would now leave other files than those that the verdict was about."""
+    with holding(find_session(session_id)) as held:
+        _refuse_if_gone(held)
+        return bool(unverified_merge(held))
 
 
 def discard(session_id: str) -> Record:

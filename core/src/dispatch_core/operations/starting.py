@@ -20,7 +20,7 @@ from dispatch_core.workspaces.changes import shown
 from dispatch_core.workspaces.limits import LIMITS
 
 
-def start(task: Task, *, interactive: bool = False) -> Record:
+def start(task: Task, *, interactive: bool = False, verifies: str | None = None) -> Record:
     """Start a session and return at once."""
     prompt = checked_prompt(task.prompt)
     session = Session(new_id())
@@ -37,6 +37,7 @@ def start(task: Task, *, interactive: bool = False) -> Record:
         repository=str(spec.root),
         workspace=str(spec.root if spec.in_place else places.workspace_in(session.home, spec.root)),
         in_place=spec.in_place,
+        verifies=verifies,
         sandbox=Sandbox(spec.mode, spec.enforcer),
         allow_write=list(map(str, spec.allow_write)),
         turns=1,

@@ -14,6 +14,7 @@ Outcome = Literal[
     "checks_changed", "suspect", "out_of_scope", "killed", "lost", "rejected", "needs_input",
 ]  # fmt: skip
 VerifyStatus = Literal["passed", "failed", "error"]
+OWN_FILES = "your files"
 
 EXIT_CODES: dict[Outcome, int] = {
     "passed": 0, "unproven": 0, "done": 0, "verify_failed": 1, "worker_failed": 3, "timed_out": 4, "limited": 5,
@@ -100,6 +101,7 @@ class Record(Struct, kw_only=True):
     repository: str
     workspace: str
     in_place: bool = False
+    verifies: str | None = None  # for `dispatch verify`: a session's id, or OWN_FILES
     base: str | None = None
     commit: str | None = None
     store: str | None = None  # the git repository that holds those two
@@ -159,7 +161,7 @@ class Record(Struct, kw_only=True):
 
     @property
     def has_unapplied_work(self) -> bool:
-        return bool(self.files) and not (self.applied or self.discarded)
+        return bool(self.files) and not (self.applied or self.discarded or self.verifies)
 
     def warn(self, *messages: str | None) -> None:
         for message in filter(None, messages):
