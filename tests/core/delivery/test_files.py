@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from hypothesis import given
@@ -155,12 +156,25 @@ def test_a_full_checkout_on_another_file_system_than_the_state(machine):
     ], done.stderr
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="needs /proc")
 def test_a_large_file_is_streamed(machine):
-    name = machine.run("yes | head -c 60000000 > big")["id"]
-    # Only the command's own peak: git maps the file that it reads.
-    measured = "import sys; from dispatch_core import api; getattr(api, sys.argv[1])(sys.argv[2]);"
-    measured += "print(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
-    if not os.path.exists("/proc/self/status"):
-        pytest.skip("needs /proc")
-    for command in ("apply", "rewind"):
-        assert int(machine.execute(["python", "-c", measured, command, name]).stdout) < 55_000
+    name = machine.run("head -c 30000000 /dev/zero > big")["id"]
+    growth_in_kb = """
+        import sys
+        from dispatch_core import api
+        peak = lambda: int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+        before = peak()
+        api.apply(sys.argv[1]), api.rewind(sys.argv[1])
+        print(peak() - before)
+    """
+    assert int(machine.execute(["python", "-c", dedent(growth_in_kb), name]).stdout) < 20_000
+
+
+def test_a_name_that_is_not_utf8_is_applied_and_rewound(inside):
+    name = os.fsdecode(b"caf\xe9")
+    inside.commit({name: "old\n"})
+    (inside.repo / name).chmod(0o600)
+    record = run("rm caf*", apply=True)
+    assert (record.applied, (inside.repo / name).exists()) == (True, False)
+    api.rewind(record.id)
+    assert ((inside.repo / name).read_text(), mode(inside.repo / name)) == ("old\n", 0o600)
