@@ -5,6 +5,7 @@ import json
 import pytest
 
 from dispatch_scaffold.model import Say, Shell, UsageLimit
+from harness.machine import eventually
 
 CHECK = ("--verify", "grep -q fixed a.txt")
 FIX = [Shell("echo fixed > a.txt"), Say("Mended.")]
@@ -76,3 +77,18 @@ def test_solve_repairs_what_the_other_family_finds(machine, model):
     repair = next(turn for turn in model.turns if "turned your change down" in turn.text)
     assert "Mend the first line" in repair.text
     assert "It needs a b.txt." in repair.text
+
+
+@pytest.mark.parametrize("worker", ["codex", "claude"])
+def test_a_killed_route_goes_on_in_the_same_conversation(machine, model, worker):
+    model.script = [Shell("echo half > b.txt; sleep 600"), Say("Never said.")]
+    flow = machine.json("route", "mend a.txt", "--with", worker, *CHECK, "--background")["id"]
+    eventually(lambda: list(machine.state.glob("work/*/tree/*/b.txt")))
+    killed = machine.json("kill", flow)
+
+    model.script = [Shell("echo fixed > a.txt")] * 3 + [Say("Mended.")]
+    verdict = machine.json("resume", flow)
+    assert (verdict["id"], verdict["outcome"], verdict["turns"]) == (killed["id"], "passed", 2)
+    assert [file["path"] for file in verdict["files"]] == ["a.txt", "b.txt"]
+    assert "mend a.txt" in model.turns[-1].text
+    assert "Go on with the task" in model.turns[-1].text
