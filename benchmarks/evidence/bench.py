@@ -63,10 +63,10 @@ class Bench:
         return done.stdout.rstrip("\n")
 
     def by_hand(self, repository, command):
-        """Run a command without dispatch. Return whether it succeeded, and its output."""
+        """Run a command without dispatch. Return whether it succeeded within two minutes, and its output."""
         # Bytecode is matched by size and whole seconds, so it could outlive a quick edit.
         env = self.env | {"PYTHONDONTWRITEBYTECODE": "1"}
-        argv = ["bash", "-o", "pipefail", "-c", command]
+        argv = ["timeout", "--kill-after=5", "120", "bash", "-o", "pipefail", "-c", command]
         options = {"cwd": repository, "env": env, "stdin": subprocess.DEVNULL, "errors": "replace"}
         done = subprocess.run(argv, capture_output=True, **options)
         return done.returncode == 0, done.stdout + done.stderr
