@@ -93,3 +93,12 @@ def test_a_winner_that_was_changed_before_the_race_ended_is_not_applied(machine,
     control = flows.Control(on_note=meddle)  # the note names the winner
     verdict = flows.race(task(verify=["sh tests/check.sh"], apply=True), ["quick", "wordy"], control=control)
     assert (verdict.outcome, machine.git("status", "--porcelain")) == ("killed", "")
+
+
+def test_with_no_proof_it_ends_as_the_smallest_change_that_succeeded(crew, task):
+    crew.hire("broken", crew.CRASH)
+    crew.hire("wordy", "seq 9 > b.txt\n")
+    crew.hire("brief", "seq 1 > b.txt\n")
+    verdict = flows.race(task(verify=["true"]), ["broken", "wordy", "brief"])
+    assert (verdict.outcome, verdict.model) == ("unproven", "brief")
+    assert "none wins" in verdict.notes[-1]

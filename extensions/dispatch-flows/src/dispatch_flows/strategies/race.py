@@ -60,7 +60,11 @@ def _wait_for_candidates(sessions: list[str], first: bool, control: Control) -> 
 
 def _verdict_of_race(finished: list[api.Record], first: bool, control: Control) -> Verdict:
     passes = [record for record in finished if record.outcome == "passed"]
-    if not passes:
+    successes = [record for record in finished if record.succeeded]
+    if successes and not passes:
+        best = min(successes, key=_size_cost_and_time)
+        control.note(f"No candidate proved its change, so none wins. {worker_of(best)} has the smallest patch.")
+    elif not passes:
         best = min(finished, key=_distance_from_a_pass)
         control.note("No candidate passed, so there is no winner.")
     elif first or len(passes) == 1:
@@ -78,8 +82,6 @@ def _size_cost_and_time(record: api.Record) -> tuple[int, float, float]:
 
 
 def _distance_from_a_pass(record: api.Record) -> int:
-    if record.succeeded:  # though it is no pass
-        return -1
     if record.outcome in _NEAREST:
         return _NEAREST.index(record.outcome)
     return len(_NEAREST)
