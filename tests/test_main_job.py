@@ -30,7 +30,7 @@ def test_a_failed_verify_is_repaired_in_the_same_conversation_and_then_applied(m
     assert done.returncode == 0, done.stdout + done.stderr
     record = machine.json("show", done.stderr.split()[1])
     assert (record["outcome"], record["turns"], record["answer"]) == ("passed", 2, "Fixed.")
-    assert record["sandbox"] == {"mode": "workspace-write", "enforced_by": enforcer}
+    assert (record["sandbox"]["mode"], record["sandbox"]["enforced_by"]) == ("workspace-write", enforcer)
     assert record["usage"]["input_tokens"] == 4 * INPUT_TOKENS
     assert record["usage"]["cost_usd"] > 0
     assert "sed -i" in done.stderr

@@ -58,7 +58,17 @@ async def test_another_projects_session_is_out_of_reach(inside, connect):
         assert "outside this server's roots" in await call.refusal("resume", id=session, message="true")
 
 
-@pytest.mark.parametrize("flags", [["--sandbox", "none"], ["--in-place"], ["--allow-write", "../home/tmp"]])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--sandbox", "none"],
+        ["--in-place"],
+        ["--allow-write", "../home/tmp"],
+        ["--allow-read", "../home/tmp"],
+        ["--allow-host", "localhost:1"],
+        ["--network", "open"],
+    ],
+)
 async def test_a_session_that_the_user_widened_cannot_be_resumed(inside, connect, flags):
     session = inside.run("echo two > a.txt", *flags)["id"]
     async with connect() as call:

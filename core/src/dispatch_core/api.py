@@ -71,7 +71,8 @@ from dispatch_core.sessions.transcript import (
     progress_line,
 )
 from dispatch_core.settings.load import convert, load_settings, read_toml, refuse_unknown, section
-from dispatch_core.settings.schema import Price, Settings
+from dispatch_core.settings.needs import grant_needs, ungranted_needs
+from dispatch_core.settings.schema import Needs, Price, Settings
 from dispatch_core.support.entry_points import install_command
 from dispatch_core.support.errors import Conflict, DispatchError, StillRunning, did_you_mean
 from dispatch_core.support.files import read_text, write_atomically
@@ -97,6 +98,7 @@ __all__ = [
     # Backends and settings
     "BackendInfo", "backends", "backend_names", "aliases", "canonical_name", "load_backend",
     "Worker", "resolve_worker", "Settings", "load_settings", "config_file", "choose_enforcer", "Price", "price_of",
+    "Needs", "ungranted_needs", "grant_needs",
     # Errors
     "DispatchError", "Conflict", "StillRunning", "NotAccepted",
     # For extensions

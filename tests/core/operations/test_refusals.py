@@ -34,7 +34,7 @@ def assert_refused(machine, done, *words):
         ([*RUN, "--only", r"src\**"], {}, ["backslash"]),
         ([*RUN, "--only", "../x"], {}, ["names nothing inside"]),
         ([*RUN, "--in-place", "--base", "HEAD"], {}, ["Leave one"]),
-        ([*RUN, "--allow-write", "absent"], {}, ["Create it"]),
+        ([*RUN, "--allow-read", "absent"], {}, ["Check --allow-read"]),
         ([*RUN, "--max-cost", "1", "--model", "unheard-of"], {}, ["price", "[prices]"]),
         (RUN, {"DISPATCH_SH_BASE_URL": "http://127.0.0.1:1"}, ["cannot be pointed"]),
         (RUN, {"DISPATCH_RETRIES": "many"}, ["DISPATCH_RETRIES"]),

@@ -24,7 +24,8 @@ def test_the_flag_that_a_refusal_suggests_runs_the_tasks_and_the_merge(plans, ma
     verdict = machine.json("wait", plans.run("--background", "--sandbox", "none")["id"])
     assert (verdict["outcome"], plans.paths_in(verdict)) == ("passed", ["made"])
     modes = {name: machine.json("show", task["session"])["sandbox"] for name, task in plans.tasks().items()}
-    assert modes == {"look": {"mode": "read-only", "enforced_by": None}, "write": {"mode": "none", "enforced_by": None}}
+    found = {name: (sandbox["mode"], sandbox["enforced_by"]) for name, sandbox in modes.items()}
+    assert found == {"look": ("read-only", None), "write": ("none", None)}
 
 
 def test_it_holds_for_one_run_and_causes_no_rerun(plans, machine):

@@ -21,11 +21,11 @@ from dispatch_core.settings.load import (
     section,
     section_names,
 )
-from dispatch_core.settings.schema import McpServer, Price, Settings
+from dispatch_core.settings.schema import Grants, McpServer, Price, Settings
 from dispatch_core.support import entry_points, places
 from dispatch_core.support.errors import DispatchError, did_you_mean
 
-_NAMED = {"backends": None, "workers": None, "mcp_servers": McpServer, "prices": Price}
+_NAMED = {"backends": None, "workers": None, "mcp_servers": McpServer, "prices": Price, "projects": Grants}
 
 
 def get_config(key: str = "", cwd: Path | None = None) -> Any:

@@ -16,7 +16,7 @@ from dispatch_core.backends.workers import resolve_worker
 from dispatch_core.operations.reading import wait
 from dispatch_core.operations.starting import start
 from dispatch_core.operations.task import Task
-from dispatch_core.sandbox.enforcers import choose_enforcer
+from dispatch_core.sandbox.enforcers import choose_enforcer, not_held
 from dispatch_core.settings.keys import stored_names
 from dispatch_core.settings.load import load_settings
 from dispatch_core.support import places
@@ -55,7 +55,7 @@ def doctor(
     """`ok` needs every named worker to be usable or, with none named, one backend usable and none broken."""
     checks = [
         _check("git", _git),
-        _check("sandbox", choose_enforcer),
+        _check("sandbox", _sandbox),
         _check("config", _config),
         _check("keys", _keys),
         _check("state", check_state),
@@ -94,6 +94,12 @@ def _git() -> str:
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < (2, 38):
         raise DispatchError(f"{version} is too old. Install git 2.38 or later.")
     return version
+
+
+def _sandbox() -> str:
+    enforcer = choose_enforcer()
+    gaps = [f"{row} ({what_stays_open})" for row, what_stays_open in not_held(enforcer).items()]
+    return f"{enforcer}; not held: {', '.join(gaps)}" if gaps else enforcer
 
 
 def _config() -> str:

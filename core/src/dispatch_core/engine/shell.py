@@ -95,7 +95,7 @@ class Shell:
         policy = policy.granting("write" if may_edit else "read", [self.folder.path])
         if isinstance(self.folder, UserFolder):
             policy = policy.granting("read", [self.folder.path / ".git"])
-        policy = policy.granting("read", also_readable)
+        policy = policy.granting("read", [*also_readable, *self._spec.allow_read])
         if keychain:
             policy = policy.with_keychain()
         policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._spec.allow_write])

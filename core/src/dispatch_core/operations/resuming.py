@@ -5,6 +5,7 @@ from msgspec import Struct
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import catch_up, claim
 from dispatch_core.operations.detaching import supervisor_for
+from dispatch_core.operations.grants import caps_of, grant_flags
 from dispatch_core.operations.rehearsal import rehearse_turn
 from dispatch_core.operations.task import (
     checked_budget,
@@ -12,14 +13,14 @@ from dispatch_core.operations.task import (
     checked_prompt,
     configured_commands,
     limits_with,
-    writable_paths,
 )
 from dispatch_core.sandbox.enforcers import choose_enforcer
 from dispatch_core.sessions.evidence import Expectation
 from dispatch_core.sessions.meta import Account, Commands, Spec
 from dispatch_core.sessions.record import Record, State, Verify, now
 from dispatch_core.sessions.store import find_session
-from dispatch_core.settings.load import checked_commands, load_settings
+from dispatch_core.settings.load import checked_commands, user_settings
+from dispatch_core.settings.schema import Network
 from dispatch_core.support.errors import DispatchError
 
 
@@ -41,6 +42,9 @@ class FollowUp(Struct):
     expect: Expectation | None = None
     allow_old_failures: bool = False
     mutants: bool = False
+    allow_read: list[str] | None = None
+    allow_host: list[str] | None = None
+    network: Network | None = None
 
 
 def resume(session_id: str, text: str, changes: FollowUp | None = None, *, interactive: bool = False) -> Record:
@@ -104,15 +108,14 @@ def _amend(spec: Spec, changes: FollowUp) -> None:
     spec.budget = checked_budget(changes.budget)
     spec.apply = changes.apply
     spec.allow_check_edits |= changes.allow_check_edits
-    settings = load_settings()
-    spec.pass_env = settings.pass_env
+    settings = user_settings(spec.root / spec.folder)
+    spec.pass_env, spec.caps = settings.pass_env, caps_of(settings)
     if changes.verify is not None:
         spec.verify = Commands(checked_commands(changes.verify), spec.folder)
     spec.allow_old_failures |= changes.allow_old_failures
     spec.mutants |= changes.mutants
     spec.expect = checked_expectation(changes.expect, spec.verify, spec.read_only) or spec.expect
-    if changes.allow_write is not None:
-        spec.allow_write += writable_paths(changes.allow_write, settings)
+    grant_flags(spec, changes)
     if spec.enforcer:
         spec.enforcer = choose_enforcer(default=spec.enforcer)
 
@@ -123,4 +126,4 @@ def _reopen(held: HeldSession, state: State) -> None:
     record.started_at, record.finished_at = now(), None
     record.outcome = record.error = record.answer = record.apply_error = record.pid = record.evidence = None
     record.verify, record.flagged, record.warnings = Verify(), [], []
-    record.sandbox.enforced_by, record.allow_write = held.spec.enforcer, list(map(str, held.spec.allow_write))
+    held.spec.describe_sandbox(record)

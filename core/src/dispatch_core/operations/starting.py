@@ -39,11 +39,11 @@ def start(task: Task, *, interactive: bool = False, verifies: str | None = None)
         in_place=spec.in_place,
         verifies=verifies,
         sandbox=Sandbox(spec.mode, spec.enforcer),
-        allow_write=list(map(str, spec.allow_write)),
         turns=1,
         parent=task.parent or _parent(),
         tags=task.tags,
     )
+    spec.describe_sandbox(record)
     if spec.in_place and spec.enforcer == "landlock" and not spec.read_only and (spec.root / ".git").exists():
         record.warn("In place, Landlock cannot keep the worker out of .git. bubblewrap can.")
 

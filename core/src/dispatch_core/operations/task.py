@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec import Struct
 
 from dispatch_core.backends.workers import resolve_worker
+from dispatch_core.operations.grants import caps_of, grant_configured, grant_flags
 from dispatch_core.sandbox.enforcers import choose_enforcer
 from dispatch_core.sessions.evidence import Expectation
 from dispatch_core.sessions.meta import Commands, Spec
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import checked_commands, convert, load_settings
-from dispatch_core.settings.schema import PROMPT_LIMIT_MB, BackendSettings, Limits, Mode, Settings
-from dispatch_core.support import places
+from dispatch_core.settings.schema import PROMPT_LIMIT_MB, BackendSettings, Limits, Mode, Network, Settings
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import MEGABYTE
 from dispatch_core.support.text import one_line
@@ -56,6 +56,9 @@ class Task(Struct):
     allow_old_failures: bool = False
     mutants: bool = False
     budget: float | None = None  # what is left of its job's; it replaces `max_cost` for this run, and no later one
+    allow_read: list[str] | None = None
+    allow_host: list[str] | None = None
+    network: Network | None = None
 
     @property
     def is_read_only(self) -> bool:
@@ -130,7 +133,7 @@ def to_spec(task: Task, session: Session) -> Spec:
         repository = Repository(root, tracker, tracker, store_path=tracker)
     verify = commands("verify", [] if read_only and task.verify is None else task.verify)
     project = _below(root, settings.folders.get("protect", root))
-    return Spec(
+    spec = Spec(
         backend=worker.backend if worker else None,
         worker=worker.settings if worker else BackendSettings(),
         root=root,
@@ -141,7 +144,7 @@ def to_spec(task: Task, session: Session) -> Spec:
         mode=mode,
         read_only=read_only,
         enforcer=enforcer,
-        allow_write=writable_paths(task.allow_write, settings),
+        caps=caps_of(settings),
         pass_env=settings.pass_env,
         verify=verify,
         setup=commands("setup", [] if read_only and not task.verify else None),
@@ -158,6 +161,9 @@ def to_spec(task: Task, session: Session) -> Spec:
         has_context=bool(task.context.strip()),
         apply=task.apply,
     )
+    grant_configured(spec, settings, task)
+    grant_flags(spec, task)
+    return spec
 
 
 def checked_expectation(expect: str | None, verify: Commands, read_only: bool) -> Expectation | None:
@@ -191,16 +197,6 @@ def _patterns(patterns: list[str], root: Path, folder: Path) -> list[str]:
         if not pattern.strip() or not Path(os.path.normpath(folder / pattern.lstrip("/"))).is_relative_to(root):
             raise DispatchError(f"The pattern '{pattern}' names nothing inside {root}. Give one such as 'src/**'.")
     return relative
-
-
-def writable_paths(chosen: list[str] | None, settings: Settings) -> list[Path]:
-    paths = [Path(path).expanduser().resolve() for path in (settings.allow_write if chosen is None else chosen)]
-    for path in paths:
-        if not path.exists():
-            raise DispatchError(f"{path} does not exist, so it cannot be made writable. Create it first.")
-        if path.is_relative_to(places.state() / "sessions"):
-            raise DispatchError(f"{path} holds dispatch's verdicts, which no worker may write. Choose another path.")
-    return paths
 
 
 def _refuse_contradictions(task: Task) -> None:

@@ -29,12 +29,17 @@ def verify_session(session_id: str, options: dict[str, Any]) -> Record:
         "cwd": spec.root / spec.folder,
         "sandbox": None if spec.enforcer else "none",
         "allow_write": list(map(str, spec.allow_write)),
+        "network": spec.network,
         "only": spec.only,
         "no_delete": spec.no_delete,
         "allow_check_edits": spec.allow_check_edits,
         "allow_old_failures": spec.allow_old_failures,
         "expect": spec.expect,
         "verify_timeout": spec.limits.verify_timeout,
+    }
+    options = options | {
+        "allow_read": [*(str(path) for path in spec.allow_read if path.exists()), *(options.get("allow_read") or [])],
+        "allow_host": [*spec.allow_host, *(options.get("allow_host") or [])],
     }
     task = Task(None, f"Verify: {record.title}", base=base, start=commit, **settings | options)
     return _start(task, verifies=record.id)

@@ -13,6 +13,12 @@ from dispatch_core.system.process import Command
 _VARIABLE = "DISPATCH_SANDBOX_ENFORCER"
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
 _AVAILABLE = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}.get(sys.platform, ())
+_OPEN_NETWORK = {"network": "any host can be reached", "loopback": "its ports are shared with yours"}
+_NOT_HELD: dict[str, dict[str, str]] = {
+    "bubblewrap": _OPEN_NETWORK,
+    "landlock": _OPEN_NETWORK,
+    "seatbelt": _OPEN_NETWORK,
+}
 
 
 def _module(enforcer: str) -> ModuleType:
@@ -29,6 +35,13 @@ def choose_enforcer(default: str = "") -> str:
             return enforcer
         problems.append(problem)
     raise DispatchError(f"No sandbox works here: {'; '.join(problems) or 'this system has none'}. {_remedy()}")
+
+
+def not_held(enforcer: str | None) -> dict[str, str]:
+    """The rows of the policy that an enforcer does not hold, each with what stays open."""
+    if not enforcer:
+        return dict.fromkeys(("read", "write", "network", "loopback", "resources"), "there is no sandbox")
+    return _NOT_HELD[enforcer]
 
 
 def _remedy() -> str:

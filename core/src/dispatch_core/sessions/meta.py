@@ -6,9 +6,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from dispatch_core.delivery.landing import Landing
+from dispatch_core.sandbox.enforcers import not_held
 from dispatch_core.sessions.evidence import Evidence, Expectation
-from dispatch_core.sessions.record import Error, Outcome, Usage, Verify
-from dispatch_core.settings.schema import BackendSettings, Limits, Mode
+from dispatch_core.sessions.record import Error, Outcome, Record, Sandbox, Usage, Verify
+from dispatch_core.settings.schema import BackendSettings, Caps, Limits, Mode, Network
 from dispatch_core.toolchain.reports import TestResult
 from dispatch_core.workspaces.repository import Repository
 
@@ -50,7 +51,11 @@ class Spec(Struct, kw_only=True):
     mode: Mode = "workspace-write"
     read_only: bool = False
     enforcer: str | None = None
+    allow_read: list[Path] = []
     allow_write: list[Path] = []
+    allow_host: list[str] = []  # each HOST or HOST:PORT, in small letters
+    network: Network = "filtered"
+    caps: Caps = field(default_factory=Caps)
     pass_env: list[str] = []
     verify: Commands = field(default_factory=Commands)
     setup: Commands = field(default_factory=Commands)
@@ -71,6 +76,14 @@ class Spec(Struct, kw_only=True):
     def present_limits(self) -> Limits:
         """The limits of the present run, in which a job's budget stands in for the session's own."""
         return self.limits if self.budget is None else replace(self.limits, max_cost=self.budget)
+
+    def describe_sandbox(self, record: Record) -> None:
+        """Put into the record what the sandbox allows, and what its enforcer does not hold."""
+        network = self.network if self.enforcer else "open"
+        record.sandbox = Sandbox(self.mode, self.enforcer, network, list(not_held(self.enforcer)))
+        record.allow_read = list(map(str, self.allow_read))
+        record.allow_write = list(map(str, self.allow_write))
+        record.allow_host = list(self.allow_host)
 
 
 class OwnFailures(Struct):

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from dispatch_core.sessions.evidence import Evidence
-from dispatch_core.settings.schema import Billing, Mode
+from dispatch_core.settings.schema import Billing, Mode, Network
 
 State = Literal["running", "verifying", "attached", "finished"]
 Outcome = Literal[
@@ -60,6 +60,8 @@ class Verify(Struct):
 class Sandbox(Struct):
     mode: Mode
     enforced_by: str | None
+    network: Network = "open"  # as it was asked for; `not_held` says whether it could be filtered
+    not_held: list[str] | None = None  # of read, write, network, loopback and resources
 
 
 class Usage(Struct):
@@ -112,7 +114,9 @@ class Record(Struct, kw_only=True):
     verify: Verify = field(default_factory=Verify)
     evidence: Evidence | None = None  # None if no change was verified
     sandbox: Sandbox
+    allow_read: list[str] = []
     allow_write: list[str] = []
+    allow_host: list[str] = []
     turns: int = 0
     steps: int = 0  # tool calls
     step: str | None = None  # what it is doing now

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from dispatch_core.settings.schema import Limits, ProjectFile, Settings, UserFile, variable_name
+from dispatch_core.settings.schema import Grants, Limits, Needs, ProjectFile, Settings, UserFile, variable_name
 from dispatch_core.support import entry_points, places
 from dispatch_core.support.errors import DispatchError, did_you_mean
 from dispatch_core.support.files import read_text
@@ -15,7 +15,8 @@ from dispatch_core.support.files import read_text
 T = TypeVar("T")
 
 PROJECT_FILE = ".dispatch.toml"
-_LISTS = ("verify", "setup", "protect", "allow_write", "pass_env")
+PATH_GRANTS = ("allow_read", "allow_write")
+_LISTS = ("verify", "setup", "protect", *PATH_GRANTS, "allow_host", "pass_env")
 _PROJECT_BACKEND_KEYS = ("model", "effort")
 
 
@@ -66,7 +67,14 @@ def checked_commands(lines: list[str]) -> list[str]:
 
 
 def _with_lists(data: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: [value] if key in _LISTS and isinstance(value, str) else value for key, value in data.items()}
+    fields = {key: [value] if key in _LISTS and isinstance(value, str) else value for key, value in data.items()}
+    if isinstance(needs := fields.get("needs"), dict):
+        fields["needs"] = _with_lists(needs)
+    if isinstance(projects := fields.get("projects"), dict):
+        fields["projects"] = {
+            name: _with_lists(one) if isinstance(one, dict) else one for name, one in projects.items()
+        }
+    return fields
 
 
 def section_names() -> list[str]:
@@ -79,6 +87,9 @@ def check_user_file(data: Mapping[str, Any], source: object) -> dict[str, Any]:
     sections = section_names()
     refuse_unknown(data, [*UserFile.__struct_fields__, *sections], source)
     checked = convert(_with_lists(data), UserFile, source)
+    for folder in checked.projects:
+        if not os.path.isabs(os.path.expanduser(folder)):
+            raise DispatchError(f"{source}: [projects] names '{folder}'. Give a whole path, which starts with / or ~.")
     fields = {key: getattr(checked, key) for key in data if key not in sections}
     return fields | {"sections": {key: data[key] for key in sections if key in data}}
 
@@ -89,6 +100,11 @@ def _check_project_file(data: Mapping[str, Any], source: Path) -> dict[str, Any]
     refused = [key for key in data if key in reserved and key not in ProjectFile.__struct_fields__]
     for name, table in checked.backends.items():
         refused += [f"backends.{name}.{key}" for key in table if key not in _PROJECT_BACKEND_KEYS]
+    if refused and refused[0] in Needs.__struct_fields__:
+        raise DispatchError(
+            f"{source}: a repository's file may not set '{refused[0]}'. "
+            f"List it under [needs], which grants nothing, or set it in {places.config_file()}."
+        )
     if refused:
         raise DispatchError(
             f"{source}: a repository's file may not set '{refused[0]}'. "
@@ -115,13 +131,48 @@ def find_project_file(start: Path) -> Path | None:
     return None
 
 
-def load_settings(cwd: Path | None = None) -> Settings:
-    """The settings for work in `cwd`, or the user's own when it is None."""
+def listed_needs(project_file: Path) -> Needs:
+    """What a `.dispatch.toml` lists under `[needs]`."""
+    needs: Needs = _check_project_file(read_toml(project_file), project_file).get("needs", Needs())
+    return needs
+
+
+def path_from(folder: Path, text: str) -> str:
+    """The whole path for one that may start with ~ or be relative to `folder`."""
+    return os.path.realpath(folder / os.path.expanduser(text))
+
+
+def _user_fields(cwd: Path | None) -> dict[str, Any]:
+    """The user's file, with each table of `[projects]` that holds `cwd` merged in, the innermost last."""
     path = places.config_file()
     fields = check_user_file(read_toml(path), path) if path.exists() else {}
+    projects = [(Path(path_from(path.parent, name)), grants) for name, grants in fields.get("projects", {}).items()]
+    for folder, grants in sorted(projects, key=lambda project: project[0]):
+        if not (cwd and cwd.resolve().is_relative_to(folder)):
+            continue
+        for key in Grants.__struct_fields__:
+            value = getattr(grants, key)
+            if key in PATH_GRANTS:
+                value = [path_from(folder, text) for text in value]
+            if isinstance(value, list):
+                fields[key] = [*fields.get(key, []), *value]
+            elif value is not None:
+                fields[key] = value
+    return fields
+
+
+def user_settings(cwd: Path) -> Settings:
+    """The user's own settings for work in `cwd`, without the repository's file."""
+    return Settings(**_user_fields(cwd))
+
+
+def load_settings(cwd: Path | None = None) -> Settings:
+    """The settings for work in `cwd`, or the user's own when it is None."""
+    fields = _user_fields(cwd)
     environment = _from_environment()
     if cwd and (path_in_project := find_project_file(cwd)):
         project = _check_project_file(read_toml(path_in_project), path_in_project)
+        project.pop("needs", None)
         backends = fields.setdefault("backends", {})
         for name, table in project.pop("backends", {}).items():
             backends[name] = backends.get(name, {}) | table

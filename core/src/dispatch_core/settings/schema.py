@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 Mode = Literal["read-only", "workspace-write", "none"]
+Network = Literal["filtered", "open"]
 Billing = Literal["metered", "subscription", "free"]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Dollars = Annotated[float, Meta(ge=0, le=1e9)]
@@ -63,8 +64,34 @@ class Limits(Struct, kw_only=True):
     max_repeats: Annotated[int, Meta(ge=2)] = 25
 
 
-class ProjectFile(Limits, kw_only=True):
-    """All that a repository's `.dispatch.toml` may set."""
+class Needs(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What a repository says that it needs of the sandbox. Listing it grants nothing."""
+
+    allow_read: list[str] = []
+    allow_write: list[str] = []
+    allow_host: list[str] = []
+    pass_env: list[str] = []
+    network: Network | None = None
+
+
+class Caps(Struct, kw_only=True):
+    """What one command and its children may use. None is the default for this machine, and 0 is no cap."""
+
+    max_processes: Count | None = None
+    max_memory_mb: Count | None = None
+    max_file_mb: Count | None = None
+
+
+class Grants(Needs, kw_only=True):
+    """The user's sandbox settings for one project. Its lists add to those for all projects."""
+
+    max_processes: Count | None = None
+    max_memory_mb: Count | None = None
+    max_file_mb: Count | None = None
+
+
+class CommonFile(Limits, kw_only=True):
+    """What both the user's file and a repository's may set."""
 
     verify: list[str] = []
     setup: list[str] = []
@@ -72,9 +99,22 @@ class ProjectFile(Limits, kw_only=True):
     backends: dict[str, dict[str, Any]] = {}
 
 
-class UserFile(ProjectFile, kw_only=True):
+class ProjectFile(CommonFile, kw_only=True):
+    """All that a repository's `.dispatch.toml` may set."""
+
+    needs: Needs = field(default_factory=Needs)
+
+
+class UserFile(CommonFile, kw_only=True):
+    allow_read: list[str] = []
     allow_write: list[str] = []
+    allow_host: list[str] = []
     pass_env: list[str] = []
+    network: Network = "filtered"
+    max_processes: Count | None = None
+    max_memory_mb: Count | None = None
+    max_file_mb: Count | None = None
+    projects: dict[str, Grants] = {}  # by the project's folder
     keep_sessions: Count = 100  # 0 keeps all
     keep_workspace_days: Count = 7  # 0 keeps all
     workers: dict[str, str | dict[str, Any]] = {}

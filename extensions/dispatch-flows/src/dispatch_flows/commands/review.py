@@ -16,6 +16,7 @@ from dispatch_flows.commands.launching import launch
 @options.adversarial
 @options.role
 @command.task_options("model", "effort", "cwd", "max_runtime", "idle_timeout", "max_cost", "max_tool_calls", "title")
+@command.task_options("allow_read", "allow_host", "network")
 @click.option("--sandbox", type=click.Choice(["read-only", "none"]), help="none trusts the CLI's own read-only mode.")
 @options.output
 def review(worker: str | None, focus: str, **given: Any) -> None:

@@ -81,6 +81,9 @@ def _privileges(task: api.Task) -> list[str]:
         "--sandbox none": task.sandbox == "none",
         "--in-place": task.in_place and not task.is_read_only,
         "--allow-write": bool(task.allow_write),
+        "--allow-read": bool(task.allow_read),
+        "--allow-host": bool(task.allow_host),
+        "--network open": task.network == "open",
         "--apply": task.apply,
     }
     return [flag for flag, is_given in flags.items() if is_given]

@@ -20,7 +20,7 @@ def core_task(plan: Plan, task: PlanTask) -> api.Task:
     fields |= {"worker": None, "cwd": str(plan.repository.root / spec.cwd)}
     if plan.unconfined:
         fields |= {"sandbox": "none", "read_only": spec.only_reads}
-    return api.Task(**fields)
+    return api.Task(**fields | plan.allowed)
 
 
 class Assignment(Struct):

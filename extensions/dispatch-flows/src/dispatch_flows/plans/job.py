@@ -1,6 +1,7 @@
 """A plan as a job. Its id stays the same from run to run, and its verdict is that of the latest run."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -218,11 +219,14 @@ def run_plan(
     cluster: str | None = None,
     wait_for_answers: bool = False,
     unconfined: bool = False,
+    allow_read: Sequence[str] = (),
+    allow_host: Sequence[str] = (),
+    network: str | None = None,
     control: Control | None = None,
 ) -> Verdict:
     """Run what has not passed yet, in this process. The verdict is the merged session's, with the plan's outcome."""
     plan = source if isinstance(source, Plan) else read_plan(Path(source))
-    options = RunOptions(jobs, max_cost, apply, cluster, wait_for_answers, unconfined)
+    options = RunOptions(jobs, max_cost, apply, cluster, wait_for_answers, unconfined, allow_read, allow_host, network)
     job = PlanJob.of(plan.id)
     state = job.state_for(plan, options)
     return Verdict.of(job.run_here(state, lambda: job.run_read_plan(plan, options, control or Control())))
@@ -242,7 +246,14 @@ def _will_be_adopted(attempt: Attempt, record: api.Record | None) -> bool:
 
 
 def _privileges(options: RunOptions) -> list[str]:
-    flags = {"--sandbox none": options.unconfined, "--apply": options.apply, "--cluster": bool(options.cluster)}
+    flags = {
+        "--sandbox none": options.unconfined,
+        "--apply": options.apply,
+        "--cluster": bool(options.cluster),
+        "--allow-read": bool(options.allow_read),
+        "--allow-host": bool(options.allow_host),
+        "--network open": options.network == "open",
+    }
     return [flag for flag, is_given in flags.items() if is_given]
 
 

@@ -54,16 +54,25 @@ def require_resumable(job: api.Job, message: str | None) -> None:
 
 
 def _require_usual_sandbox(record: api.Record) -> None:
-    configured = {Path(path).expanduser().resolve() for path in api.load_settings().allow_write}
+    configured = api.load_settings(Path(record.repository))
+    # A record with no `not_held` is from before the network was filtered, and its next turn will be.
+    was_opened = record.sandbox.network == "open" and record.sandbox.not_held is not None
     for widened, flag in (
         (not record.sandbox.enforced_by, "--sandbox none"),
         (record.in_place and record.sandbox.mode != "read-only", "--in-place"),
-        (not configured.issuperset(map(Path, record.allow_write)), "--allow-write"),
+        (_paths(record.allow_write) - _paths(configured.allow_write), "--allow-write"),
+        (_paths(record.allow_read) - _paths(configured.allow_read), "--allow-read"),
+        (set(record.allow_host) - {host.strip().lower() for host in configured.allow_host}, "--allow-host"),
+        (was_opened and configured.network != "open", "--network open"),
     ):
         if widened:
             raise api.DispatchError(
                 f"Session {record.id} runs with {flag}, so only the user can continue it, with `dispatch resume`."
             )
+
+
+def _paths(texts: Sequence[str]) -> set[Path]:
+    return {Path(text).expanduser().resolve() for text in texts}
 
 
 def _top(folder: Path) -> Path:

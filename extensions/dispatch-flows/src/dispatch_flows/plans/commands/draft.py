@@ -17,6 +17,7 @@ from dispatch_flows.plans.commands.options import force_option, output_option, w
 @click.option("--planner", metavar="WORKER", shell_complete=command.complete_worker, help="Who writes the plan.")
 @workers_option
 @command.task_options("verify", "effort", "max_cost", "max_runtime")
+@command.task_options("allow_read", "allow_host", "network")
 @click.option("--sandbox", type=click.Choice(["none"]), help="none trusts the CLI's own read-only mode.")
 @output_option
 @force_option

@@ -6,7 +6,7 @@ from threading import Thread
 from typing import Any
 
 import click
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from dispatch_core import command
 from dispatch_flows.plans.commands.options import file_argument, jobs_option
@@ -28,6 +28,7 @@ from dispatch_flows.running.verdict import Verdict
 @jobs_option
 @click.option("--max-cost", type=click.FloatRange(0, 1e9), metavar="USD", help="Stop once this run has spent so much.")
 @click.option("--cluster", metavar="ADDRESS", help="Run the tasks on this Dask scheduler's workers.")
+@command.task_options("allow_read", "allow_host", "network")
 @click.option("--sandbox", type=click.Choice(["none"]), help="none runs every worker and check unconfined.")
 @click.option("--apply", is_flag=True, help="Apply the merged result if everything passes.")
 @click.option("--dry-run", is_flag=True, help="Check the workers and show what would run.")
@@ -57,7 +58,7 @@ def run(
     waits = (background or on_terminal) if wait_for_answers is None else wait_for_answers
     options |= {"unconfined": unconfined, "wait_for_answers": waits}
     if dry_run:
-        rehearse(replace(plan, unconfined=unconfined), options["max_cost"], options["cluster"])
+        rehearse(RunOptions(**options).given_to(plan), options["max_cost"], options["cluster"])
         print_outline(plan, options["jobs"], as_json)
     elif background:
         job = PlanJob.of(plan.id)

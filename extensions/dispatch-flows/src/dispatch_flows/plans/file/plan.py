@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -81,6 +82,7 @@ class Plan(Struct, dict=True, kw_only=True):
     workers: dict[str, api.Worker]  # by the name that the file uses
     shown_as: str  # the file, as the user named it
     unconfined: bool = False  # by the user's `--sandbox none`, never by the file
+    allowed: dict[str, Any] = {}  # fields of `Task` that widen the sandbox, likewise by the user's flags only
 
     @cached_property
     def id(self) -> str:

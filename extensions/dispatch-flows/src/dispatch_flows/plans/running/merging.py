@@ -82,6 +82,7 @@ def _check_of(run: RunState, commit: str) -> api.Task:
         verify_timeout=max(filter(None, (task.spec.verify_timeout for task in tasks)), default=None),
         allow_check_edits=any(task.spec.allow_check_edits and run.attempts[task.name].has_work for task in tasks),
         allow_no_change=True,
+        **plan.allowed,
     )
     trees = [repository.tree(run.base), repository.tree(commit)]
     key = digest(trees, check.verify, check.cwd, check.allow_check_edits, check.title)

@@ -1,5 +1,6 @@
 """A run of a plan, from its first check to its verdict."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
 from msgspec import Struct
@@ -33,11 +34,20 @@ class RunOptions(Struct):
     cluster: str | None = None
     wait_for_answers: bool = False
     unconfined: bool = False
+    allow_read: Sequence[str] = ()
+    allow_host: Sequence[str] = ()
+    network: str | None = None
+
+    def given_to(self, plan: Plan) -> Plan:
+        """Return the plan with what these options allow its workers and checks."""
+        allowed = {"allow_read": list(self.allow_read), "allow_host": list(self.allow_host), "network": self.network}
+        given = {name: value for name, value in allowed.items() if value}
+        return replace(plan, unconfined=self.unconfined, allowed=given)
 
 
 def run_with_lock(plan: Plan, options: RunOptions, control: Control) -> Verdict:
     """Run the tasks that have not passed yet, merge and verify all that have, and apply that if asked."""
-    plan = replace(plan, unconfined=options.unconfined)
+    plan = options.given_to(plan)
     rehearse(plan, options.max_cost, options.cluster)
     run = RunState(plan, PlanJournal(plan.id))
     within_budget = control.within(options.max_cost)

@@ -1,0 +1,81 @@
+"""What the user lets one session reach beyond the default sandbox, by flag or by config."""
+
+import re
+from pathlib import Path
+from typing import Protocol
+
+from dispatch_core.sessions.meta import Spec
+from dispatch_core.settings.load import convert, path_from
+from dispatch_core.settings.schema import Caps, Needs, Network, Settings
+from dispatch_core.support import places
+from dispatch_core.support.errors import DispatchError
+
+_HOST = r"(?:(?:\*\.)?[\w-]+(?:\.[\w-]+)*|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?"
+
+
+class Flags(Protocol):
+    """The fields that `Task` and `FollowUp` share."""
+
+    allow_read: list[str] | None
+    allow_write: list[str] | None
+    allow_host: list[str] | None
+    network: Network | None
+
+
+def grant_configured(spec: Spec, settings: Settings, flags: Flags) -> None:
+    """Give a new session what the user's config grants. An empty list among the flags declines that kind."""
+    configured = Needs(
+        allow_read=[] if flags.allow_read == [] else settings.allow_read,
+        allow_write=[] if flags.allow_write == [] else settings.allow_write,
+        allow_host=[] if flags.allow_host == [] else settings.allow_host,
+        network=settings.network,
+    )
+    _grant(spec, configured)
+
+
+def grant_flags(spec: Spec, flags: Flags) -> None:
+    """Add what the flags grant to what the session has."""
+    given = {key: value for key in Needs.__struct_fields__ if (value := getattr(flags, key, None))}
+    needs = convert(given, Needs, "An option")
+    for text in needs.allow_read:
+        if not (path := _whole(text)).exists():
+            raise DispatchError(f"{path} does not exist, so it cannot be made readable. Check --allow-read.")
+    _grant(spec, needs)
+
+
+def caps_of(settings: Settings) -> Caps:
+    return Caps(**{key: getattr(settings, key) for key in Caps.__struct_fields__})
+
+
+def _grant(spec: Spec, needs: Needs) -> None:
+    spec.allow_host = list(dict.fromkeys([*spec.allow_host, *map(_checked_host, needs.allow_host)]))
+    spec.allow_read = list(dict.fromkeys([*spec.allow_read, *map(_whole, needs.allow_read)]))
+    spec.allow_write = list(dict.fromkeys([*spec.allow_write, *map(_writable, needs.allow_write)]))
+    spec.network = needs.network or spec.network
+
+
+def _whole(text: str) -> Path:
+    if not text.strip() or "\0" in text:
+        raise DispatchError(f"{text!r} is not a path, so the sandbox cannot allow it. Name a file or a folder.")
+    return Path(path_from(Path(), text))
+
+
+def _writable(text: str) -> Path:
+    """The whole path, which is made as a folder if it is missing."""
+    path = _whole(text)
+    if path.is_relative_to(places.state() / "sessions"):
+        raise DispatchError(f"{path} holds dispatch's verdicts, which no worker may write. Choose another path.")
+    try:
+        if not path.exists():
+            path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DispatchError(f"{path} cannot be made: {error.strerror}. Check --allow-write.") from None
+    return path
+
+
+def _checked_host(text: str) -> str:
+    host = text.strip().lower()
+    found = re.fullmatch(_HOST, host)
+    if not found or not 0 < int(found["port"] or 1) < 65536:
+        raise DispatchError(f"'{text}' is not a host. Give HOST or HOST:PORT, such as example.com or localhost:5432.")
+    return host
