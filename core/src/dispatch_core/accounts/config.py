@@ -32,7 +32,7 @@ def get_config(key: str = "", cwd: Path | None = None) -> Any:
     """The value in force in `cwd`, from whichever source, or None. With no key, every setting."""
     settings, path = load_settings(cwd), _path(key) if key else []
     values = msgspec.structs.asdict(settings)
-    del values["folders"]
+    del values["folders"], values["given"]
     values |= values.pop("sections")
     refuse_unknown(path[:1], [*values, *section_names()], key)
     if path[1:] and path[0] == "backends":
@@ -174,6 +174,8 @@ def _check(key: str, name: str, value: Any, source: str) -> None:
         resolve_worker(name, Settings(workers={name: value[name] | {"backend": name}}))
     elif key == "workers" and name:
         resolve_worker(name, settings)
+    elif key == "worker":
+        resolve_worker(value, load_settings())
     elif key in settings.sections:
         table = convert(value, dict[str, Any], source)
         if kind := _section_kind(key):

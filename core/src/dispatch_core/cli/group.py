@@ -15,7 +15,7 @@ from dispatch_core.support.text import printable
 
 _SECTIONS = {
     "Delegate": ("run", "ask", "resume", "attach", "kill"),
-    "Follow": ("sessions", "show", "watch", "wait", "diff"),
+    "Follow": ("sessions", "show", "watch", "wait", "diff", "log"),
     "Decide": ("verify", "apply", "discard", "rewind", "clean"),
     "Set up": ("setup", "doctor", "backends", "auth", "config", "models", "balance", "usage"),
 }
@@ -39,10 +39,16 @@ class Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
+        if any(map(str.isspace, name)):  # no mistyped command holds whitespace, so none can spend money
+            from dispatch_core.cli.task_alone import TaskAlone
+
+            return "run", TaskAlone("run"), args
         if not ctx.resilient_parsing and name not in _BUILT_IN and name not in self.list_commands(ctx):
             if hint := entry_points.install_hint("commands", name):
                 raise DispatchError(f"`dispatch {name}` is not installed. {hint}")
             advice = did_you_mean(name, self.list_commands(ctx)) or " `dispatch --help` lists them."
+            if args[1:]:
+                advice += " To give a task, put the whole sentence in quotes."
             raise DispatchError(f"There is no command '{name}'.{advice}")
         return super().resolve_command(ctx, args)
 
@@ -97,6 +103,9 @@ def dispatch() -> None:
     \b
     Examples:
       dispatch demo
-      dispatch run WORKER "fix the failing test" --verify "pytest -q" --retries 1
-      dispatch diff ID && dispatch apply ID
+      dispatch "fix the failing date test"
+      dispatch diff && dispatch apply
+
+    A first argument that holds a space is a task for your default worker, with one repair turn. The options of
+    `run` may follow it. An ID may be `last` or left out, for this repository's latest job.
     """

@@ -33,8 +33,16 @@ def load_kind(prefix: str) -> "type[CompositeJob]":
     return kind
 
 
+def is_last(job_id: str) -> bool:
+    return job_id.strip().lower() == "last"
+
+
 def find_job(job_id: str) -> Job:
-    """Return the job of any kind that has this id, or the only one whose id holds this text."""
+    """Return the job that has this id, the only one whose id holds this text, or for `last` the latest one here."""
+    if is_last(job_id):
+        from dispatch_core.jobs.latest import jobs_here  # which lists jobs through this module
+
+        job_id = jobs_here("work")[0].id
     prefix, dash, _ = job_id.strip().lower().partition("-")
     if prefix and dash:
         return load_kind(prefix).find(job_id)

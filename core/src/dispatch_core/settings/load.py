@@ -116,7 +116,7 @@ def _check_project_file(data: Mapping[str, Any], source: Path) -> dict[str, Any]
 
 def _from_environment() -> dict[str, Any]:
     fields = {}
-    for key in (*Limits.__struct_fields__, "verify", "keep_sessions", "keep_workspace_days"):
+    for key in (*Limits.__struct_fields__, "verify", "worker", "keep_sessions", "keep_workspace_days"):
         if value := os.environ.get(variable_name(key)):
             fields[key] = getattr(convert(_with_lists({key: value}), UserFile, variable_name(key)), key)
     return fields
@@ -178,7 +178,7 @@ def load_settings(cwd: Path | None = None) -> Settings:
             backends[name] = backends.get(name, {}) | table
         commands = {"verify", "setup", "protect"} & project.keys() - environment.keys()
         fields |= project | {"folders": dict.fromkeys(commands, path_in_project.parent)}
-    return Settings(**fields | environment)
+    return Settings(**fields | environment, given=frozenset(fields | environment))
 
 
 def section(name: str, kind: type[T]) -> T:

@@ -106,6 +106,7 @@ class ProjectFile(CommonFile, kw_only=True):
 
 
 class UserFile(CommonFile, kw_only=True):
+    worker: str | None = None  # for a task that names none
     allow_read: list[str] = []
     allow_write: list[str] = []
     allow_host: list[str] = []
@@ -125,5 +126,6 @@ class UserFile(CommonFile, kw_only=True):
 class Settings(UserFile, kw_only=True):
     """All sources merged."""
 
+    given: frozenset[str] = frozenset()  # the keys that some source sets, if only to their default
     sections: dict[str, Any] = {}  # the tables that belong to extensions
     folders: dict[str, Path] = {}  # what `verify`, `setup` and `protect` are relative to, if the project gave them

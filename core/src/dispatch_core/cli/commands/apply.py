@@ -1,11 +1,12 @@
 import click
 
 from dispatch_core import command
+from dispatch_core.cli.job_choice import job_argument
 from dispatch_core.jobs import actions
 
 
 @click.command()
-@command.session_argument
+@job_argument("changes", changes_it=True)
 @click.option("--commit", is_flag=True, help="Also commit the change, alone, on the current branch.")
 @click.option("--branch", metavar="NAME", help="Commit it to a new branch, and leave your files as they are.")
 @click.option("-m", "--message", metavar="TEXT", help="The commit message. By default, the session's title.")
@@ -19,7 +20,7 @@ def apply(
 
     \b
     Examples:
-      dispatch apply ID
+      dispatch apply
       dispatch apply ID --branch fix-login -m "Fix the login redirect"
 
     On a conflict it changes nothing, names the files and exits with 1.

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from dispatch_core import command
+from dispatch_core.cli.job_choice import chosen_job
 from dispatch_core.jobs import actions
 from dispatch_core.operations import reading
 from dispatch_core.operations.task import Task
@@ -33,9 +34,9 @@ def attach(session_id: str | None, worker: str | None, as_json: bool, **options:
     A running worker is stopped first. When you leave, the result is saved and verified.
     """
     fields = command.task_fields(options)
-    if bool(session_id) == bool(worker) or (session_id and fields):
+    if (worker and session_id) or (fields and not worker):
         raise DispatchError("Give an ID alone, or --new WORKER with any options.")
-    record = actions.attach(session_id or Task(worker, "", **fields))
+    record = actions.attach(Task(worker, "", **fields) if worker else chosen_job(session_id, changes_it=True))
     verdict = _wait_out_the_cli(record.id) or command.follow(record)
     command.print_verdict(verdict, as_json)
     sys.exit(verdict.exit_code)

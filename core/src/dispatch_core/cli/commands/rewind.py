@@ -3,11 +3,12 @@ from typing import Literal
 import click
 
 from dispatch_core import command
+from dispatch_core.cli.job_choice import job_argument
 from dispatch_core.jobs import actions
 
 
 @click.command()
-@command.session_argument
+@job_argument("changes", changes_it=True)
 @click.option("--turn", type=click.IntRange(0), metavar="N", help="Return to the end of this turn; 0 is the start.")
 @click.option(
     "--others",

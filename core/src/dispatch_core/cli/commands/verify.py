@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from dispatch_core import command
+from dispatch_core.cli.job_choice import chosen_job
 from dispatch_core.jobs import actions
 
 
@@ -24,11 +25,12 @@ def verify(
 
     \b
     Examples:
-      dispatch verify ID
+      dispatch verify last
       dispatch verify --base main --verify "pytest -q"
 
     With an ID, it judges that work on top of your files as they are now. Without one, it judges your current
     branch and files, whoever wrote them. It changes none of your files.
     """
+    job_id = job_id and chosen_job(job_id, "changes")
     record = actions.start_verify(job_id, base=base, **command.task_fields(options))
     command.finish(record, background=background, as_json=as_json, progress=progress, quiet=quiet)

@@ -4,13 +4,14 @@ import time
 import click
 
 from dispatch_core import command
+from dispatch_core.cli.job_choice import chosen_job
 from dispatch_core.cli.job_text import print_job
 from dispatch_core.jobs.kinds import find_job
 from dispatch_core.support.errors import StillRunning
 
 
 @click.command()
-@click.argument("session_ids", metavar="ID...", nargs=-1, required=True, shell_complete=command.complete_session)
+@click.argument("session_ids", metavar="[ID]...", nargs=-1, shell_complete=command.complete_session)
 @click.option("--timeout", type=click.FloatRange(0), metavar="S", help="Give up after this long, with exit 124.")
 @command.json_option
 def wait(session_ids: tuple[str, ...], timeout: float | None, as_json: bool) -> None:
@@ -24,7 +25,7 @@ def wait(session_ids: tuple[str, ...], timeout: float | None, as_json: bool) -> 
     Exits with the code of the first that did not succeed.
     """
     began, codes = time.monotonic(), []
-    for job in [find_job(part) for part in session_ids]:
+    for job in [find_job(chosen_job(part, "all")) for part in session_ids or ["last"]]:
         time_left = None if timeout is None else began + timeout - time.monotonic()
         try:
             codes.append(job.wait(time_left).exit_code)

@@ -1,12 +1,13 @@
 import click
 
 from dispatch_core import command
+from dispatch_core.cli.job_choice import job_argument
 from dispatch_core.cli.job_text import print_job, progress_text
 from dispatch_core.jobs.kinds import find_job
 
 
 @click.command()
-@command.session_argument
+@job_argument("all")
 @command.json_option
 def watch(session_id: str, as_json: bool) -> None:
     """Follow a job's steps until it ends. Ctrl-C leaves it running.
