@@ -12,7 +12,7 @@ from dispatch_core.checks.verify_scripts import VerifyScripts
 from dispatch_core.toolchain.checks import CheckFiles
 from dispatch_core.toolchain.files import Patterns
 from dispatch_core.toolchain.registry import Toolchain, in_use
-from dispatch_core.workspaces.changes import Entry, ask_entries, entries, versions
+from dispatch_core.workspaces.changes import Entry, all_entries, ask_entries, entries, versions
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.tree_files import TreeFiles, as_text
 
@@ -31,10 +31,9 @@ class EditedChecks:
 
     def __init__(self, repository: Repository, rules: CheckRules, base: str, commit: str) -> None:
         self._repository, self._rules, self._base, self._commit = repository, rules, base, commit
-        asked = ask_entries(repository.git, base, commit, [])
         self._files = TreeFiles(repository.git, base)
         in_base = self._files.paths
-        self._changed = entries(asked)
+        self._changed = all_entries(repository.git, base, commit)
         self.toolchains = in_use([*in_base, *(entry.path for entry in self._changed)])
         self._scripts = VerifyScripts(rules.lines, rules.root, rules.folder, self._files, self.toolchains)
         self._paths = CheckPaths(self.toolchains, self._scripts.programs)

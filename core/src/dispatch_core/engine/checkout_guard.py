@@ -13,7 +13,7 @@ from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.support.files import is_inside, is_plain_file
 from dispatch_core.support.text import name_some
-from dispatch_core.workspaces.changes import ask_entries, entries, shown
+from dispatch_core.workspaces.changes import all_entries, shown
 from dispatch_core.workspaces.tool_files import holds_dependencies
 from dispatch_core.workspaces.tree_files import TreeFiles
 from dispatch_core.workspaces.workspace import Workspace
@@ -63,7 +63,7 @@ def _with_workspace_at_checkout(policy: Policy, workspace: Workspace) -> Policy:
 def _differing_files(workspace: Workspace, base: str, commit: str, added_too: bool = False) -> list[str]:
     """Return the changed paths at which the checkout does not hold what the workspace does."""
     checkout, differing = workspace.repository.root, []
-    for entry in entries(ask_entries(workspace.repository.git, base, commit, [])):
+    for entry in all_entries(workspace.repository.git, base, commit):
         theirs, ours = checkout / entry.path, workspace.path / entry.path
         if is_inside(checkout, entry.path) and is_plain_file(theirs):
             if not (is_plain_file(ours) and filecmp.cmp(theirs, ours, shallow=False)):

@@ -26,7 +26,7 @@ def capture(held: HeldSession) -> None:
     patch = _start_patch(held, tree)
     message = f"dispatch {record.id}, turn {record.turns}: {record.title}"
     commit = held.repository.commit(tree, meta.commit, message=message)
-    held.repository.pin(f"{record.id}/turn-{record.turns}", commit)
+    held.repository.pin(f"{record.id}/turn-{record.turns}", commit, parent=meta.commit)
     describe(held, commit, patch)
     if not workspace:
         in_place.note_authors(held, commit)

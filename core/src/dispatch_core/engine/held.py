@@ -1,5 +1,7 @@
 """A session's stored state, in the hands of whoever holds its lock."""
 
+from functools import cached_property
+
 from dispatch_core.engine.shell import git_sandbox
 from dispatch_core.sessions.record import Record, Sandbox
 from dispatch_core.sessions.store import Session
@@ -25,7 +27,7 @@ class HeldSession:
         spec = self.spec
         return self.workspace or UserFolder(spec.repository, spec.root, self.session.home, lambda: git_sandbox(spec))
 
-    @property
+    @cached_property
     def workspace(self) -> Workspace | None:
         """None for a run in place."""
         spec = self.spec

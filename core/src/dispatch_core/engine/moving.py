@@ -18,6 +18,7 @@ def follow_move(held: HeldSession) -> bool:
         return False
     spec.first_root = spec.first_root or spec.root
     spec.alias, spec.root, spec.repository = spec.root, moved.root, moved
+    vars(held).pop("workspace", None)  # it knows the old place
     held.record.repository, held.record.workspace = str(moved.root), str(held.folder.path)
     held.save()
     return True

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from dispatch_core.support.files import MEGABYTE
-from dispatch_core.toolchain.records import open_plain_file, read_json_lines, relative_to_root
+from dispatch_core.toolchain.records import open_plain_file, relative_to_root
 from dispatch_core.toolchain.registry import Toolchains
 from dispatch_core.toolchain.reports import TestReport, TestResult, TestRun
 
@@ -20,32 +20,36 @@ if TYPE_CHECKING:
     from junitparser import TestCase
 
 _SIZE_LIMIT = 50 * MEGABYTE
-_EXISTING = "existing-xml"
+_STARTED = "started"
 
 
 class _File(msgspec.Struct, frozen=True):
-    path: bytes
+    path: str
     size: int
     changed_at: int
 
 
-def note_existing_files(toolchains: Toolchains, run: TestRun) -> None:
-    """Remember the XML files that are there before the command starts, so that no old report is taken as new."""
-    lines = msgspec.json.Encoder().encode_lines(_xml_files(toolchains, run.root))
-    (run.folder / _EXISTING).write_bytes(lines)
+def note_start(run: TestRun) -> None:
+    """Note the time by the file system's own clock, so that no old report is taken as new."""
+    (run.folder / _STARTED).touch()
 
 
 def read_new_files(toolchains: Toolchains, run: TestRun, known: list[TestReport]) -> list[TestReport]:
     """Return one report of the files that the run wrote, without those that repeat what a `known` runner said."""
-    before = set(read_json_lines(run.folder / _EXISTING, _File))
-    now = set(_xml_files(toolchains, run.root))
-    untouched_by_size = defaultdict(list)
-    for file in now & before:
-        untouched_by_size[file.size].append(file)
+    try:
+        started = (run.folder / _STARTED).lstat().st_ctime_ns
+    except OSError:
+        return []
+    written, untouched_by_size = [], defaultdict(list)
+    for file in _xml_files(toolchains, run.root):
+        if file.changed_at > started:
+            written.append(file)
+        else:
+            untouched_by_size[file.size].append(file)
 
     sources = _Sources(toolchains, run.root)
     new_files = []
-    for file in sorted(now - before, key=lambda file: file.path):
+    for file in sorted(written, key=lambda file: file.path):
         content = _content(file)
         if b"<testsuite" not in content:
             continue
@@ -87,22 +91,27 @@ class _Sources:
 
 
 def _xml_files(toolchains: Toolchains, root: Path) -> Iterator[_File]:
-    for path in _walk(toolchains, root, (".xml",)):
+    for path in _walk(toolchains, root, (".xml", ".XML")):
         with suppress(OSError):
             status = os.lstat(path)
-            yield _File(os.fsencode(path), status.st_size, status.st_mtime_ns)
+            yield _File(path, status.st_size, status.st_ctime_ns)
 
 
 def _walk(toolchains: Toolchains, root: Path, endings: tuple[str, ...]) -> Iterator[str]:
-    """Yield the files with these endings, outside the folders of dependencies."""
+    """Yield the files with these endings, outside the folders of dependencies. `os.walk` fails on deep folders."""
     skipped = ("/.git", *(ending for toolchain in toolchains for ending in toolchain.about.dependencies))
-    for folder, folders, files in os.walk(root):
-        folders[:] = [name for name in folders if not f"{folder}/{name}".endswith(skipped)]
-        yield from (os.path.join(folder, name) for name in files if name.lower().endswith(endings))
+    folders = [str(root)]
+    for folder in folders:  # which grows
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.name.endswith(endings):
+                    yield entry.path
+                elif entry.is_dir(follow_symlinks=False) and not entry.path.endswith(skipped):
+                    folders.append(entry.path)
 
 
 def _content(file: _File) -> bytes:
-    with suppress(OSError), open(os.fsdecode(file.path), "rb", opener=open_plain_file) as opened:
+    with suppress(OSError), open(file.path, "rb", opener=open_plain_file) as opened:
         return opened.read(_SIZE_LIMIT)
     return b""
 

@@ -21,7 +21,7 @@ def prepare(toolchains: Toolchains, run: TestRun) -> dict[str, str]:
     answers = toolchains.call("runners", "dispatch_prepare_tests", run=run)
     additions: list[Addition] = [addition for answer in answers for addition in answer]
     write_settings(run, additions)
-    junit.note_existing_files(toolchains, run)
+    junit.note_start(run)
     env = dict(run.env)
     for addition in additions:
         parts = (addition.text, env.get(addition.variable))

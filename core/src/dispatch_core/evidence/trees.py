@@ -11,7 +11,7 @@ from dispatch_core.evidence.change import ChangedFile
 from dispatch_core.evidence.syntax import ChangeSyntax, TestFunction
 from dispatch_core.support.files import MEGABYTE
 from dispatch_core.toolchain.reports import TestResult
-from dispatch_core.workspaces.changes import Entry, ask_entries, entries, versions
+from dispatch_core.workspaces.changes import Entry, all_entries, versions
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.tree_files import TreeFiles
 
@@ -26,7 +26,7 @@ class Change:
     def __init__(self, repository: Repository, rules: CheckRules, base: str, commit: str) -> None:
         self.repository, self.base, self.commit = repository, base, commit
         self.checks = EditedChecks(repository, rules, base, commit)
-        self._entries = {entry.path: entry for entry in entries(ask_entries(repository.git, base, commit, []))}
+        self._entries = {entry.path: entry for entry in all_entries(repository.git, base, commit)}
         self._functions: dict[tuple[str, str], list[TestFunction]] = {}
 
     def paths(self) -> Iterable[str]:

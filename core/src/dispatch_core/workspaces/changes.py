@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -48,6 +49,12 @@ def entries(asked: Pending) -> list[Entry]:
         Entry(path, status == "A", old_mode, old_object, new_object, new_mode)
         for (old_mode, new_mode, old_object, new_object, status), path in zip(heads, fields[1::2], strict=True)
     ]
+
+
+@lru_cache(maxsize=2)  # several steps of a verdict ask, and what two ids name never changes
+def all_entries(git: Git, base: str, commit: str) -> tuple[Entry, ...]:
+    """Every path that differs between two commits, given by their ids."""
+    return tuple(entries(ask_entries(git, base, commit, [])))
 
 
 def versions(git: Git, changes: list[Entry]) -> Iterator[tuple[Entry, bytes, bytes]]:

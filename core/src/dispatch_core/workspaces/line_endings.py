@@ -162,11 +162,14 @@ def stored_exactly(git: Git, config: Mapping[str, str], paths: Collection[str]) 
     return exact.intersection(paths)
 
 
-def match_checkout(workspace: Git, checkout: Git, config: Mapping[str, str], tree: str) -> None:
-    """Give the files of a workspace that has just checked out `tree` the endings that the user's copies have."""
+def match_checkout(workspace: Git, checkout: Git, config: Mapping[str, str], tree: str) -> bool:
+    """Give the files of a workspace that has just checked out `tree` the endings that the user's copies have.
+
+    Returns whether git may convert any of them.
+    """
     paths = convertible(workspace, config)
     if not paths:
-        return
+        return False
     changed = set(checkout.start("diff-index", "--cached", "-z", "--name-only", tree).items())
     wanted = {}
     for path in paths:
@@ -186,3 +189,4 @@ def match_checkout(workspace: Git, checkout: Git, config: Mapping[str, str], tre
     if wanted:
         # Git takes a file of another size for modified, until it has read it again.
         workspace("update-index", "-z", "--stdin", stdin=joined(list(wanted)))
+    return True

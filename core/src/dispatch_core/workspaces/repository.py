@@ -168,9 +168,9 @@ class Repository(Struct, dict=True):
             filled = fill_submodules(git)
             return (self.commit(git("write-tree"), commit) if filled else commit), filled
 
-    def pin(self, name: str, commit: str) -> None:
+    def pin(self, name: str, commit: str, parent: str | None = None) -> None:
         """Keep a commit in the store, as `refs/dispatch/NAME`, with all that it needs."""
-        self.store.pin(name, commit, self.git)
+        self.store.pin(name, commit, self.git, parent)
 
     def unpin(self, prefix: str) -> None:
         self.store.unpin(prefix)

@@ -15,6 +15,7 @@ from dispatch_core.workspaces.tool_files import holds_dependencies, is_never_rec
 
 class Staged(Struct):
     tree: str
+    added: list[str]  # the files that are new or changed since the index was last brought up to date
     too_large: list[str]  # what was left out, or left as it had been, for being past the limits
 
 
@@ -53,7 +54,7 @@ def stage(
     is_unwanted = _covered_by(git, leave_out if listing.untracked else ())
     if unwanted := [path for path in listing.untracked if is_unwanted(path) or is_never_recorded(path)]:
         git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(unwanted))
-    return Staged(git("write-tree"), [path for path in too_large if not is_unwanted(path)])
+    return Staged(git("write-tree"), added, [path for path in too_large if not is_unwanted(path)])
 
 
 def _covered_by(git: Git, entries: Sequence[str]) -> Callable[[str], bool]:

@@ -68,12 +68,18 @@ class Store:
                 found[str(path.relative_to(self._pins))] = path.read_text().strip()
         return found
 
-    def pin(self, name: str, commit: str, git: Git) -> None:
-        """Keep a commit under a name, whatever the user does to their repository. `git` must see their refs."""
+    def pin(self, name: str, commit: str, git: Git, parent: str | None = None) -> None:
+        """Keep a commit under a name, whatever the user does to their repository. `git` must see their refs.
+
+        Naming its only `parent` saves work, where that was pinned before.
+        """
         with locked(self.path / "lock"):
             if not (self._copied / commit).exists():
                 last = self._pins / _LAST_COPIED
-                needed = self._objects_of([commit], git, without=last.read_text().split() if last.exists() else [])
+                if parent and (self._copied / parent).exists():
+                    needed = git(*_LIST_OBJECTS, stdin=_lines([commit, f"^{parent}"])).split()
+                else:
+                    needed = self._objects_of([commit], git, without=last.read_text().split() if last.exists() else [])
                 self._pack([name for name in needed if not self._is_loose(name)], git)
                 self._write_pin(_LAST_COPIED, commit)
                 self._copied.mkdir(exist_ok=True)

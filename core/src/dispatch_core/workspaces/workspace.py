@@ -39,6 +39,7 @@ class Workspace:
         self.verifying_marker = self.home / "trial"  # names the commit to return to after verify
         self.copies = Copies(path, self.home / "copies")
         self._toolchains: Toolchains | None = None
+        self._converts_endings = True  # until a checkout shows that git converts none
         self._records = self.home / "records"
         self._index = self._records / "index"
         self._ready = self.home / "ready"  # lists the paths that were provided: dependencies and set-up output
@@ -97,7 +98,9 @@ class Workspace:
         self._match_line_endings(tree)
 
     def _match_line_endings(self, tree: str) -> None:
-        line_endings.match_checkout(self.git, self.repository.git, self.repository.config, tree)
+        if self._converts_endings:
+            repository = self.repository
+            self._converts_endings = line_endings.match_checkout(self.git, repository.git, repository.config, tree)
 
     def _provide(self, commit: str, ignored: list[str]) -> list[str]:
         """Add the dependencies, generated files and test data that the checkout ignores, and name them."""
@@ -118,14 +121,16 @@ class Workspace:
     def record(self, since: str, leave_out: list[str] | None = None) -> Staged:
         """Record the files, which last stood at the commit `since`. What was provided is left out."""
         self.unlock()
-        self._toolchains = None
         left_out = self.provided if leave_out is None else leave_out
         try:
-            return stage(self.git, since=since, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
+            staged = stage(self.git, since=since, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
         except GitError:
             # The index may name an object that the user had, and has just pruned.
             self.git("read-tree", since)
-            return stage(self.git, since=since, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
+            staged = stage(self.git, since=since, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
+        if self._toolchains and not set(in_use(staged.added).names) <= set(self._toolchains.names):
+            self._toolchains = None  # the worker has brought in another language
+        return staged
 
     def move_out(self, paths: list[str], target: Path) -> None:
         """Move what could not be recorded to `target`, so that the workspace is again what was."""
