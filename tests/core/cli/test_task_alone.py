@@ -32,9 +32,9 @@ def test_the_only_worker_signed_in_is_used_and_among_several_the_user_chooses_on
     model.script = [Shell("echo two > a.txt"), Say("Done.")]
     assert machine.json("edit it")["backend"] == "codex"
 
-    machine.use_real("deepseek", model, cli="claude")
+    machine.use_real("claude", model)
     refused = machine.dispatch("edit it")
-    assert (refused.returncode, "codex, deepseek" in refused.stderr) == (2, True)
+    assert (refused.returncode, "claude, codex" in refused.stderr) == (2, True)
     arguments = ["edit it", "--base", "no-such-commit"]  # so that it stops after the question
     terminal = pexpect.spawn(DISPATCH, arguments, cwd=machine.repo, env=machine.env, encoding="utf-8", timeout=60)
     terminal.expect("Which one gets your code")
