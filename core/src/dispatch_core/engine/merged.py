@@ -1,14 +1,18 @@
 """A verdict is about the files that the session started from. The user's may have moved on since."""
 
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.endings import StopRequests
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.verifying import Verifier
 from dispatch_core.sessions.record import OWN_FILES
 from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import Conflict, DispatchError
 from dispatch_core.support.text import exact_line, name_some
+from dispatch_core.system import locks
 from dispatch_core.workspaces.setup_output import before_setup
 
 _MOST_TRIES = 3
@@ -35,6 +39,18 @@ def note_verified(check: HeldSession) -> None:
     if record.verifies and record.verifies != OWN_FILES and record.succeeded and record.commit:
         with suppress(OSError):  # it may have been removed meanwhile
             (Session(record.verifies).folder / f"verified-{check.repository.tree(record.commit)}").touch()
+
+
+@contextmanager
+def turn_to_merge(held: HeldSession, stop: StopRequests) -> Iterator[None]:
+    """Wait until no other run is verifying its merge or applying it. Side by side, each would outdate the others."""
+    while (lock := locks.try_lock(held.repository.store.path / "merge-lock")) is None:
+        stop.raise_if_asked()
+        time.sleep(0.05)
+    try:
+        yield
+    finally:
+        locks.release(lock)
 
 
 def verify_merge(held: HeldSession, runner: CommandRunner) -> None:

@@ -16,7 +16,7 @@ from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.housekeeping import tidy_up
 from dispatch_core.engine.judge import Judgement, Work, judge
 from dispatch_core.engine.launching import Plan, plan_turn, sign_in_advice
-from dispatch_core.engine.merged import note_verified, verify_merge
+from dispatch_core.engine.merged import note_verified, turn_to_merge, verify_merge
 from dispatch_core.engine.preparation import prepare
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.recovery import rescue_at_once
@@ -68,6 +68,7 @@ class Supervisor:
         session, spec, record = held.session, held.spec, held.record
         self._held = held
         self._opened = ExitStack()
+        self._merging = self._opened.enter_context(ExitStack())  # holds its turn to merge, from verify to apply
         self._stop = StopRequests(session.stop_request)
         self._progress = self._opened.enter_context(closing(Progress(session, record)))
         self._shell = Shell(spec, session.id, held.folder, temporary_folder(session.id, "main"))
@@ -99,6 +100,7 @@ class Supervisor:
             record.warn(*hints.likely_causes(held.session, held.spec, record))
         if held.spec.apply and record.succeeded and record.has_unapplied_work:
             record.apply_error = apply_error or self._apply()
+        self._merging.close()
         if record.verifies:
             note_verified(held)
             retire_workspace(held)
@@ -109,9 +111,10 @@ class Supervisor:
 
     def _check_before_apply(self, ending: Ending) -> str | None:
         """Verify the merged result if `--apply` is about to act on files that have moved on. Returns any obstacle."""
-        if not (self._held.spec.apply and ending.outcome in ("passed", "unproven")):
+        if not (self._held.spec.apply and ending.outcome in ("passed", "unproven")) or self._held.spec.in_place:
             return None
         try:
+            self._merging.enter_context(turn_to_merge(self._held, self._stop))
             verify_merge(self._held, self._runner)
         except DispatchError as error:
             return str(error)

@@ -13,6 +13,11 @@ _MOST_LEVELS = 100
 LIMITS = f"over {_LARGEST_FILE_MB} MB or {_MOST_LEVELS} folders deep"
 
 
+def is_deepest(root: Path, folder: str) -> bool:
+    """Whether a walk of `root` must stop at `folder`. Much further down, `os.walk` would run out of stack."""
+    return folder.count("/") - str(root).count("/") >= _MOST_LEVELS
+
+
 def past_the_limits(root: Path, paths: Iterable[str]) -> list[str]:
     """The files that are too large, and the outermost folders that are too deep."""
     found = []

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from dispatch_core.toolchain.registry import installed
+from dispatch_core.workspaces.limits import is_deepest
 
 _toolchains = cache(installed)  # these functions are called for every path of a listing
 
@@ -44,4 +45,6 @@ def files_below(folder: Path) -> Iterator[Path]:
     for at, folders, files in os.walk(folder):
         links = [name for name in folders if os.path.islink(os.path.join(at, name))]
         folders[:] = [name for name in folders if not name.endswith(caches)]
+        if is_deepest(folder, at):
+            folders.clear()
         yield from (Path(at, name) for name in (*files, *links))
