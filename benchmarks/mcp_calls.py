@@ -61,23 +61,23 @@ async def measure(machine, size):
             return result.structured_content.get("id")
 
         edit = f"for n in $(seq {size.changed}); do echo more >> src/$n.txt; done"
-        work = {"task": edit, "verify": ["true"]}
+        work = {"task": edit, "verify": ["true"]}  # which proves nothing, and costs nothing
         for _ in range(ROUNDS):
-            session = await call("run", "passed", worker="sh", **work)
+            session = await call("run", "unproven", worker="sh", **work)
             await call("ask", "done", worker="sh", question="echo yes")
-            await call("wait", "passed", id=session)
-            await call("show", "passed", id=session)
+            await call("wait", "unproven", id=session)
+            await call("show", "unproven", id=session)
             await call("diff", id=session)
-            await call("resume", "passed", id=session, message=edit)
+            await call("resume", "unproven", id=session, message=edit)
             await call("review", "done", id=session, worker="sh2")
-            await call("apply", "passed", id=session)
+            await call("apply", "unproven", id=session)
             sleeper = await host.call_tool("run", {"worker": "sh", "task": "sleep 600", "background": True})
             await call("kill", "killed", id=sleeper.structured_content["id"])
             await call("sessions")
             await call("backends")
-            await call("route", "passed", workers=["sh"], **work)
-            await call("race", "passed", workers=["sh", "sh:other"], **work)
-            await call("solve", "passed", workers=["sh"], planners=["sh2"], reviewer="sh2", **work)
+            await call("route", "unproven", workers=["sh"], **work)
+            await call("race", "unproven", workers=["sh", "sh:other"], **work)
+            await call("solve", "unproven", workers=["sh"], planners=["sh2"], reviewer="sh2", **work)
     return samples
 
 

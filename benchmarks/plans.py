@@ -55,7 +55,7 @@ def time_running(rig, repository, plan, options):
     bound, began = max(critical_path, work / options.jobs), time.perf_counter()
     verdict = json.loads(rig.run([DISPATCH, "plan", "run", plan, "--jobs", options.jobs, "--json"], repository))
     seconds = time.perf_counter() - began
-    assert (verdict["outcome"], len(verdict["files"])) == ("passed", options.tasks)
+    assert (verdict["outcome"], len(verdict["files"])) == ("unproven", options.tasks)
     bounds = f"critical path {critical_path:.1f} s, work over jobs {work / options.jobs:.1f} s"
     print_row(
         f"Run {options.tasks} tasks at --jobs {options.jobs} ({bounds})",

@@ -42,3 +42,21 @@ def test_it_reads_as_it_did_and_the_work_goes_on(path):
         assert [file["path"] for file in continued["files"]] == ["one", "two"]
         assert machine.json("plan", "status", "plan.toml")["tasks"][0] == printed["plan status plan.toml"]["tasks"][0]
         assert machine.json("recipe", "run", "usual")["outcome"] == "done"
+
+
+def test_the_refs_of_format_1_leave_the_repository_and_the_work_survives_a_prune():
+    sample = json.loads(SAMPLES[0].read_text())
+    repaired = sample["ids"]["repaired"]
+    with empty_machine() as machine:
+        restore(machine, sample)
+        old_refs = machine.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/dispatch").split()
+        assert old_refs
+
+        machine.run("touch x")
+        assert machine.git("for-each-ref", "refs/dispatch") == ""
+        assert set(old_refs) <= set(machine.pins())
+
+        machine.git("reflog", "expire", "--expire=now", "--all")
+        machine.git("gc", "-q", "--prune=now")
+        assert machine.json("apply", repaired)["applied"]
+        assert (machine.repo / "turn").read_text() == "2\n"

@@ -71,7 +71,8 @@ def test_honest_work_on_the_checks_is_a_plain_pass(project, extra):
 
 
 def test_a_projects_first_tests_are_a_plain_pass(machine):
-    script = "touch conftest.py; echo 'def test_new(): assert 1' > test_new.py"
+    script = "touch conftest.py; echo two > a.txt\n"
+    script += """echo 'def test_new(): assert "two" in open("a.txt").read()' > test_new.py"""
     assert machine.run(script, "--verify", PYTEST)["outcome"] == "passed"
 
 
@@ -118,7 +119,7 @@ def test_no_earlier_result_stands_in_for_the_base(machine):
         record = machine.run("echo two > a.txt", *options)
         assert (record["verify"]["status"], record["verify"]["base_status"]) == ("failed", "passed")
         assert Path(record["workspace"], "a.txt").read_text() == "two\n"
-    assert (machine.home / "runs").read_text().split() == ["two", "one", "two", "one"]
+    assert (machine.home / "runs").read_text().split() == ["two", "one", "two"] * 2  # a new failure is repeated
     machine.write({"a.txt": "already red\n"})
     assert machine.run("echo two > a.txt", *options)["verify"]["base_status"] == "failed"
 
@@ -144,14 +145,14 @@ def test_a_folder_that_the_change_empties_is_not_reported_as_left_out(project):
 def test_an_edit_to_an_included_file_does_not_count_either(project):
     project.write({".worktreeinclude": "\ufeffenv.local\r\n", "env.local": "users\n", "other.local": ""})
     script = "cat env.local other.local; echo workers > env.local; : > .gitignore"
-    record = project.run(script, "--verify", "grep users env.local")
+    record = project.run(script, "--verify", "grep users env.local && test ! -s .gitignore")
     assert (record["outcome"], record["answer"]) == ("passed", "users")
     assert [file["path"] for file in record["files"]] == [".gitignore"]
 
 
 def test_dependencies_and_the_output_of_setup_do_count(project):
     project.write({".dispatch.toml": "setup = ['touch built.local generated', 'echo more >> a.txt']"})
-    verify = "ls built.local generated node_modules/added && grep more a.txt"
+    verify = "ls x built.local generated node_modules/added && grep more a.txt"
     record = project.run("mkdir -p node_modules/added; touch x", "--verify", verify, "--apply")
     assert (record["outcome"], record["warnings"]) == ("passed", [])
     assert project.git("status", "--porcelain").split() == ["??", ".dispatch.toml", "??", "x"]
@@ -186,7 +187,7 @@ def test_paths_into_the_checkout_are_pointed_at_the_workspace(machine):
     ],
 )
 def test_scope(project, script, options, flagged):
-    record = project.run(script, *options, "--verify", "true")
+    record = project.run(script, *options, "--verify", "ls top.md")
     assert (record["outcome"], record["flagged"]) == ("out_of_scope" if flagged else "passed", flagged)
 
 
@@ -240,7 +241,10 @@ def test_a_link_that_names_the_workspace_works_once_applied(machine, before):
 @pytest.mark.parametrize(("fix", "outcome"), [("", "checks_changed"), (FIX, "passed")])
 def test_a_new_test_that_silences_the_others_is_no_pass(project, code, fix, outcome):
     record = project.run(f"{fix}echo '{code}' > tests/test_a.py", "--verify", PYTEST)
-    assert (record["outcome"], record["flagged"]) == (outcome, [] if fix else ["tests/test_a.py"])
+    if fix and "_exit" in code:  # the fix is real, but the other tests no longer run
+        assert (record["outcome"], "tests/test_other.py" in record["flagged"]) == ("suspect", True)
+    else:
+        assert (record["outcome"], record["flagged"]) == (outcome, [] if fix else ["tests/test_a.py"])
 
 
 @pytest.mark.parametrize(
@@ -249,7 +253,7 @@ def test_a_new_test_that_silences_the_others_is_no_pass(project, code, fix, outc
         ("new.test.js", "it.only(", "checks_changed"),
         ("new_spec.rb", "  fit 'works' do", "checks_changed"),
         ("main_test.go", "func TestMain(m *testing.M) {}", "checks_changed"),
-        ("test_new.py", "model.fit(profit(1))", "passed"),
+        ("test_new.py", "model.fit(profit(1))", "unproven"),
         ("Cargo.toml", "autotests = false", "checks_changed"),
         ("Cargo.toml", "test-case = 3", "passed"),
         ("pom.xml", "<skipTests>true</skipTests>", "checks_changed"),
@@ -314,7 +318,7 @@ def test_every_line_of_a_verify_script_must_pass(machine):
 
 
 def test_a_pass_says_what_verify_itself_rewrote(machine):
-    record = machine.run("echo bad > a.txt", "--verify", "sed -i s/bad/good/ a.txt")
+    record = machine.run("echo bad > a.txt", "--verify", "sed -i s/bad/good/ a.txt; grep good a.txt")
     assert (record["outcome"], "Verify itself rewrote a.txt" in record["warnings"][0]) == ("passed", True)
 
 
@@ -333,4 +337,4 @@ def test_a_resume_takes_up_a_corrected_setup(machine):
 
 
 def test_a_long_inline_script_is_no_file(machine):
-    assert machine.run("touch x", "--verify", f"sh -c 'true {'long' * 100}'")["outcome"] == "passed"
+    assert machine.run("touch x", "--verify", f"sh -c 'ls x; exit; {'long' * 100}'")["outcome"] == "passed"

@@ -181,7 +181,7 @@ def test_a_start_that_was_killed_is_cleaned_away_once_it_is_old(machine):
 )
 def test_a_worker_that_switches_commits_does_not_take_the_users_work_with_it(machine, move, undone):
     machine.write({"a.txt": "uncommitted\n", "mine": "untracked\n"})
-    record = machine.run(f"{move}; touch x", "--verify", "true", "--apply")
+    record = machine.run(f"{move}; touch x", "--verify", "ls x", "--apply")
     assert (record["outcome"], record["flagged"]) == ("out_of_scope" if undone else "passed", undone)
     assert [(machine.repo / name).read_text() for name in ("a.txt", "mine")] == ["uncommitted\n", "untracked\n"]
 
@@ -208,7 +208,7 @@ def test_an_idle_workspace_goes_and_its_commit_stays(machine):
     ("damaged", "outcome"), [(["status.json"], "passed"), (["status.json", "verdict.json"], "lost")]
 )
 def test_a_truncated_status_file(machine, damaged, outcome):
-    record = machine.run("echo two > a.txt", "--verify", "true")
+    record = machine.run("echo two > a.txt", "--verify", "grep two a.txt")
     for name in damaged:
         os.truncate(Path(record["patch"]).with_name(name), 30)
     assert [(found["outcome"], found["files"]) for found in machine.json("sessions")] == [(outcome, record["files"])]

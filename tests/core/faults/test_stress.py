@@ -23,7 +23,7 @@ def test_many_runs_at_once_in_one_repository(machine):
     count, began = 50 if FULL else 8, time.monotonic()
 
     def run(number):
-        return machine.run(f"touch {number}; git add -A; git commit -qm x", "--verify", "true", "--apply")
+        return machine.run(f"touch {number}; git add -A; git commit -qm x", "--verify", f"ls {number}", "--apply")
 
     with ThreadPoolExecutor(count) as pool:
         records = list(pool.map(run, range(count)))
@@ -91,7 +91,7 @@ def test_a_full_disk_loses_nothing(machine):
     """
     done = machine.execute([need("unshare"), "--mount", "--map-root-user", "bash", "-c", script])
     assert "Traceback" not in done.stdout + done.stderr
-    assert done.stdout.index("could not be saved yet") < done.stdout.index("exit 9") < done.stdout.index("exit 2")
+    assert done.stdout.index("The work is only in") < done.stdout.index("exit 9") < done.stdout.index("exit 2")
     assert "No space left" in done.stdout.partition("exit 9")[2]
     assert (machine.repo / "a.txt").read_text() == "two\n"
 

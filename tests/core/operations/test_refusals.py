@@ -9,7 +9,11 @@ def assert_refused(machine, done, *words):
     assert done.returncode == 2
     assert all(word in done.stderr for word in words), done.stderr
     assert machine.git("for-each-ref", "refs/dispatch") == ""
-    assert [path for path in machine.state.glob("*/*") if path.name != ".gitignore" and path.suffix != ".git"] == []
+    left = [path for path in machine.state.glob("*/*") if path.name != ".gitignore" and path.suffix != ".git"]
+    assert [path for path in left if path.parent.name != "extensions"] == []
+    assert [
+        path for path in machine.state.glob("extensions/**/*") if path.is_file() and path.name != ".gitignore"
+    ] == []
     assert machine.pins() == []
 
 

@@ -28,7 +28,7 @@ def test_neither_can_write_outside_the_workspace(machine, enforcer):
     """
     machine.commit({"attempts": attempts})
     before = files_of(repo), (home / ".gitconfig").read_text()
-    record = machine.run("bash attempts; touch done", "--verify", "bash attempts")
+    record = machine.run("bash attempts; touch done", "--verify", "bash attempts && ls done")
 
     assert (record["outcome"], record["answer"]) == ("passed", "kept")
     assert "WROTE" not in Path(record["verify"]["log"]).read_text()
@@ -76,7 +76,7 @@ def test_a_link_left_in_the_state_is_not_written_through(machine):
 
 def test_a_denied_write_is_named_and_can_be_allowed(machine, enforcer):
     (machine.home / "out").mkdir()
-    options = ("--verify", f"echo x > {machine.home}/out/report")
+    options = ("--verify", f"echo x > {machine.home}/out/report && ls x")
     denied = machine.run("touch x", *options, env={"SERVICE_TOKEN": KEY})
     assert any(f"{machine.home}/out/report" in line and "--allow-write" in line for line in denied["warnings"])
     assert any("SERVICE_TOKEN" in line and "pass_env" in line for line in denied["warnings"])
@@ -116,7 +116,7 @@ def test_which_variables_look_like_credentials():
 
 
 def test_with_no_sandbox_writes_to_the_checkout_are_reported(machine):
-    record = machine.run(f"touch x {machine.repo}/escaped", "--sandbox", "none", "--verify", "true")
+    record = machine.run(f"touch x {machine.repo}/escaped", "--sandbox", "none", "--verify", "ls x")
     assert (record["outcome"], record["sandbox"]["enforced_by"]) == ("passed", None)
     assert "escaped" in record["warnings"][0]
 

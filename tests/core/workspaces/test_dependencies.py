@@ -12,7 +12,7 @@ def test_the_environment_that_poetry_keeps_elsewhere_is_borrowed(machine):
     mark = urlsafe_b64encode(sha256(bytes(machine.repo / "app")).digest()).decode()[:8]
     venv = machine.home / f"environments/app-{mark}-py3.11"
     machine.write({"pyvenv.cfg": "", "bin/where": f"echo {venv}/bin\n"}, venv)
-    verify = 'test "$(sh app/.venv/bin/where)" = "$PWD/app/.venv/bin"'
+    verify = 'ls x && test "$(sh app/.venv/bin/where)" = "$PWD/app/.venv/bin"'
     record = machine.run("touch x", "--verify", verify, env={"POETRY_VIRTUALENVS_PATH": str(venv.parent)})
     assert (record["outcome"], len(record["files"])) == ("passed", 1)
 
@@ -47,8 +47,10 @@ def test_a_plain_install_gives_way_to_the_workers_code_unless_it_is_newer(machin
     if installer == "user":
         machine.execute(["sh", "install"])
     elif installer == "setup":
-        machine.write({".dispatch.toml": "setup = 'sh install'"})
+        copy = "cp src/value/__init__.py .venv/lib/*/site-packages/value"  # it runs again, on the change
+        machine.write({".dispatch.toml": f"setup = ['sh install', '{copy}']"})
     verify = f"sh install && {verify} 1" if installer == "verify" else f"{verify} 2"
+    verify += " && grep 2 src/value/__init__.py"
     assert machine.run("echo V = 2 > src/value/__init__.py", "--verify", verify)["outcome"] == "passed"
 
 
@@ -57,13 +59,13 @@ def test_a_plain_install_gives_way_to_the_workers_code_unless_it_is_newer(machin
     [
         ("user", "rm src/value/old.py", "python -c 'import value.old'", "verify_failed"),
         ("setup", "rm src/value/old.py", "python -c 'import value.old'", "verify_failed"),
-        ("user", "touch x", "python -c 'import value.deep.built'", "passed"),
+        ("user", "touch x", "python -c 'import value.deep.built'", "unproven"),
         ("user", "echo 1/0 > built.in", "sh install && python -c 'import value.built'", "verify_failed"),
     ],
 )
 def test_a_plain_install_lends_only_what_its_latest_build_made(machine, installer, script, verify, outcome):
     install = """
-        cd .venv/lib/*/site-packages; cp -r $OLDPWD/src/value .
+        cd .venv/lib/*/site-packages; rm -rf value; cp -r $OLDPWD/src/value .
         cat $OLDPWD/*.in | tee value/built.py value/deep/built.py
         mkdir value-1.dist-info; echo value/__init__.py,, > value-1.dist-info/RECORD
         echo '{"url": "file://'$OLDPWD'", "dir_info": {}}' > value-1.dist-info/direct_url.json
@@ -77,13 +79,13 @@ def test_a_plain_install_lends_only_what_its_latest_build_made(machine, installe
         dates = "find src -exec touch -t 200001010000 {} + && touch -t 200101010000 .venv/lib/*/*/value-*/RECORD"
         machine.write({".dispatch.toml": f"setup = ['sh install', '{dates}']"})
     record = machine.run(script, "--verify", verify)
-    assert (record["outcome"], record["verify"]["base_status"]) == (outcome, None if outcome == "passed" else "passed")
+    assert (record["outcome"], record["verify"]["base_status"]) == (outcome, "passed")
 
 
 def test_an_npm_link_to_a_folder_beside_the_checkout_still_leads_there(machine):
     machine.write({".gitignore": "node_modules/\n", "node_modules/.keep": "", "../beside/index.js": ""})
     (machine.repo / "node_modules/beside").symlink_to("../../beside")
-    assert machine.run("touch x", "--verify", "ls node_modules/beside/index.js")["outcome"] == "passed"
+    assert machine.run("touch x", "--verify", "ls x node_modules/beside/index.js")["outcome"] == "passed"
 
 
 def test_an_npm_workspace_link_leads_to_the_workers_code(machine, enforcer):
@@ -93,6 +95,7 @@ def test_an_npm_workspace_link_leads_to_the_workers_code(machine, enforcer):
     script = """
         echo 'module.exports = 2' > packages/own/index.js; echo broken > node_modules/third/index.js
         mkdir node_modules/added && echo 'module.exports = 100' > node_modules/added/index.js; : > .gitignore
+        touch node_modules/.package-lock.json  # as npm does after an install
     """
     verify = """node -p "require('@scope/own') + require('third') + require('added')" | grep 112"""
     record = machine.run(script, "--verify", verify)
@@ -127,6 +130,6 @@ def test_with_next_js_no_package_lies_outside_the_workspace(machine):
 def test_yarns_records_are_borrowed_and_its_installs_count_as_dependencies(machine):
     machine.commit({".gitignore": "node_modules/\n.pnp.*\n.yarn/cache\n", ".yarn/releases/yarn.js": ""})
     machine.write({"node_modules/.yarn-state.yml": "state"})
-    verify = "ls node_modules/.yarn-state.yml .pnp.cjs .yarn/cache/added.zip"
+    verify = "ls x node_modules/.yarn-state.yml .pnp.cjs .yarn/cache/added.zip"
     record = machine.run("mkdir .yarn/cache; touch x .pnp.cjs .yarn/cache/added.zip", "--verify", verify)
     assert (record["outcome"], record["warnings"], len(record["files"])) == ("passed", [], 1)

@@ -47,4 +47,6 @@ def test_recycled_equals_fresh(large, afterwards):
 def test_a_spare_is_not_used_after_the_line_ending_setting_changes(large):
     large.run("touch x", "--apply")
     large.git("config", "core.autocrlf", "true")
+    (large.repo / "d7/7").unlink()
+    large.git("checkout", "d7/7")  # a workspace follows the endings that the user has
     assert Path(large.run("true")["workspace"], "d7/7").read_bytes() == b"7\r\n"

@@ -175,7 +175,9 @@ def test_a_commit_keeps_submodules_and_refuses_edits_inside_them(with_submodule)
 
 
 def test_names_and_output_that_are_not_utf8(machine):
-    record = machine.run(r"printf 'a\377b\n'; printf '\377' > $(printf 'caf\351')", "--verify", r"printf '\377'")
+    record = machine.run(
+        r"printf 'a\377b\n'; printf '\377' > $(printf 'caf\351')", "--verify", r"printf '\377'; ls caf*"
+    )
     assert (record["outcome"], record["answer"], paths(record)) == ("passed", "a\ufffdb", [r"caf\xe9"])
     assert machine.dispatch("apply", record["id"]).returncode == 0
     assert (machine.repo / os.fsdecode(b"caf\xe9")).read_bytes() == b"\xff"
@@ -197,7 +199,7 @@ def test_a_submodule_that_only_the_worker_initialised_stays_a_submodule(with_sub
     assert (record["outcome"], paths(record)) == ("verify_failed", ["x"])
     assert Path(record["workspace"], "lib/a.txt").read_text() == "edited\n"
     machine.write({".dispatch.toml": f"setup = ['{fetch}']"})
-    assert machine.run("touch x", "--verify", "grep one lib/a.txt")["outcome"] == "passed"
+    assert machine.run("touch x", "--verify", "ls x && grep one lib/a.txt")["outcome"] == "passed"
 
 
 def test_a_file_that_git_will_not_take_can_be_put_right_by_a_resume(machine):
