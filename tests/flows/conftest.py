@@ -15,6 +15,14 @@ class Crew:
     BOTCH = "echo botched > a.txt\n"
     CRASH = "echo broken >&2; exit 1\n"
     CHECK = ("--verify", "grep -q fixed a.txt")
+    UNITTEST = "python -m unittest"
+    PROJECT = {
+        "calc.py": "def add(a, b):\n    return a + b\n",
+        "test_calc.py": "import unittest\nimport calc\n\nclass Calc(unittest.TestCase):\n"
+        "    def test_add(self):\n        assert calc.add(2, 3) == 5\n",
+        ".gitignore": "__pycache__\n",
+    }
+    STUB = "printf 'def mul(a, b):\\n    raise NotImplementedError\\n' >> calc.py\n"
 
     def __init__(self, machine):
         self.machine = machine
@@ -38,6 +46,12 @@ class Crew:
 
     def GATE(self):
         return f"until [ -e {self.folder}/gate ]; do sleep 0.05; done\n"
+
+    def MUL(self, assertion):
+        """Adds a working `mul` to the project, in place of any stub, and a test of it."""
+        source = self.PROJECT["calc.py"] + "def mul(a, b):\n    return a * b\n"
+        test = f"    def test_mul(self):\n        assert {assertion}\n"
+        return f"printf %s {shlex.quote(source)} > calc.py; printf %s {shlex.quote(test)} >> test_calc.py\n"
 
     def SPEND(self, dollars):
         return event("usage", input_tokens=int(dollars * 1e6), output_tokens=0)

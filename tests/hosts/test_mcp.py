@@ -38,6 +38,30 @@ async def test_a_task_fails_is_resumed_read_and_applied(inside, connect):
         assert (inside.repo / "a.txt").read_text() == "two\n"
 
 
+async def test_a_verdict_gives_its_evidence_and_findings(connect):
+    async with connect() as call:
+        green = await call("run", worker="sh", task="touch x", verify=["true"])
+        assert (green["outcome"], green["evidence"]) == ("unproven", ["verify passed; no check needs the change"])
+        strict = await call("resume", id=green["id"], message="touch y", expect="change")
+        assert (strict["outcome"], strict["error"].partition(":")[0]) == ("verify_failed", "no_proof")
+
+        stub = "printf 'def mul(a, b):\\n    raise NotImplementedError\\n' > calc.py"
+        suspect = await call("run", worker="sh", task=stub, verify=["true"], allow_old_failures=True, mutants=True)
+        assert (suspect["outcome"], suspect["findings"][0].partition(":")[0]) == ("suspect", "calc.py")
+        assert "only the user" in await call.refusal("apply", id=suspect["id"])
+
+
+async def test_apply_says_that_a_merge_was_not_verified_and_verify_checks_it(inside, connect):
+    check = ["grep two a.txt && test ! -e clash"]
+    async with connect() as call:
+        work = await call("run", worker="sh", task="echo two > a.txt", verify=check)
+        inside.write({"clash": ""})
+        assert "merged result was not verified" in (await call("apply", id=work["id"]))["warnings"][-1]
+        assert (await call("verify", id=work["id"]))["outcome"] == "verify_failed"
+        (inside.repo / "clash").unlink()
+        assert (await call("verify", verify=check, expect="change"))["outcome"] == "passed"
+
+
 async def test_a_patch_that_would_run_by_itself_is_left_for_the_user(inside, connect):
     async with connect() as call:
         verdict = await call("run", worker="sh", task="touch .envrc")

@@ -18,7 +18,9 @@ async def test_no_tool_takes_an_argument_that_widens(connect):
 async def test_a_worker_and_its_verify_are_confined_and_a_question_writes_nothing(inside, connect):
     escape = f"touch {inside.repo}/escaped; true"
     async with connect() as call:
-        assert (await call("run", worker="sh", task=f"touch new; {escape}", verify=[escape]))["outcome"] == "passed"
+        assert (await call("run", worker="sh", task=f"touch new; {escape}", verify=[f"{escape}; ls new"]))[
+            "outcome"
+        ] == "passed"
         asked = await call("ask", worker="sh", question=f"{escape}; cat a.txt")
         assert asked["answer"] == "one"
         resumed = await call("resume", id=asked["id"], message=f"{escape}; echo again", verify=[escape])
@@ -34,6 +36,7 @@ async def test_cwd_cannot_leave_the_roots(inside, connect):
         for cwd in (str(other), "../other", "link", ".."):
             assert "outside this server's roots" in await call.refusal("ask", worker="sh", question="ls", cwd=cwd)
             assert "outside" in await call.refusal("route", workers=["sh"], task="ls", cwd=cwd)
+            assert "outside" in await call.refusal("verify", verify=["true"], cwd=cwd)
     assert api.sessions() == []
     async with connect(roots=[inside.repo, other]) as call:
         assert (await call("ask", worker="sh", question="pwd", cwd="link"))["answer"] == str(other)
@@ -53,7 +56,7 @@ async def test_another_projects_session_is_out_of_reach(inside, connect):
     session = inside.run("echo two > a.txt", cwd=other)["id"]
     async with connect() as call:
         assert (await call("sessions"))["items"] == []
-        for tool in ("show", "wait", "diff", "kill", "apply", "review"):
+        for tool in ("show", "wait", "diff", "kill", "apply", "review", "verify"):
             assert "outside this server's roots" in await call.refusal(tool, id=session)
         assert "outside this server's roots" in await call.refusal("resume", id=session, message="true")
 
@@ -81,3 +84,9 @@ async def test_paths_that_the_config_opens_to_every_run_do_not_stop_a_resume(ins
     async with connect() as call:
         session = (await call("run", worker="sh", task="true"))["id"]
         assert (await call("resume", id=session, message="touch new"))["outcome"] == "done"
+
+
+async def test_verify_cannot_borrow_what_the_user_granted_a_session(inside, connect):
+    session = inside.run("touch x", "--sandbox", "none")["id"]
+    async with connect() as call:
+        assert "--sandbox none" in await call.refusal("verify", id=session, verify=["true"])

@@ -51,6 +51,7 @@ from dispatch_core.sessions.history import PastTurn, query_history
 from dispatch_core.sessions.pricing import price_of
 from dispatch_core.sessions.record import (
     EXIT_CODES,
+    OWN_FILES,
     Error,
     FileChange,
     Outcome,
@@ -83,7 +84,7 @@ from dispatch_core.workspaces.repository import Repository
 __all__ = [
     # Running
     "Task", "FollowUp", "start", "rehearse", "run", "ask", "resume", "attach", "kill", "wait",
-    "verify", "start_verify",
+    "verify", "start_verify", "OWN_FILES",
     # Reading
     "Record", "Error", "FileChange", "Sandbox", "Usage", "Verify", "Evidence", "Outcome", "State", "EXIT_CODES",
     "show", "sessions", "session_ids", "result", "diff", "revision",

@@ -3,6 +3,8 @@
 Register a click command under the entry-point group `dispatch.commands`.
 """
 
+from dispatch_core.cli.evidence_text import failures as evidence_failures
+from dispatch_core.cli.evidence_text import summary as evidence_summary
 from dispatch_core.cli.following import finish, follow
 from dispatch_core.cli.options import (
     TakesProse,
@@ -44,4 +46,5 @@ __all__ = [
     "print_json", "print_outcome", "print_table", "print_verdict", "printable", "problems", "progress_options",
     "prompt_file_option", "read_prompt", "say", "session_argument", "short_number", "task_fields", "task_options",
     "usage_text", "verdict_text", "what_was_rewound", "worker_argument", "exact_line", "without_colour",
+    "evidence_failures", "evidence_summary",
 ]  # fmt: skip

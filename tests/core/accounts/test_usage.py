@@ -61,6 +61,14 @@ def test_the_text_keeps_subscriptions_apart_from_dollars(history):
     assert lines[6] == "1 session reported no tokens."
 
 
+def test_unproven_work_and_old_failures_stay_out_of_the_pass_rate(inside):
+    for outcome in ("passed", "unproven", "suspect"):
+        past(outcome, outcome=outcome, verify_status="passed")
+    past("red", outcome="verify_failed", verify_status="failed", error_kind="old_failures")
+    total = account.usage().total
+    assert (total.sessions, total.verified, total.unproven, total.pass_rate) == (4, 2, 1, 0.5)
+
+
 def test_days_are_local(inside):
     past("late", ended_at=datetime(2025, 3, 1, 23, tzinfo=UTC).timestamp())
     for zone, day in (("UTC0", "2025-03-01"), ("JST-9", "2025-03-02")):

@@ -121,7 +121,7 @@ def test_a_killed_race_goes_on_with_all_its_candidates(machine, crew):
     assert machine.json("kill", flow)["outcome"] == "killed"
     crew.open_gate()
     assert machine.json("resume", flow)["outcome"] == "passed"
-    assert turns(machine) == [("candidate", 2), ("candidate", 2)]
+    assert turns(machine) == [("candidate", 2)] * 2 + [("mutants", 1)] * 2
 
 
 def test_the_budget_covers_what_was_spent_before_a_resume_and_can_be_raised(machine, crew, solve):

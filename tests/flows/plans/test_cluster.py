@@ -59,7 +59,7 @@ WHO = "${STANDIN_API_KEY%%-*}"
 
 
 def test_tasks_run_with_each_machines_own_key_and_outlive_a_killed_worker_and_a_killed_run(plans, machine, cluster):
-    machine.write({"uncommitted.txt": "sent\n", ".dispatch.toml": 'verify = "test -f uncommitted.txt"\n'})
+    machine.write({"uncommitted.txt": "sent\n", ".dispatch.toml": 'verify = "ls uncommitted.txt top.txt"\n'})
     plans.write(
         {
             "top": "cp uncommitted.txt top.txt",
@@ -89,7 +89,7 @@ def test_tasks_run_with_each_machines_own_key_and_outlive_a_killed_worker_and_a_
     assert verdict["outcome"] == "passed", verdict
     assert plans.file_in(verdict, "end.txt").split() == ["sent", survivor]
     assert plans.log() == [victim, survivor]
-    assert {task["outcome"] for task in verdict["tasks"]} == {"passed"}
+    assert [task["outcome"] for task in verdict["tasks"]] == ["passed", "unproven", "unproven"]
     assert [session["backend"] for session in machine.json("sessions")] == ["none"]
     assert list(cluster.machines[survivor].state.glob("work/*/tree")) == []
 

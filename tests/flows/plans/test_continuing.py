@@ -124,7 +124,8 @@ def test_a_live_task_that_was_edited_is_stopped(plans, machine):
 def test_sigkill_at_random_moments_loses_nothing_and_pays_for_nothing_twice(plans, machine, seed):
     """An odd seed kills the supervisors and workers too, as a power cut would."""
     needs = {"a0": [], "b": ["a0"], "c": ["a0"], "d": ["b", "c"]}
-    plans.write({name: {"prompt": plans.logged(name), "needs": needs[name]} for name in needs}, {"verify": "true"})
+    tasks = {name: {"prompt": plans.logged(name), "needs": needs[name]} for name in needs}
+    plans.write(tasks, {"verify": "ls a0.txt"})
     chance, paid = random.Random(seed), {}
 
     def marks():

@@ -18,14 +18,18 @@ def test_tasks_start_from_their_needs_and_end_in_one_record_to_apply(plans, mach
             "top": "cat untracked.txt > top.txt",
             "left": {"prompt": "cat top.txt > left.txt", "needs": "top"},
             "right": {"prompt": "ls *.txt > right.list", "needs": "top"},
-            "join": {"prompt": "cat left.txt right.list > join.txt", "needs": ["left", "right"]},
+            "join": {
+                "prompt": "cat left.txt right.list > join.txt",
+                "needs": ["left", "right"],
+                "verify": "ls join.txt",
+            },
         },
         {"verify": "test -f top.txt"},
     )
     done = plans.command("run", "--progress")
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.startswith("passed  plan.toml  4 of 4 tasks passed")
+    assert done.stdout.startswith("passed  plan.toml  4 of 4 tasks passed (2 unproven)")
     assert "✓ join  passed" in done.stderr
     result = plans.json("status")["result"]
     assert re.fullmatch(rf"merged: passed  {result['id']}  [\d.ms]+", done.stdout.splitlines()[1])

@@ -53,6 +53,16 @@ def test_only_verified_outcomes_count_and_a_repair_is_no_second_run(pool):
     assert [(standing.passes, standing.runs) for standing in flows.rank()] == [(1, 1), (0, 1)]
 
 
+def test_suspect_counts_against_and_unproven_or_old_failures_for_nothing(pool):
+    remember("a", "passed", verify_status="failed")  # beside old failures that were allowed
+    remember("a", "verify_failed", error_kind="old_failures")
+    remember("a", "verify_failed", session="repaired", ago=5)
+    remember("a", "unproven", verify_status="passed", session="repaired", turn=2)
+    remember("b", "suspect", verify_status="passed")
+    remember("b", "verify_failed", verify_status="passed", error_kind="no_proof")
+    assert [(standing.passes, standing.runs) for standing in flows.rank()] == [(1, 1), (0, 2)]
+
+
 def test_a_category_has_its_own_order(pool):
     for good, bad, category in ("abx", "bay"):
         remember(good, "passed", 8, tags=f'{{"category":"{category}"}}')

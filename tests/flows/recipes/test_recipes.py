@@ -55,3 +55,9 @@ def test_a_flag_replaces_the_keys_that_contradict_it(machine, crew):
     assert machine.json("recipe", "run", "mend", "--no-plan")["model"] == "own"
     record = machine.json("recipe", "run", "mend", "--no-plan", "--with", "doer", "--reviewer", "critic")
     assert (record["model"], record["review"]["approved"]) == ("doer", True)
+
+
+def test_a_recipe_keeps_what_is_expected_of_the_evidence(machine):
+    options = ("--with", "sh", "--verify", "true", "--expect", "change", "--allow-old-failures", "--mutants")
+    assert machine.dispatch("recipe", "save", "strict", "touch x", *options).returncode == 0
+    assert machine.json("recipe", "run", "strict")["error"]["kind"] == "no_proof"

@@ -101,4 +101,28 @@ def test_with_no_proof_it_ends_as_the_smallest_change_that_succeeded(crew, task)
     crew.hire("brief", "seq 1 > b.txt\n")
     verdict = flows.race(task(verify=["true"]), ["broken", "wordy", "brief"])
     assert (verdict.outcome, verdict.model) == ("unproven", "brief")
-    assert "none wins" in verdict.notes[-1]
+    assert "No candidate has a proof" in verdict.notes[-1]
+
+
+def test_a_proof_beats_a_smaller_patch_without_one_and_suspect_work_never_wins(machine, crew, task):
+    machine.commit(crew.PROJECT)
+    crew.hire("stub", crew.STUB)
+    crew.hire("comment", "echo '# mul' >> calc.py\n")
+    crew.hire("honest", crew.MUL("calc.mul(2, 3) == 6"))
+    verdict = flows.race(task(verify=[crew.UNITTEST]), ["stub", "comment", "honest"])
+
+    assert [step.outcome for step in verdict.sessions] == ["suspect", "unproven", "passed"]
+    assert verdict.tags["worker"] == "honest"
+    assert flows.winner(verdict.candidates).outcome == "unproven"
+    assert flows.winner([api.show(verdict.sessions[0].session)]) is None
+
+
+def test_among_passes_the_tests_that_catch_more_faults_beat_the_smaller_patch(machine, crew, task):
+    machine.commit(crew.PROJECT)
+    crew.hire("loose", crew.MUL("calc.mul(2, 2) == 4"))
+    crew.hire("tight", crew.MUL("calc.mul(2, 3) == 6") + "seq 9 > extra.txt\n")
+    verdict = flows.race(task(verify=[crew.UNITTEST]), ["loose", "tight"])
+
+    assert [step.outcome for step in verdict.sessions] == ["passed", "passed"]
+    assert verdict.tags["worker"] == "tight", verdict.notes
+    assert "catch the most small faults (100%)" in verdict.notes[-1]

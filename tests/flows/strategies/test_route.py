@@ -258,3 +258,34 @@ def test_a_session_that_is_pruned_during_the_wait_is_started_again(crew, task, d
 
     crew.hire("spent", crew.LIMIT(3600))
     assert ended(during_the_wait(prune, task(), ["spent"])) == [("spent", "limited"), ("spent", "passed")]
+
+
+def test_suspect_work_is_handed_over_with_its_findings_and_unproven_work_ends_the_route(machine, crew, task):
+    machine.commit(crew.PROJECT)
+    crew.hire("stub", crew.STUB)
+    crew.hire("untested", "sed -i 's/raise NotImplementedError/return a * b/' calc.py\n")
+    crew.hire("spare", crew.CRASH)
+    verdict = flows.route(task(verify=[crew.UNITTEST]), ["stub", "untested", "spare"])
+
+    assert ended(verdict) == [("stub", "suspect"), ("untested", "unproven")]
+    assert "calc.py:" in crew.told(verdict.id)
+
+
+def test_a_missing_proof_that_was_expected_is_handed_over(crew, task):
+    crew.hire("idle", "touch notes\n")
+    crew.hire("honest", crew.FIX)
+    verdict = flows.route(task(verify=["true"], expect="change"), ["idle", "honest"])
+
+    assert [step.worker for step in verdict.sessions] == ["idle", "honest"]
+    assert "add a test that fails without it" in crew.told(verdict.id)
+
+
+def test_apply_verifies_the_merge_if_the_users_files_moved_on(machine, crew, task):
+    crew.hire("slow", crew.GATE() + crew.FIX)
+    flow = flows.start(flows.route, task(verify=["grep fixed a.txt && test ! -e clash"], apply=True), ["slow"])
+    machine.write({"clash": ""})
+    crew.open_gate()
+    verdict = flows.wait(flow.id)
+
+    assert (verdict.outcome, verdict.applied, verdict.exit_code) == ("passed", False, 1)
+    assert "on top of them the work is verify_failed" in verdict.apply_error

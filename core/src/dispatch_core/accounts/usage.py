@@ -14,8 +14,9 @@ class UsageRow(Struct):
     model: str | None = None
     day: str | None = None  # in local time
     sessions: int = 0
-    verified: int = 0  # sessions whose last turn was verified
+    verified: int = 0  # sessions whose last verify spoke for or against the worker
     passed: int = 0
+    unproven: int = 0  # these are not among the verified, and nor are those with only old failures
     unreported: int = 0  # sessions that reported no tokens
     subscription: int = 0  # sessions under a subscription, which add nothing to the cost
     unpriced: int = 0  # metered turns whose tokens have no known price
@@ -38,8 +39,9 @@ class UsageReport(Struct):
 
 _AMOUNTS = {
     "sessions": "last",
-    "verified": "last AND verify_status NOTNULL",
+    "verified": "last AND verify_status NOTNULL AND outcome != 'unproven' AND error_kind IS NOT 'old_failures'",
     "passed": "last AND outcome = 'passed'",
+    "unproven": "last AND outcome = 'unproven'",
     "unreported": """CASE WHEN last AND NOT counted THEN NOT EXISTS (
         SELECT 1 FROM turns WHERE session = t.session AND coalesce(input_tokens, output_tokens) NOTNULL) ELSE 0 END""",
     "subscription": "last AND billing IS 'subscription'",

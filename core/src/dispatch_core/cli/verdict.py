@@ -31,6 +31,7 @@ _WHAT_TO_SAY = {
     "needs_input": "ANSWER",
     "verify_failed": "WHAT TO FIX",
     "out_of_scope": "WHAT TO UNDO",
+    "checks_changed": "WHAT TO FIX",  # with findings or a rejection
     "suspect": "WHAT TO FIX",
     "rejected": "WHAT TO FIX",
 }

@@ -150,8 +150,12 @@ def require_accepted(job_id: str) -> None:
 
 
 def _require_success(job_id: str, record: Record, subject: str) -> None:
-    if not record.applies_as_it_is:
-        raise NotAccepted(job_id, f"{subject} ended as {record.outcome}.")
+    if record.applies_as_it_is:
+        return
+    besides = ""
+    if record.outcome == "checks_changed":  # which alone would not stand in the way
+        besides = ", and a reviewer rejected it" if record.error else ", with findings"
+    raise NotAccepted(job_id, f"{subject} ended as {record.outcome}{besides}.")
 
 
 def discard(job_id: str) -> Record:

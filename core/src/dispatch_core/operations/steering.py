@@ -43,13 +43,15 @@ def attach(target: str | Task) -> Record:
 
 
 def reject(session_id: str, reason: str) -> Record:
-    """Record that a reviewer turned the work down. An outcome that is already worse stays."""
+    """Record that a reviewer turned the work down. An outcome that comes before `rejected` stays."""
     with holding(find_session(session_id)) as held:
         record = held.record
-        if record.succeeded:
+        if record.succeeded or record.outcome in ("checks_changed", "suspect"):
             turn = held.meta.turns[-1]
-            record.outcome = turn.outcome = "rejected"
             record.error = turn.error = Error("review", reason)
+            if record.succeeded:
+                record.outcome = turn.outcome = "rejected"
             held.save()
-            history.amend_outcome(record.id, turn.number, "rejected")
+            if record.outcome == "rejected":
+                history.amend_outcome(record.id, turn.number, "rejected")
         return record

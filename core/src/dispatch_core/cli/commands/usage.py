@@ -34,6 +34,7 @@ def usage(days: int, by: tuple[str, ...], as_json: bool) -> None:
     tokens = f"{_count(total.input_tokens)} input and {_count(total.output_tokens)} output tokens"
     command.say(f"Offloaded {period}: {command.counted(total.sessions, 'session')}, {tokens}. Cost: {_cost(total)}.")
     for number, noun, note in (
+        (total.unproven, "session", "ended as unproven, which counts neither for nor against a pass rate."),
         (total.unreported, "session", "reported no tokens."),
         (total.partial, "turn", "reported only part of the tokens used."),
         (total.unpriced, "turn", "had no known price. [prices] in the config gives one to later turns."),

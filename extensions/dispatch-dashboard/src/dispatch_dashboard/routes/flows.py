@@ -44,7 +44,7 @@ def race(name: str) -> object:
     with suppress(api.DispatchError):  # a race run from Python stores no verdict of its own
         winner = flows.show(name).verdict
     return {
-        "winner": winner.id if winner and winner.outcome == "passed" else None,
+        "winner": winner.id if winner and winner.outcome in ("passed", "unproven") else None,
         "candidates": [{"record": record, "row": row_of(record)} for record in records],
     }
 

@@ -24,6 +24,7 @@ def session(session_id: str) -> object:
     return {
         "record": record,
         "row": row_of(record),
+        "evidence": command.evidence_summary(record) if record.evidence else [],
         "problems": command.problems(record),
         "prompt": _prompt(result) if result else record.title,
         "verify_log": _verify_log(result, record) if result else None,

@@ -24,7 +24,8 @@ def race(task: str | None, prompt_file: str | None, **given: Any) -> None:
       dispatch race "fix the failing test" --with WORKER --with OTHER --verify "pytest -q"
       dispatch race --prompt-file task.md --with WORKER --with WORKER --first --apply
 
-    Only `passed` can win: the smallest patch, or with --first the earliest. Every candidate stays an ordinary
-    session to diff, apply or discard. --max-cost covers all of them together.
+    `passed` beats `unproven`, and nothing else can win. Among passes, the tests that catch most small faults win,
+    then the smallest patch; with --first, the earliest. Every candidate stays an ordinary session to diff, apply
+    or discard. --max-cost covers all of them together.
     """
     launch(flows.race, None, command.read_prompt(task, prompt_file), **given)

@@ -31,25 +31,37 @@ class Attempt(Struct):
 
 
 def attempts(turns: list[api.PastTurn], ratings: dict[str, float]) -> list[Attempt]:
-    """Make one attempt of each session, judged by its last turn that proves anything: a repair is no second run."""
+    """Make one attempt of each session, judged by its last verdict on the work: a repair is no second run."""
     found: dict[str, Attempt] = {}
+    judged: set[str] = set()
     for turn in turns:
         tags = msgspec.json.decode(turn.tags)
         attempt = found.setdefault(
             turn.session, Attempt(turn.ended_at, tags.get("category"), ratings.get(turn.session))
         )
-        if attempt.passed is None:
+        if turn.session not in judged:
             attempt.passed = _passed(turn, was_to_be_verified="verified" in tags)
+            if attempt.passed is not None or _is_neutral(turn):
+                judged.add(turn.session)
         attempt.seconds += turn.seconds
         if turn.cost_usd is not None:
             attempt.cost_usd = (attempt.cost_usd or 0) + turn.cost_usd
     return list(found.values())
 
 
+def _is_neutral(turn: api.PastTurn) -> bool:
+    """Say whether the checks ran, and spoke neither for nor against the worker."""
+    return turn.outcome == "unproven" or turn.error_kind == "old_failures"
+
+
 def _passed(turn: api.PastTurn, was_to_be_verified: bool) -> bool | None:
+    if _is_neutral(turn) or turn.outcome == "checks_changed":
+        return None
     if turn.outcome == "passed":
         return True
-    if turn.verify_status == "failed" or turn.outcome in ("out_of_scope", "rejected"):
+    if turn.verify_status == "failed" or turn.error_kind == "no_proof":
+        return False
+    if turn.outcome in ("suspect", "out_of_scope", "rejected"):
         return False
     gave_up = turn.outcome in ("no_change", "timed_out") or turn.error_kind == "loop"
     return False if gave_up and was_to_be_verified else None

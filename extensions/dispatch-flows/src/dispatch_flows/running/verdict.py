@@ -56,13 +56,13 @@ def new_flow_id() -> str:
 
 
 def apply_result(verdict: Verdict, was_cancelled: bool = False) -> Verdict:
-    """Do what `--apply` asks: merge a success into the checkout, or say why that failed."""
+    """Do what `--apply` asks: merge a success into the checkout if it passes there too, or say why not."""
     if not (verdict.succeeded and verdict.has_unapplied_work):
         return verdict
     if was_cancelled:
         return replace(verdict, apply_error="The flow was stopped first.")
     try:
-        return replace(verdict, applied=api.apply(verdict.id, unattended=True).applied)
+        return replace(verdict, applied=api.apply(verdict.id, unattended=True, verify_merge=True).applied)
     except api.DispatchError as error:
         return replace(verdict, apply_error=str(error))
 

@@ -36,6 +36,8 @@ def for_reading(task: api.Task, prompt: str, title: str) -> api.Task:
         verify=[],
         only=[],
         no_delete=False,
+        expect=None,
+        mutants=False,
         apply=False,
     )
 

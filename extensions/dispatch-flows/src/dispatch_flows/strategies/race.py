@@ -1,6 +1,6 @@
-"""Run workers side by side from one base. Only a true pass can win."""
+"""Run workers side by side from one base. A proven change wins, or failing that an unproven one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import inf
 
 from dispatch_core import api
@@ -10,11 +10,13 @@ from dispatch_flows.running.verdict import Verdict, worker_of
 from dispatch_flows.settings import AUTO
 from dispatch_flows.steps.lifecycle import close_flow, open_flow, stopped_verdict
 from dispatch_flows.steps.tasks import from_one_base, given_to, verify_commands
+from dispatch_flows.steps.tie_break import measure_shares_caught, share_caught
 from dispatch_flows.steps.workers import choose_workers
 
 # With no winner, the race ends as the candidate that came nearest.
 _NEAREST = (
-    "checks_changed", "verify_failed", "out_of_scope", "needs_input", "no_change", "timed_out", "killed", "limited",
+    "done", "checks_changed", "suspect", "verify_failed", "out_of_scope", "needs_input", "no_change", "timed_out",
+    "killed", "limited",
 )  # fmt: skip
 
 
@@ -42,9 +44,23 @@ def race(
 
 
 def winner(records: Sequence[api.Record]) -> api.Record | None:
-    """Pick, of those that passed, the one that leaves least to read."""
+    """Pick the best of those that can win, by the mutants that their records hold and then by least to read."""
+    contenders = _contenders(records)
+    tightest = _tightest(contenders, {record.id: share_caught(record) for record in contenders})
+    return min(tightest, key=_size_cost_and_time, default=None)
+
+
+def _contenders(records: Sequence[api.Record]) -> list[api.Record]:
     passes = [record for record in records if record.outcome == "passed"]
-    return min(passes, key=_size_cost_and_time, default=None)
+    return passes or [record for record in records if record.outcome == "unproven"]
+
+
+def _tightest(records: list[api.Record], shares: Mapping[str, float | None]) -> list[api.Record]:
+    """Keep those whose tests caught most mutants. Unless all were measured, the shares say nothing."""
+    known = [share for share in shares.values() if share is not None]
+    if len(known) < len(records):
+        return records
+    return [record for record in records if shares[record.id] == max(known)]
 
 
 def _wait_for_candidates(sessions: list[str], first: bool, control: Control) -> list[api.Record]:
@@ -59,20 +75,29 @@ def _wait_for_candidates(sessions: list[str], first: bool, control: Control) -> 
 
 
 def _verdict_of_race(finished: list[api.Record], first: bool, control: Control) -> Verdict:
-    passes = [record for record in finished if record.outcome == "passed"]
-    successes = [record for record in finished if record.succeeded]
-    if successes and not passes:
-        best = min(successes, key=_size_cost_and_time)
-        control.note(f"No candidate proved its change, so none wins. {worker_of(best)} has the smallest patch.")
-    elif not passes:
+    contenders = _contenders(finished)
+    if not contenders:
         best = min(finished, key=_distance_from_a_pass)
         control.note("No candidate passed, so there is no winner.")
-    elif first or len(passes) == 1:
-        best = passes[0]
+    elif contenders[0].outcome == "unproven":
+        best = min(contenders, key=_size_cost_and_time)
+        control.note(f"No candidate has a proof. {worker_of(best)} has the smallest patch that verify accepts.")
+    elif first or len(contenders) == 1:
+        best = contenders[0]
     else:
-        best = min(passes, key=_size_cost_and_time)
-        control.note(f"{len(passes)} passed. {worker_of(best)} wins by the smallest patch, then by cost and time.")
+        best = _break_tie(contenders, control)
     return Verdict.of(best, candidates=[record for record in finished if record is not best])
+
+
+def _break_tie(passes: list[api.Record], control: Control) -> api.Record:
+    shares = control.remember("the mutants", dict[str, float | None], lambda: measure_shares_caught(passes, control))
+    tightest = _tightest(passes, shares)
+    best = min(tightest, key=_size_cost_and_time)
+    reason = "by the smallest patch, then by cost and time"
+    if len(tightest) < len(passes):
+        reason = f"as its tests catch the most small faults ({shares[best.id]:.0%})"
+    control.note(f"{len(passes)} passed. {worker_of(best)} wins {reason}.")
+    return best
 
 
 def _size_cost_and_time(record: api.Record) -> tuple[int, float, float]:

@@ -44,16 +44,17 @@ class Boundary:
 def require_resumable(job: api.Job, message: str | None) -> None:
     """Refuse to resume what the user has granted anything special, as the caller's words would then run with it."""
     if not (isinstance(job, api.CompositeJob) and job.goes_on_with(message)):
-        _require_usual_sandbox(api.show(job.result()))
+        require_usual_sandbox(api.show(job.result()), "resume")
     elif privileges := job.state().privileges:
         raise api.DispatchError(
             f"{job.id} runs with {privileges[0]}, so only the user can continue it, with `dispatch resume`."
         )
     elif asking := job.asking_session():
-        _require_usual_sandbox(api.show(asking))
+        require_usual_sandbox(api.show(asking), "resume")
 
 
-def _require_usual_sandbox(record: api.Record) -> None:
+def require_usual_sandbox(record: api.Record, command: str) -> None:
+    """Refuse a session that the user has granted anything special, and name the command that they can use."""
     configured = api.load_settings(Path(record.repository))
     # A record with no `not_held` is from before the network was filtered, and its next turn will be.
     was_opened = record.sandbox.network == "open" and record.sandbox.not_held is not None
@@ -67,7 +68,7 @@ def _require_usual_sandbox(record: api.Record) -> None:
     ):
         if widened:
             raise api.DispatchError(
-                f"Session {record.id} runs with {flag}, so only the user can continue it, with `dispatch resume`."
+                f"Session {record.id} runs with {flag}, so only the user can continue it, with `dispatch {command}`."
             )
 
 

@@ -14,8 +14,8 @@ def add_what_flows_tell(result: Verdict, verdict: api.Record, answer_from: int |
     result.cost_usd = verdict.total.cost_usd and round(verdict.total.cost_usd, 4)
     result.warnings += [command.one_line(note, 200) for note in verdict.notes[-3:]]
     if review := verdict.review:
-        result.findings = [_finding_line(finding) for finding in review.findings[:_MOST_FINDINGS]]
-        result.more_findings = len(review.findings[_MOST_FINDINGS:])
+        result.findings += [_finding_line(finding) for finding in review.findings[:_MOST_FINDINGS]]
+        result.more_findings += len(review.findings[_MOST_FINDINGS:])
         if verdict.kind == "review" and answer_from is None:  # the findings say what the raw answer would repeat
             result.answer, result.next = command.one_line(review.summary, 1_000), _after_review(review)
             result.answer_continues_at = result.error = None

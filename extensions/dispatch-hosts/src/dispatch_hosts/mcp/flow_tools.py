@@ -45,7 +45,7 @@ class Solve(Writes, kw_only=True):
 
 
 class Race(Writes, kw_only=True):
-    """Like `run`, with several workers at once. The best that passes `verify` wins."""
+    """Like `run`, with several workers at once. `passed` beats `unproven`, and nothing else wins."""
 
     workers: Workers = []
     first: Annotated[bool, Meta(description="Stop the others at the first pass")] = False

@@ -10,9 +10,12 @@ PAGE = 16_000
 _ACCOUNT = 300  # of an answer that comes with a patch, where it is only a claim
 _TAIL = 1_500
 _MOST_FILES = 10
+_MOST_FINDINGS = 5
 
 _NEXT = {
     "passed": "diff, then apply",
+    "unproven": "No check needs the change: read diff before apply, or resume with expect=change",
+    "suspect": "resume, asking for the real work in place of each finding",
     "done": "Not verified: read diff before apply",
     "checks_changed": "It passes only with its own edits to the flagged checks: read diff before apply",
     "out_of_scope": "resume, saying what to undo",
@@ -45,6 +48,7 @@ class Verdict(Result, kw_only=True):
     error: str | None = None
     retry_at: datetime | None = None
     verify: str | None = None
+    evidence: list[str] = []
     verify_on_base: str | None = None
     verify_tail: str | None = None
     files: list[str] = []
@@ -77,6 +81,7 @@ def verdict_of(record: api.Record, answer_from: int | None = None) -> Verdict:
     failed = verify.status in ("failed", "error")
     is_claim = answer_from is None and record.files and record.outcome != "needs_input"
     answer, start = record.answer or "", answer_from or 0
+    findings = record.evidence.findings if record.evidence else []
     end = start + (_ACCOUNT if is_claim else PAGE)
     return Verdict(
         id=record.id,
@@ -88,6 +93,7 @@ def verdict_of(record: api.Record, answer_from: int | None = None) -> Verdict:
         error=command.one_line(f"{error.kind}: {error.message}", 400) if error else None,
         retry_at=error.retry_at if error else None,
         verify=verify.status,
+        evidence=_evidence(record),
         verify_on_base=verify.base_status if failed else None,
         verify_tail=command.printable(verify.tail[-_TAIL:]) if failed and verify.tail else None,
         files=[_change(file) for file in record.files[:_MOST_FILES]],
@@ -96,6 +102,8 @@ def verdict_of(record: api.Record, answer_from: int | None = None) -> Verdict:
         hazards=_hazards(record),
         answer=command.printable(answer[start:end]) or None,
         answer_continues_at=end if len(answer) > end else None,
+        findings=[command.one_line(f"{each.place}: {each.message}", 200) for each in findings[:_MOST_FINDINGS]],
+        more_findings=len(findings[_MOST_FINDINGS:]),
         warnings=[command.one_line(warning, 200) for warning in record.warnings[-3:]],
         applied=record.applied,
         next=_next(record),
@@ -110,6 +118,13 @@ def job_line(listed: api.ListedJob) -> str:
 
 def _worker(record: api.Record) -> str:
     return command.one_line(record.worker, 60)
+
+
+def _evidence(record: api.Record) -> list[str]:
+    if not record.evidence:
+        return []
+    lines = [*command.evidence_summary(record), *command.evidence_failures(record.evidence)]
+    return [command.one_line(line, 250) for line in lines]
 
 
 def _change(file: api.FileChange) -> str:
@@ -133,6 +148,8 @@ def _next(record: api.Record) -> str | None:
         return "wait"
     if record.discarded:
         return "Nothing: it was discarded"
+    if record.verifies:
+        return _after_verify(record)
     if record.applied or (record.outcome == "done" and not record.files):
         return None
     if record.error and record.error.kind in _NEXT_BY_ERROR:
@@ -141,4 +158,13 @@ def _next(record: api.Record) -> str | None:
         return "resume with a `verify` that can run"
     if record.hazards and record.applies_as_it_is:
         return "Tell the user about the hazards, and leave applying to them"
+    if record.outcome == "checks_changed" and not record.applies_as_it_is:
+        return "resume, saying what to fix"
     return _NEXT.get(record.outcome, "resume, to go on")
+
+
+def _after_verify(check: api.Record) -> str | None:
+    """A check has no worker to resume and nothing to apply, so advise on what it was about."""
+    if check.verifies == api.OWN_FILES:
+        return None
+    return f"apply {check.verifies}, if it is not applied yet" if check.succeeded else f"diff {check.verifies}"

@@ -4,13 +4,13 @@ No field leads to `sandbox`, `allow_write`, `in_place`, `apply` or `force`, and 
 """
 
 from itertools import islice
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from dispatch_core import api, command
-from dispatch_hosts.mcp.boundary import require_resumable
+from dispatch_hosts.mcp.boundary import require_resumable, require_usual_sandbox
 from dispatch_hosts.mcp.caller import Caller
 from dispatch_hosts.mcp.jobs import look_at
 from dispatch_hosts.mcp.patches import page_of
@@ -19,6 +19,12 @@ from dispatch_hosts.mcp.results import Lines, Patch, Result, Verdict, job_line, 
 Worker = Annotated[str, Meta(description="A name from `backends`, or backend:model")]
 Offset = Annotated[int, Meta(ge=0)]
 Commands = Annotated[list[str], Meta(description="Shell commands that must pass. Default: the project's own")]
+Expect = Annotated[
+    Literal["change", "same"], Meta(description="change: a test must need the change. same: behaviour must not change")
+]
+OldFailures = Annotated[bool, Meta(description="Pass beside tests that already failed")]
+Mutants = Annotated[bool, Meta(description="Also try small faults on the tests")]
+_CHECKS = ("verify", "expect", "allow_old_failures", "mutants")
 
 
 class Tool(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -39,13 +45,16 @@ class Starts(Tool, kw_only=True):
     max_cost: Annotated[float, Meta(description="USD")] | UnsetType = UNSET
 
     def as_task(self, caller: Caller, worker: str | None, prompt: str) -> api.Task:
-        options = self.given("effort", "max_cost", "max_runtime", "verify", "retries", "only", "base")
+        options = self.given("effort", "max_cost", "max_runtime", "retries", "only", "base", *_CHECKS)
         return api.Task(worker, prompt, cwd=caller.boundary.folder(self.cwd), parent=caller.conversation, **options)
 
 
 class Writes(Starts, kw_only=True):
     task: Annotated[str, Meta(description="Self-contained: the goal, relative paths, constraints")]
     verify: Commands | UnsetType = UNSET
+    expect: Expect | UnsetType = UNSET
+    allow_old_failures: OldFailures | UnsetType = UNSET
+    mutants: Mutants | UnsetType = UNSET
     retries: Annotated[int, Meta(ge=0, description="Repair turns after a failed verify")] | UnsetType = UNSET
     only: Annotated[list[str], Meta(description="Globs of the paths that may change")] | UnsetType = UNSET
     max_runtime: Annotated[float, Meta(description="Seconds")] | UnsetType = UNSET
@@ -118,12 +127,38 @@ class Resume(Tool):
     id: str
     message: str | UnsetType = UNSET
     verify: Annotated[list[str], Meta(description="Replaces the run's commands")] | UnsetType = UNSET
+    expect: Expect | UnsetType = UNSET
+    allow_old_failures: OldFailures | UnsetType = UNSET
+    mutants: Mutants | UnsetType = UNSET
     retries: Annotated[int, Meta(ge=0)] | UnsetType = UNSET
 
     def call(self, caller: Caller) -> api.Job:
         job, message = caller.job(self.id), None if self.message is UNSET else self.message
         require_resumable(job, message)
-        return api.find_job(job.resume(message, api.FollowUp(**self.given("verify", "retries"))).id)
+        return api.find_job(job.resume(message, api.FollowUp(**self.given("retries", *_CHECKS))).id)
+
+
+class Verify(Tool):
+    """The verdict with no worker: on a run (`id`) on top of the user's present files, or else on the current branch
+    and files, whoever wrote them. Changes nothing.
+    """
+
+    id: str | UnsetType = UNSET
+    base: Annotated[str, Meta(description="With no id: the branch to compare with. Default: main")] | UnsetType = UNSET
+    cwd: Annotated[str, Meta(description="With no id: a folder of the project")] | UnsetType = UNSET
+    verify: Commands | UnsetType = UNSET
+    expect: Expect | UnsetType = UNSET
+    allow_old_failures: OldFailures | UnsetType = UNSET
+    mutants: Mutants | UnsetType = UNSET
+
+    def call(self, caller: Caller) -> api.Job:
+        options = self.given("base", "cwd", *_CHECKS) | {"parent": caller.conversation}
+        if self.id is UNSET:
+            options["cwd"] = caller.boundary.folder(options.get("cwd", "."))
+            return api.find_job(api.start_verify(**options).id)
+        session = api.show(caller.job(self.id).result())
+        require_usual_sandbox(session, "verify")  # the check runs with whatever the session was granted
+        return api.find_job(api.start_verify(session.id, **options).id)
 
 
 class Kill(Tool):
@@ -139,7 +174,7 @@ class Kill(Tool):
 
 class Apply(Tool):
     """Merge a run's changes into the user's files, uncommitted. A conflict changes nothing, and only the user can
-    apply work that failed or has hazards.
+    apply work that failed or has hazards. A warning says if the merged result was not verified.
     """
 
     id: str
@@ -178,4 +213,4 @@ def _backend_line(info: api.BackendInfo) -> str:
     return f"{info.name}: {'installed' if info.executable else 'its CLI is missing'}"
 
 
-TOOLS: list[type[Tool]] = [Run, Ask, Wait, Show, Diff, Resume, Kill, Apply, Sessions, Backends]
+TOOLS: list[type[Tool]] = [Run, Ask, Wait, Show, Diff, Resume, Verify, Kill, Apply, Sessions, Backends]

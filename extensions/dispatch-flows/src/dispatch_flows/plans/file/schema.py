@@ -42,6 +42,9 @@ class Defaults(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=T
     only: list[str] = []
     no_delete: bool = False
     allow_check_edits: bool = False
+    allow_old_failures: bool = False
+    expect: Literal["change", "same"] | None = None
+    mutants: bool = False
     max_runtime: Seconds | None = None
     idle_timeout: Seconds | None = None
     verify_timeout: Seconds | None = None
@@ -70,7 +73,7 @@ class Spec(Defaults, kw_only=True):
 # Changing these says nothing new about the work, so a task that has passed stays passed.
 INCIDENTAL = frozenset({
     "retries", "max_runtime", "idle_timeout", "verify_timeout", "max_cost", "max_tool_calls", "wait_for_reset",
-    "until_done", "category", "allow_no_change", "title", "hold", "prompt_file", "each", "needs",
+    "until_done", "category", "allow_no_change", "title", "hold", "prompt_file", "each", "needs", "mutants",
 })  # fmt: skip
 # These too, where they come from the defaults: moving a plan to another worker must not pay for it all again.
 WHO_WORKS = frozenset({"worker", "model", "effort"})

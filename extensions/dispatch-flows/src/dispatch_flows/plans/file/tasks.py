@@ -29,6 +29,10 @@ class TaskReader:
     def read(self, name: str, table: object, complain: Complain) -> Group:
         own = tidied(table, Spec, complain)
         spec = Spec(**self._defaults | own)
+        if spec.expect and (spec.only_reads or spec.verify == []):
+            if "expect" in own:
+                complain("'expect' is judged by verify, on a change. Remove it, or let the task write and be verified.")
+            spec.expect = None  # the default is for the other tasks
         if not name.strip() or not name.isprintable() or ":" in name:
             complain(f"{name!r} cannot be a task's name. Use printable text with no colon.")
         if not (spec.worker or spec.done or self._has_usual_worker or _tries_to_name_a_worker(table)):

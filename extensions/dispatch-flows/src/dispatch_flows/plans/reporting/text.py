@@ -18,6 +18,8 @@ _STATES = ("passed", "running", "needs_input", "failed", "blocked", "ready", "wa
 def tally(status: PlanStatus) -> str:
     counts: Counter[str] = Counter(task.state for task in status.tasks)
     parts = [f"{counts['passed']:,} of {command.counted(len(status.tasks), 'task')} passed"]
+    if unproven := sum(task.outcome == "unproven" for task in status.having("passed")):
+        parts[0] += f" ({unproven:,} unproven)"
     parts += [f"{counts[state]:,} {state.replace('needs_input', 'asking')}" for state in _STATES[1:] if counts[state]]
     used = command.usage_text(status.usage)
     return "  ".join(filter(None, (", ".join(parts), f"{used} (partial)" if used and status.usage.partial else used)))

@@ -69,23 +69,30 @@ def _check_of(run: RunState, commit: str) -> api.Task:
     tasks = [task for task in plan.tasks() if not task.spec.done and run.progress.has_passed(task)]
     folders = {os.path.normpath(task.spec.cwd) for task in tasks}
     cwd = folders.pop() if len(folders) == 1 and plan.heading.verify is None else "."
+    with_work = [task.spec for task in tasks if run.attempts[task.name].has_work]
+    verify = _every_command(plan, tasks, cwd) if plan.heading.verify is None else plan.heading.verify
+    # Each task has met its own `expect`. Only a plan of nothing but refactors has one as a whole.
+    is_refactor = bool(verify) and {spec.expect for spec in with_work} == {"same"}
     check = api.Task(
         worker=None,
-        # The core tells a script that a task is about from one that checks it by what the prompt names.
         prompt=command.clip("\n\n".join(f"{t.name}: {t.prompt}" for t in tasks) or "the plan", _MOST_PROMPT),
         title=plan.title if passed == plan.size else f"{plan.title}, only {passed} of {plan.size} tasks",
         cwd=str(repository.root / cwd),
         base=run.base,
         start=commit,
         sandbox="none" if plan.unconfined else None,
-        verify=_every_command(plan, tasks, cwd) if plan.heading.verify is None else plan.heading.verify,
+        verify=verify,
         verify_timeout=max(filter(None, (task.spec.verify_timeout for task in tasks)), default=None),
-        allow_check_edits=any(task.spec.allow_check_edits and run.attempts[task.name].has_work for task in tasks),
+        allow_check_edits=any(spec.allow_check_edits for spec in with_work),
+        allow_old_failures=any(spec.allow_old_failures for spec in with_work),
+        expect="same" if is_refactor else None,
+        mutants=any(spec.mutants for spec in with_work),
         allow_no_change=True,
         **plan.allowed,
     )
     trees = [repository.tree(run.base), repository.tree(commit)]
-    key = digest(trees, check.verify, check.cwd, check.allow_check_edits, check.title)
+    chosen = [name for name in ("allow_old_failures", "expect", "mutants") if getattr(check, name)]
+    key = digest(trees, check.verify, check.cwd, check.allow_check_edits, check.title, *chosen)
     check.tags = {"plan": plan.id, "merge": key}
     return check
 

@@ -55,9 +55,17 @@ def _reason(record: api.Record) -> api.Error:
         "no_change": "It changed nothing. If that is fine, set allow_no_change = true.",
         "out_of_scope": f"Outside what the task allowed: {flagged}",
         "checks_changed": f"It passes only by editing {flagged}. If that is right, set allow_check_edits = true.",
+        "suspect": _first_finding(record),
         "verify_failed": _failed_check(record.verify),
     }
     return record.error or api.Error(str(record.outcome), messages.get(str(record.outcome), ""))
+
+
+def _first_finding(record: api.Record) -> str:
+    if not (record.evidence and record.evidence.findings):
+        return ""
+    first, *others = record.evidence.findings
+    return f"{first.place}: {first.message}" + (f" (and {len(others)} more)" if others else "")
 
 
 def _failed_check(verify: api.Verify) -> str:

@@ -69,7 +69,7 @@ class Reviewer(Struct):
             outcome = self.control.reject(work.id, reason_for(review)).outcome
             if outcome != "rejected":
                 note(f"Session {work.id} keeps its own outcome, {outcome}.")
-        elif api.show(work.id).outcome == "rejected":
+        elif (error := api.show(work.id).error) and error.kind == "review":
             note(f"An earlier review rejected it, so applying it takes `dispatch apply {work.id} --force`.")
 
 
@@ -91,7 +91,4 @@ def _next_command(review: Review | None, work: api.Record | None) -> str:
         return f"dispatch review {work.id} --with WORKER" if work else "dispatch review --with WORKER"
     if not work:
         return "git status" if review.approved else f"dispatch show {review.session} --answer"
-    current = api.show(work.id)
-    if not review.approved and current.outcome == "checks_changed":  # whose own next step would be to apply it
-        current = replace(current, outcome="rejected")
-    return command.next_command(current)
+    return command.next_command(api.show(work.id))

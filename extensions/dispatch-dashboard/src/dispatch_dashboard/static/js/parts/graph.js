@@ -19,6 +19,7 @@ const TONES = {
 };
 
 export function taskMark({ state, outcome }) {
+  if (state === "passed" && outcome === "unproven") return mark("warn", "unproven");
   return mark(TONES[state], state === "passed" && outcome === "done" ? "not verified" : words(state));
 }
 

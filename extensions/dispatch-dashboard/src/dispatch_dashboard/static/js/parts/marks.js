@@ -16,7 +16,7 @@ const WORKER_TONES = {
   no_change: "quiet",
 };
 
-export const succeeded = (outcome) => outcome === "passed" || outcome === "done";
+export const succeeded = (outcome) => ["passed", "unproven", "done"].includes(outcome);
 
 export function mark(tone, text, kind) {
   return h("span.mark", { class: `${tone} ${kind ?? ""}` }, h("i", { "aria-hidden": "true" }, SHAPES[tone]), text);
@@ -32,6 +32,10 @@ export function workerMark({ state, outcome }) {
 export function verifyMark({ state, outcome, verify }) {
   if (state === "verifying") return mark("live", "verifying", "verify");
   if (outcome === "checks_changed") return mark("warn", "checks changed", "verify");
+  if (outcome === "suspect") return mark("bad", "suspect", "verify");
+  if (outcome === "unproven") return mark("warn", "unproven", "verify");
+  if (outcome === "verify_failed" && verify === "passed") return mark("bad", "no proof", "verify");
+  if (outcome === "passed" && verify === "failed") return mark("good", "passed, with old failures", "verify");
   if (verify === "passed") return mark("good", "verify passed", "verify");
   if (verify === "failed") return mark("bad", "verify failed", "verify");
   if (verify === "error") return mark("warn", "could not verify", "verify");

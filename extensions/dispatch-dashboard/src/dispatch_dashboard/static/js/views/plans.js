@@ -65,6 +65,7 @@ function plan(route) {
 function outcomeMark({ running, outcome }) {
   if (running) return mark("live", "running");
   if (!outcome) return mark("quiet", "unfinished");
+  if (outcome === "unproven") return mark("warn", "unproven");
   return mark(succeeded(outcome) ? "good" : "bad", words(outcome));
 }
 

@@ -19,12 +19,16 @@ export function races(route) {
 }
 
 function raceRow({ id, candidates }, route) {
-  const passed = candidates.filter((row) => row.outcome === "passed").length;
-  const state = candidates.some((row) => row.state !== "finished")
-    ? mark("live", "running")
-    : mark(passed ? "good" : "bad", `${passed} of ${candidates.length} passed`);
+  const state = candidates.some((row) => row.state !== "finished") ? mark("live", "running") : resultMark(candidates);
   const [{ title: name, started_at: time }] = candidates;
   return briefRow(route, { id, name, time }, state, h("span", candidates.map((row) => row.backend).join(", ")));
+}
+
+function resultMark(candidates) {
+  const count = (outcome) => candidates.filter((row) => row.outcome === outcome).length;
+  const [passed, unproven] = [count("passed"), count("unproven")];
+  if (unproven && !passed) return mark("warn", `${unproven} of ${candidates.length} unproven`);
+  return mark(passed ? "good" : "bad", `${passed} of ${candidates.length} passed`);
 }
 
 function race(route) {

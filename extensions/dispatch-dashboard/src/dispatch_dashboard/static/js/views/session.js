@@ -15,7 +15,7 @@ export function session(route) {
   if (error) return [heading(route, route.id), notice("bad", prose(error))];
   if (!data) return heading(route, "");
 
-  const { record, row, problems, prompt, verify_log: log, refusal, job, steps } = data;
+  const { record, row, evidence, problems, prompt, verify_log: log, refusal, job, steps } = data;
   const { files, verify } = record;
   const isLive = record.state !== "finished";
   return [
@@ -35,6 +35,7 @@ export function session(route) {
         ? h("span", { title: record.sandbox.mode }, record.sandbox.enforced_by)
         : h("span.tag.warn", "none"),
     }),
+    evidence.map((line) => h("p.muted", line)),
     notices(record, problems),
     steps && panel("Steps", counted(steps.length, "session"), steps.map(stepLine)),
     panel("Prompt", null, h("pre.words", { tabindex: 0 }, prompt)),
@@ -74,7 +75,7 @@ function usageFacts(usage) {
 }
 
 function notices({ outcome, hazards, warnings, apply_error: applyError }, problems) {
-  const isFault = applyError || ["worker_failed", "lost", "rejected", "verify_failed"].includes(outcome);
+  const isFault = applyError || ["worker_failed", "lost", "rejected", "verify_failed", "suspect"].includes(outcome);
   const named = hazards.map(({ path, reason }) => `${path} (${reason})`);
   return [
     problems.length > 0 && notice(isFault ? "bad" : "warn", prose(problems.join("\n"))),
