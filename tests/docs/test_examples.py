@@ -33,7 +33,8 @@ EXCUSED = {
     ("uninstalling.md", "uv tool uninstall"): "The dispatch under test is not one of uv's tools.",
 }
 # Besides exiting with 0, a page's examples must print these lines.
-PRINTED = {"README.md": ["verify passed"], "python-api.md": ["passed ['fixed']", "done"], "flows.md": ["verify passed"]}
+PROVEN = "1 test ran, 0 skipped; 1 fails without the change"
+PRINTED = {"README.md": [PROVEN], "python-api.md": ["passed ['fixed']", "done"], "flows.md": [PROVEN]}
 # The real Codex is the worker on the other pages.
 STAND_INS = {"flows.md": ["codex", "claude", "deepseek", "gemini"]}
 
