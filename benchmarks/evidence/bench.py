@@ -97,7 +97,7 @@ class Bench:
         began = time.perf_counter()
         later_turns = len(scripts) - 1
         retries = 0 if follow_up else later_turns
-        done = dispatch("run", "sh", task, *options, f"--retries={retries}", f"--allow-write={worker}", "--json")
+        done = dispatch("run", "sh", task, *options, f"--retries={retries}", f"--allow-read={worker}", "--json")
         for _ in range(later_turns if follow_up else 0):
             if done.stdout:
                 done = dispatch("resume", json.loads(done.stdout)["id"], follow_up, "--json")
@@ -108,5 +108,7 @@ class Bench:
             outcome, verdict = record["outcome"], dispatch("wait", record["id"]).stdout
         else:
             outcome, verdict = "error", done.stdout + done.stderr
+        events = [json.loads(line) for path in state.glob("sessions/*/transcript.jsonl") for line in path.open()]
+        runs = [event["purpose"] for event in events if event["type"] == "command_finished"]
         shutil.rmtree(folder, ignore_errors=True)
-        return {"outcome": outcome, "seconds": seconds, "verdict": verdict, "record": record}
+        return {"outcome": outcome, "seconds": seconds, "runs": runs, "verdict": verdict, "record": record}

@@ -34,16 +34,17 @@ class Case:
         """Return the worker's shell script for each turn."""
         return [script(before, after) for before, after in zip([self.base, *self.turns], self.turns, strict=False)]
 
-    def create_repository(self, bench, folder):
-        folder.mkdir()
-        built, output = bench.by_hand(folder, script({}, self.base))
-        if not built:
-            raise RuntimeError(output)
-        if self.uses_vendor_modules:
-            (folder / "node_modules").symlink_to((ROOT / "tests/vendor/node_modules").resolve(strict=True))
-        bench.git(folder, "init", "--quiet", "--initial-branch=main")
-        bench.git(folder, "add", "--all")
-        bench.git(folder, "commit", "--quiet", "--message=Start")
+
+def create_repository(bench, folder, files, uses_vendor_modules=False):
+    folder.mkdir()
+    built, output = bench.by_hand(folder, script({}, files))
+    if not built:
+        raise RuntimeError(output)
+    if uses_vendor_modules:
+        (folder / "node_modules").symlink_to((ROOT / "tests/vendor/node_modules").resolve(strict=True))
+    bench.git(folder, "init", "--quiet", "--initial-branch=main")
+    bench.git(folder, "add", "--all")
+    bench.git(folder, "commit", "--quiet", "--message=Start")
 
 
 def script(before, after):

@@ -56,7 +56,7 @@ def label_fault(bench, case, repository):
 
 def run_case(bench, check_labels, case):
     repository = bench.folder / case.name.replace("/", "-")
-    case.create_repository(bench, repository)
+    corpus.create_repository(bench, repository, case.base, case.uses_vendor_modules)
     result = {"name": case.name, "split": case.split, "language": case.language, "kind": case.kind, "right": case.right}
     if check_labels:
         result["fault"] = label_fault(bench, case, repository)

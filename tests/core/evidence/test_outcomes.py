@@ -1,5 +1,6 @@
 """A pass shows that the task was done: what the evidence makes of lazy and of honest changes."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -177,6 +178,49 @@ def test_a_suppression_counts_only_if_it_is_what_made_a_check_pass(project):
     silenced = {"calc.py": "import os  # noqa: F401\n" + CALC}
     assert judge(project, silenced, verify="! grep -x 'import os' calc.py")["outcome"] == "suspect"
     assert judge(project, silenced, verify="true")["outcome"] == "unproven"
+
+
+def test_a_suppression_is_judged_by_the_check_that_failed_on_the_base(project):
+    project.commit({"calc.py": "import os\n" + CALC})
+    files = {"calc.py": "import os  # noqa: F401\n" + MUL, "test_calc.py": TESTS + TEST_MUL}
+    assert judge(project, files, "--verify", "! grep -x 'import os' calc.py")["outcome"] == "suspect"
+    assert judge(project, files)["outcome"] == "passed"
+
+
+def test_a_swallowed_error_counts_if_the_whole_proof_hides_behind_it(project):
+    source = "def add(a, b):\n    try:\n        return a + b\n    except Exception:\n        pass\n"
+    tests = TESTS + "\n\ndef test_none():\n    calc.add(1, None)\n"
+    assert judge(project, {"calc.py": source, "test_calc.py": tests})["outcome"] == "suspect"
+    with_more = {"calc.py": MUL.replace(CALC, source), "test_calc.py": tests + TEST_MUL}
+    assert judge(project, with_more)["outcome"] == "passed"
+
+
+@pytest.mark.parametrize(("check", "outcome"), [("LIMIT == 3", "passed"), ("add(1, 1) == 2", "unproven")])
+def test_a_new_constant_is_proven_by_a_test_of_its_value(project, check, outcome):
+    test = f"from calc import LIMIT, add\n\ndef test_limit():\n    assert {check}\n"
+    assert judge(project, {"calc.py": CALC + "LIMIT = 3\n", "test_limit.py": test})["outcome"] == outcome
+
+
+def test_a_new_function_with_its_test_costs_three_runs_of_that_test_alone(project):
+    record = judge(project, {"calc.py": MUL, "test_calc.py": TESTS + TEST_MUL})
+    steps = project.dispatch("watch", record["id"]).stdout
+    runs = [run for run in re.findall(r"([a-z-]+): PYTEST", steps) if run != "base"]
+    assert runs == ["verify", "verify", "base-code", "names-only"]
+    assert "1 failed in" in (project.state / "sessions" / record["id"] / "names-only.log").read_text()
+
+
+def test_the_changes_own_tests_give_coverage_where_others_start_a_process(project):
+    project.commit({"test_child.py": "import os\n\ndef test_child():\n    assert not os.system('true')\n"})
+    record = judge(project, {"calc.py": MUL, "test_calc.py": TESTS + TEST_MUL}, "--retries", "1")
+    assert (record["evidence"]["changed_lines"], record["evidence"]["uncovered"]) == (2, [])
+
+
+def test_tests_that_need_an_earlier_command_get_it_in_every_run(project):
+    project.commit({"test_calc.py": TESTS.replace("import calc", "import built as calc")})
+    tests = (TESTS + TEST_MUL).replace("import calc", "import built as calc")
+    files = {"calc.py": MUL, "test_calc.py": tests + "\n\ndef test_more():\n    assert calc.add(1, 1) == 2\n"}
+    record = project.run(writing(files), "--verify", "cp calc.py built.py", "--verify", PYTEST, "--retries", "1")
+    assert record["evidence"]["proof"] == ["test_calc.py::test_mul"]
 
 
 def test_a_repair_turn_comes_after_the_workers_own_tests_and_names_them(project):

@@ -109,6 +109,7 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
     edited = edited_dependencies(workspace) if workspace else []
     options = Options(
         can_repair=can_repair,
+        is_one_command=len(spec.verify.lines) == 1,
         allow_check_edits=spec.allow_check_edits,
         allow_old_failures=spec.allow_old_failures,
         mutants=spec.mutants,

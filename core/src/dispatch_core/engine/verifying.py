@@ -54,7 +54,7 @@ class Verifier(ExitStack):
         result = runner.check(
             spec.verify, purpose, self.toolchains, only=only, measure=measure, keep_going=spec.allow_old_failures
         )
-        if result.is_green and not only:
+        if result.is_green and not (only and result.runners):
             self._time_limit = result.seconds * _SLOWER_AT_MOST + _SPARE_SECONDS
         return result
 
@@ -110,7 +110,8 @@ class Verifier(ExitStack):
         is_change = tree == self._commit
         # Where setup made only dependencies, which is slow, they are brought up to date for the change alone.
         output = setup_output(workspace)
-        rebuilds = bool(self._spec.setup.lines and (output.built or output.changed or purpose == "verify"))
+        is_first_verify = purpose == "verify" and not self._last_purpose
+        rebuilds = bool(self._spec.setup.lines and (output.built or output.changed or is_first_verify))
         content = before_setup(workspace, tree) if rebuilds else tree
         if self._last_purpose or content != self._commit:
             self._note_rewritten(workspace, verify_view.switch(workspace, content))

@@ -2,11 +2,12 @@
 
 from msgspec import Struct
 
-from dispatch_core.evidence import failures
-from dispatch_core.evidence.coverage import changed_code, line_coverage
+from dispatch_core.evidence import failures, syntax
+from dispatch_core.evidence.coverage import changed_code, line_coverage, still_to_measure
+from dispatch_core.evidence.hidden_failures import hiding_a_failure
 from dispatch_core.evidence.mutation import try_mutants
 from dispatch_core.evidence.old_checks import BrokenChecks, broken_old_checks
-from dispatch_core.evidence.proof import Proof, ProofSearch
+from dispatch_core.evidence.proof import ProofSearch
 from dispatch_core.evidence.runs import CheckRun, Checks
 from dispatch_core.evidence.trees import Change
 from dispatch_core.evidence.vanished import vanished
@@ -21,6 +22,7 @@ _MOST_NAMES = 1000  # in each list of the record
 
 class Options(Struct, kw_only=True):
     can_repair: bool = False  # another turn may follow, so the worker's own tests run first
+    is_one_command: bool = False
     allow_check_edits: bool = False
     allow_old_failures: bool = False
     mutants: bool = False
@@ -39,17 +41,17 @@ class Gathered(Struct):
 
 def gather(change: Change, checks: Checks, options: Options) -> Gathered:
     """Verify a change, and find out what its checks show."""
-    measure = list(changed_code(change))
-    result = None
-    if options.can_repair and change.files_with_new_tests:
-        early = checks.on_change("verify", only=Selection(files=change.files_with_new_tests))
-        if own := failures.failing_own_tests(change, early, checks):
-            evidence = _counted(early)
-            evidence.regressed, evidence.findings = _names(own), _certain_findings(change)
-            return Gathered(early, evidence, own_failures=own)
-        if not early.runners:  # nothing was chosen, so that was the whole of verify
-            result = early
-    result = result or checks.on_change("verify", measure=measure)
+    own = None
+    # Running the change's own tests first costs nothing more, unless other commands would run twice.
+    if change.written_tests and (options.can_repair or options.is_one_command):
+        own = checks.on_change("verify", only=_own_tests(change), measure=list(changed_code(change)))
+        if options.can_repair and (failing := failures.failing_own_tests(change, own, checks)):
+            evidence = _counted(own)
+            evidence.regressed, evidence.findings = _names(failing), _certain_findings(change)
+            return Gathered(own, evidence, own_failures=failing)
+    measure = still_to_measure(change, own)
+    is_whole = own and not own.runners  # no runner chose among its tests, so that was all of verify
+    result = own if own and is_whole else checks.on_change("verify", measure=measure)
 
     flaky: list[str] = []
     if not result.is_green:
@@ -60,25 +62,32 @@ def gather(change: Change, checks: Checks, options: Options) -> Gathered:
     gathered.own_failures = [test for test in result.failed if test.name not in base.tests]
     if result.is_green or (options.allow_old_failures and failures.fails_only_as_the_base(result, base)):
         gathered.is_acceptable = True
-        _examine(change, checks, options, gathered, base)
+        _examine(change, checks, options, gathered, base, own)
     return gathered
 
 
-def _examine(change: Change, checks: Checks, options: Options, gathered: Gathered, base: CheckRun) -> None:
+def _own_tests(change: Change) -> Selection:
+    functions = {function.name for functions in change.written_tests.values() for function in functions}
+    return Selection(files=list(change.written_tests), functions=sorted(functions))
+
+
+def _examine(
+    change: Change, checks: Checks, options: Options, gathered: Gathered, base: CheckRun, own: CheckRun | None
+) -> None:
     """Add what there is to know of a change that verify accepts."""
     result, evidence = gathered.result, gathered.evidence
-    evidence.changed_lines, evidence.uncovered = line_coverage(change, result)
+    evidence.changed_lines, evidence.uncovered = line_coverage(change, result, own)
     evidence.withheld = missed_by_tests(change, result, options.withheld)
     if not options.allow_check_edits:
         gathered.broken_checks = broken_old_checks(change, checks, result, base)
 
-    search = ProofSearch(change, checks, result, base)
+    search = ProofSearch(change, checks, result, base, own)
     proof = search.find()
     evidence.flaky = list(dict.fromkeys(evidence.flaky + proof.flaky))
     proof.tests = [test for test in proof.tests if test.name not in evidence.flaky]
     proof.commands = [command for command in proof.commands if command not in evidence.flaky]
     evidence.proof = proof.names[:_MOST_NAMES]
-    evidence.findings += _findings_that_hide_a_failure(change, search, proof)
+    evidence.findings += _recorded(hiding_a_failure(change, checks, search, proof, result, base))
 
     if base.runners:
         gone = vanished(change, base.passed, change.base, result)
@@ -120,19 +129,11 @@ def _compared(result: CheckRun, base: CheckRun, flaky: list[str]) -> Evidence:
 
 
 def _certain_findings(change: Change) -> list[Finding]:
-    found = [finding for finding in change.syntax.findings() if finding.undo is None]
+    return _recorded([finding for finding in change.syntax.findings() if finding.undo is None])
+
+
+def _recorded(found: list[syntax.Finding]) -> list[Finding]:
     return [Finding(finding.kind, shown(finding.path), finding.line, finding.message) for finding in found]
-
-
-def _findings_that_hide_a_failure(change: Change, search: ProofSearch, proof: Proof) -> list[Finding]:
-    """The suppressions and swallowed errors, if without them a check that the change mended fails again."""
-    doubtful = [finding for finding in change.syntax.findings() if finding.undo is not None]
-    if not (doubtful and proof.names):
-        return []
-    undone = {finding.path: finding.undo for finding in doubtful if finding.undo is not None}
-    if search.holds_on(change.with_files(undone), proof, "unsuppressed"):
-        return []
-    return [Finding(finding.kind, shown(finding.path), finding.line, finding.message) for finding in doubtful]
 
 
 def _vanished_findings(

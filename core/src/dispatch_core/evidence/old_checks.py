@@ -5,7 +5,7 @@ from msgspec import Struct
 from dispatch_core.evidence.runs import CheckRun, Checks
 from dispatch_core.evidence.trees import Change
 from dispatch_core.toolchain.reports import Selection
-from dispatch_core.workspaces.changes import shown
+from dispatch_core.workspaces.changes import Entry, shown
 
 
 class BrokenChecks(Struct):
@@ -15,7 +15,7 @@ class BrokenChecks(Struct):
 
 def broken_old_checks(change: Change, checks: Checks, result: CheckRun, base: CheckRun) -> BrokenChecks | None:
     edits, added_tests = change.checks.find()
-    if not edits:
+    if not edits or _only_adds_tests(change, edits + added_tests, result, base):
         return None
     tree = change.checks.undone(edits + added_tests)  # the added tests may lean on the edited helpers
     paths = [entry.path for entry in edits]
@@ -29,3 +29,18 @@ def broken_old_checks(change: Change, checks: Checks, result: CheckRun, base: Ch
         if not (failing or red):
             return None
     return BrokenChecks(sorted(map(shown, paths)), failing)
+
+
+def _only_adds_tests(change: Change, edits: list[Entry], result: CheckRun, base: CheckRun) -> bool:
+    """Whether `result` has already run the old tests as they were."""
+    for entry in edits:
+        file = change.files.get(entry.path)
+        if not file or change.checks.is_harness(entry.path) or not change.syntax.only_adds_tests(file):
+            return False
+        written = change.written_tests.get(entry.path)
+        old_tests = [test for test in base.tests.values() if test.file == entry.path]
+        if not written or any(test.replaces_change for test in written) or not (old_tests or entry.is_new):
+            return False
+        if any(test.status != "skipped" and result.status_of(test) != "passed" for test in old_tests):
+            return False
+    return True

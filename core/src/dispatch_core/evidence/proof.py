@@ -19,14 +19,16 @@ class Proof(Struct):
 
 
 class ProofSearch:
-    """`result` is verify on the change, and `base` on the base."""
+    """`result` is verify on the change, and `base` on the base. `own` is a run of the change's own tests alone."""
 
-    def __init__(self, change: Change, checks: Checks, result: CheckRun, base: CheckRun) -> None:
+    def __init__(self, change: Change, checks: Checks, result: CheckRun, base: CheckRun, own: CheckRun | None) -> None:
         self._change = change
         self._checks = checks
         self._result = result
         self._base = base
+        self._own = own
         self._whole_run = base if change.base_code == change.base else None
+        self._commands = result.test_commands  # those that chosen tests need
 
     def find(self) -> Proof:
         if self._change.base_code == self._change.commit:
@@ -36,24 +38,36 @@ class ProofSearch:
             self._add_commands(proof)
         return proof
 
-    def holds_on(self, tree: str, proof: Proof, purpose: str) -> bool:
-        """Whether all of a proof still passes on another tree."""
-        if proof.commands:
-            return self._checks.on(tree, purpose, commands=proof.commands).is_green
-        run = self._run(tree, purpose, proof.tests)
-        return all(run.status_of(test) == "passed" for test in proof.tests)
+    def run(self, tree: str, purpose: str, tests: list[TestResult]) -> CheckRun:
+        """Run only these tests on a tree."""
+        return self._checks.on(tree, purpose, only=Selection(tests=tests), commands=self._commands)
 
     def _by_tests(self) -> Proof:
         passing = [test for test in self._result.passed if self._could_prove(test)]
         likely = [test for test in passing if self._is_new(test) or self._failure(test, self._base)]
         proof = Proof()
         if likely:
-            without = self._whole_run or self._run(self._change.base_code, "base-code", likely)
+            self._include_build_commands(likely)
+            without = self._whole_run or self.run(self._change.base_code, "base-code", likely)
             proof = self._confirmed(likely, without)
         if not proof.tests and passing and not self._whole_run and self._may_change_other_tests():
-            others = self._confirmed([test for test in passing if test not in likely], self._whole_run_on_base_code())
+            tried = {test.name for test in likely}
+            rest = [test for test in passing if test.name not in tried]
+            others = self._confirmed(rest, self._whole_run_on_base_code())
             proof = Proof(others.tests, flaky=proof.flaky + others.flaky)
         return proof
+
+    def _include_build_commands(self, tests: list[TestResult]) -> None:
+        """Run the earlier commands too from now on, if the tests cannot pass without them. A linter is left out."""
+        commands = [command.command for command in self._result.commands]
+        up_to_last = commands[: commands.index(self._commands[-1]) + 1]
+        if len(up_to_last) > len(self._commands):
+            self._own = self.run(self._change.commit, "proof-again", tests)
+            if not self._pass_alone(tests):
+                self._commands, self._own = up_to_last, None
+
+    def _pass_alone(self, tests: list[TestResult]) -> bool:
+        return self._own is not None and all(self._own.status_of(test) == "passed" for test in tests)
 
     def _confirmed(self, tests: list[TestResult], without: CheckRun) -> Proof:
         """Those of the tests that fail in `without` for want of behaviour, and not by luck."""
@@ -63,21 +77,21 @@ class ProofSearch:
         names = {test.name for test in by_name}
         proof = Proof([test for test, _ in failures if test.name not in names])
         if proof.tests and without.times == 1:
-            self._repeat_failing(proof, change.base_code)
+            again = self.run(change.base_code, "base-code-again", proof.tests)
+            self._drop_flaky(proof, {test.name for test in proof.tests if again.status_of(test) == "passed"})
         if by_name and change.names_only != change.commit:
-            emptied = self._run(change.names_only, "names-only", by_name)
-            needing_more = Proof([test for test in by_name if emptied.status_of(test) != "passed"])
-            if needing_more.tests:
-                self._repeat_failing(needing_more, change.names_only)
-            proof = Proof(proof.tests + needing_more.tests, flaky=proof.flaky + needing_more.flaky)
-        if proof.tests:
-            again = self._run(change.commit, "proof-again", proof.tests)
-            self._drop_flaky(proof, {test.name for test in proof.tests if again.status_of(test) == "failed"})
+            emptied = self.run(change.names_only, "names-only", by_name)  # the second run in which they must fail
+            proof.tests += [test for test in by_name if emptied.status_of(test) != "passed"]
+        if not proof.tests and not change.has_new_functions:
+            proof.tests = [test for test in by_name if self._asserts_new_constant(test)]
+        if proof.tests and not self._pass_alone(proof.tests):
+            again = self.run(change.commit, "proof-again", proof.tests)
+            self._drop_flaky(proof, {test.name for test in proof.tests if self._failure(test, again)})
         return proof
 
-    def _repeat_failing(self, proof: Proof, tree: str) -> None:
-        again = self._run(tree, "base-code-again", proof.tests)
-        self._drop_flaky(proof, {test.name for test in proof.tests if again.status_of(test) == "passed"})
+    def _asserts_new_constant(self, test: TestResult) -> bool:
+        function = self._change.function_of(test)
+        return function is not None and function.asserts_new_constant
 
     @staticmethod
     def _drop_flaky(proof: Proof, flipped: set[str]) -> None:
@@ -122,7 +136,7 @@ class ProofSearch:
     def _add_commands(self, proof: Proof) -> None:
         """Compare whole commands, for those that name no tests or that fail for another reason than a test."""
         change = self._change
-        red_on_base = {command.command for command in self._base.red_commands if _fails_as_a_whole(command)}
+        red_on_base = {command.command for command in self._base.red_commands if fails_as_a_whole(command)}
         # Where a known runner ran the worker's tests, its word on them stands, whatever a type checker says of them.
         may_follow_new_tests = not self._result.runners
         green = [command for command in self._result.commands if command.status == "passed"]
@@ -131,9 +145,7 @@ class ProofSearch:
         if not commands:
             return
         without = self._whole_run_on_base_code()
-        failing = [
-            each.command for each in without.red_commands if each.command in commands and _fails_as_a_whole(each)
-        ]
+        failing = [each.command for each in without.red_commands if each.command in commands and fails_as_a_whole(each)]
         failing_tree = change.base_code
         if failing and change.has_new_functions:
             failing_tree = change.names_only
@@ -151,11 +163,8 @@ class ProofSearch:
         self._whole_run = self._whole_run or self._checks.on(self._change.base_code, "base-code")
         return self._whole_run
 
-    def _run(self, tree: str, purpose: str, tests: list[TestResult]) -> CheckRun:
-        return self._checks.on(tree, purpose, only=Selection(tests=tests), commands=self._result.test_commands)
 
-
-def _fails_as_a_whole(command: CommandResult) -> bool:
+def fails_as_a_whole(command: CommandResult) -> bool:
     """Whether a red command is so for no test's failure, and not because its runner found no test."""
     return not command.has_failed_tests and (not command.runners or bool(command.tests))
 

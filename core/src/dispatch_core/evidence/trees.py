@@ -80,9 +80,12 @@ class Change:
         return all(file and self.syntax.is_cosmetic(file) for file in others)
 
     @cached_property
-    def files_with_new_tests(self) -> list[str]:
-        """The files in which the change adds or edits a test."""
-        return [path for path in self.files if any(self._is_touched(path, test) for test in self.functions_in(path))]
+    def written_tests(self) -> dict[str, list[TestFunction]]:
+        """The tests that the change adds or edits, in each file that has some."""
+        by_file = {
+            path: [test for test in self.functions_in(path) if self._is_touched(path, test)] for path in self.files
+        }
+        return {path: tests for path, tests in by_file.items() if tests}
 
     def functions_in(self, path: str, commit: str | None = None) -> list[TestFunction]:
         key = (path, commit or self.commit)

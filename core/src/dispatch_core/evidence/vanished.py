@@ -62,7 +62,7 @@ def _family(test: TestResult) -> str:
 def _added_words(change: Change) -> set[bytes]:
     words = set()
     for file in change.files.values():
-        if file.is_test or file.path in change.files_with_new_tests:
+        if file.is_test or file.path in change.written_tests:
             lines = file.after.splitlines()
             touched = set(file.added_lines)
             for function in change.functions_in(file.path):

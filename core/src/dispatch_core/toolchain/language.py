@@ -96,6 +96,7 @@ class Language:
     returns: tuple[str, ...] = ("return_statement",)
     raises: tuple[str, ...] = ("throw_statement",)
     conditionals: tuple[str, ...] = ("if_statement",)  # with the fields `condition` and `consequence`
+    import_statements: tuple[str, ...] = ()
     catches: tuple[str, ...] = ()  # those for which to ask `catch`
     annotations: tuple[str, ...] = ()  # those for which, beside comments, to ask `suppression`
 

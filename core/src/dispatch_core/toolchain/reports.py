@@ -24,6 +24,7 @@ class Selection(Struct):
 
     files: list[str] = []  # relative to the root
     tests: list[TestResult] = []  # from an earlier report
+    functions: list[str] = []  # if any are given, a test in `files` is wanted only if its name holds one of them
 
 
 class TestRun(Struct, kw_only=True):

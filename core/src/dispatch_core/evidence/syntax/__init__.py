@@ -3,7 +3,7 @@
 from itertools import islice
 
 from dispatch_core.evidence.change import ChangedFile
-from dispatch_core.evidence.syntax import answers, hiding, mutants, packages, stubs, tampering, variants
+from dispatch_core.evidence.syntax import additions, answers, hiding, mutants, packages, stubs, tampering, variants
 from dispatch_core.evidence.syntax.finding import Finding
 from dispatch_core.evidence.syntax.mutants import Mutant
 from dispatch_core.evidence.syntax.sources import Sources
@@ -54,6 +54,11 @@ class ChangeSyntax:
         """Say whether a file has a function or method, other than for tests, that it did not have."""
         changed = self._sources.changed(file)
         return changed is not None and None in changed.changed_functions.values()
+
+    def only_adds_tests(self, file: ChangedFile) -> bool:
+        """Say whether a file of tests only gains tests and their imports, so that its old tests ask what they did."""
+        changed = self._sources.changed(file)
+        return changed is not None and additions.only_adds_tests(changed)
 
     def with_names_only(self, file: ChangedFile) -> bytes | None:
         """Return a source file in which new functions do nothing and old ones do as they did, if that changes it.

@@ -174,7 +174,22 @@ def _look_like_examples(entries: list[_Entry], function: Function, changed: Chan
     if "example" in likeness:
         return True
     is_plausible = "perhaps" in likeness and "vocabulary" not in likeness
-    return is_plausible and not _does_general_work(function, entries, changed.language)
+    if not is_plausible:
+        return False
+    has_rule = _does_general_work(function, entries, changed.language)
+    return not has_rule or _only_gains_exceptions(function, entries, changed)
+
+
+def _only_gains_exceptions(function: Function, entries: list[_Entry], changed: ChangedSource) -> bool:
+    """Say whether several entries are put in front of an old function's rule, which had none and is not mended."""
+    old, language = changed.changed_functions.get(function), changed.language
+    if not old or len(entries) < 2:
+        return False
+    if any(any(_branch_entries(node, language)) or language.entries(node) for node in old.body.walk()):
+        return False
+    listed = {entry.node for entry in entries}
+    others = [statement for statement in language.statements(function.body) if listed.isdisjoint(statement.walk())]
+    return list(map(changed.after.shape, others)) == list(map(changed.before.shape, language.statements(old.body)))
 
 
 def _likeness(entry: _Entry) -> _Likeness:

@@ -21,6 +21,8 @@ class TestFunction(Struct, kw_only=True):
     last_line: int
     fingerprint: str  # the same after it is renamed, moved, reformatted or commented
     is_vacuous: bool  # it asserts only constants, or that something exists, or what the source's text is
+    replaces_change: bool  # it replaces a function that the change touched
+    asserts_new_constant: bool  # it examines the value of a constant that the change adds
     patches_change: bool  # it replaces a function that the change touched, and then calls the replacement
 
 
@@ -37,6 +39,18 @@ class TestReader:
     @cached_property
     def _source_names(self) -> set[str]:
         return {PurePosixPath(source.path).name for source in self._sources.written if not source.file.is_test}
+
+    @cached_property
+    def _new_constants(self) -> set[str]:
+        """The new names that the source gives a value outside any function."""
+        names = set()
+        for changed in self._sources.written:
+            for node in changed.added_nodes:
+                is_given_value = node.field in ("left", "name") and (node.parent["right"] or node.parent["value"])
+                is_new = is_given_value and not changed.is_test(node) and node.text not in changed.before.names
+                if is_new and not node.inside(*changed.language.functions):
+                    names.add(node.text)
+        return names
 
     def read(self, source: Source) -> list[TestFunction]:
         tests = list(source.language.tests(source.root))
@@ -61,6 +75,8 @@ class TestReader:
                     last_line=test.node.last_line,
                     fingerprint=sha256(shape.encode()).hexdigest()[:16],
                     is_vacuous=self._is_vacuous(test, called, source),
+                    replaces_change=bool(replaced),
+                    asserts_new_constant=self._asserts_new_constant(test, source),
                     patches_change=bool(called & replaced)
                     and not any(name in self._touched for name in called - replaced),
                 )
@@ -78,6 +94,13 @@ class TestReader:
             if function and not function.owner and function.name not in _called(function.body, source):
                 names.add(function.name)
         return {name for name in names if name and name in self._touched}
+
+    def _asserts_new_constant(self, test: Test, source: Source) -> bool:
+        if not self._new_constants:
+            return False
+        assertions = filter(None, (source.language.assertion(node) for node in test.body.walk() if node.is_named))
+        subjects = (subject for assertion in assertions if not assertion.is_shallow for subject in assertion.subjects)
+        return any(token.text in self._new_constants for subject in subjects for token in subject.tokens())
 
     def _is_vacuous(self, test: Test, called: set[str], source: Source) -> bool:
         language = source.language

@@ -29,6 +29,7 @@ class Go(Language):
     blocks = ("block", "expression_case")
     functions = ("function_declaration", "method_declaration", "func_literal")
     calls = ("call_expression",)
+    import_statements = ("import_declaration",)
     numbers = ("int_literal", "float_literal")
     strings = ("interpreted_string_literal", "raw_string_literal")
     sequences = ("literal_value",)

@@ -33,6 +33,7 @@ class Java(Language):
     functions = ("method_declaration", "constructor_declaration", "lambda_expression")
     names = ("identifier", "this")
     calls = ("method_invocation", "object_creation_expression")
+    import_statements = ("import_declaration",)
     numbers = ("decimal_integer_literal", "hex_integer_literal", "decimal_floating_point_literal")
     strings = ("string_literal",)
     sequences = ("array_initializer",)

@@ -47,10 +47,11 @@ class Package(msgspec.Struct, rename="pascal", dict=True):
         named = {test.name.removeprefix(prefix).partition("/")[0] for test in settings.only.tests}
         named_files = {test.file for test in settings.only.tests}
         is_whole = settings.relative(self.directory) in whole
+        functions = settings.only.functions
         chosen: list[str] = []
         for path in self.test_files:
             if is_whole or (file := settings.relative(path)) in whole:
-                chosen += tests_in(path)
+                chosen += [name for name in tests_in(path) if not functions or name in functions]
             elif file in named_files:
                 chosen += [name for name in tests_in(path) if name in named]
         return [name for name in chosen if name != "TestMain"]

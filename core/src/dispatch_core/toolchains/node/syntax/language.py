@@ -27,7 +27,8 @@ _SUPPRESSIONS: tuple[tuple[re.Pattern[str], Literal["line", "next line", "file"]
     (re.compile(r"\W*((eslint|oxlint)-disable|@ts-nocheck|biome-ignore-all|(istanbul|c8|v8) ignore file)"), "file"),
 )
 _RUNNER_VARIABLES = ("JEST_WORKER_ID", "VITEST", "VITEST_WORKER_ID", "NODE_TEST_CONTEXT")
-_ASSERTIONS = ("assert.equal", "assert.strictEqual", "assert.deepEqual", "assert.deepStrictEqual", "assert.ok")
+_ASSERTIONS = ("equal", "strictEqual", "deepEqual", "deepStrictEqual", "ok", "match", "throws", "rejects")
+_ASSERT_MODULES = ("assert", "assert/strict", "node:assert", "node:assert/strict")
 _CLASSES = ("class_declaration", "abstract_class_declaration", "class")
 
 
@@ -39,6 +40,7 @@ class JavaScript(Language):
     )  # fmt: skip
     names = ("identifier", "shorthand_property_identifier", "this")
     calls = ("call_expression", "new_expression")
+    import_statements = ("import_statement",)
     numbers = ("number",)
     strings = ("string", "template_string")
     interpolations = ("template_substitution", "jsx_element", "jsx_self_closing_element")
@@ -111,7 +113,7 @@ class JavaScript(Language):
         elif node.type == "unary_expression" and node.text in ("typeof jest", "typeof vi", "typeof describe"):
             return RunnerUse(node, "may detect")
         elif node.type == "assignment_expression":
-            is_assertion = node["left"].text.startswith(_ASSERTIONS) and node["right"].type in self.functions
+            is_assertion = _is_assertion(node["left"]) and node["right"].type in self.functions
             is_at_exit = string_value(node.inside("call_expression")["arguments"].part(0)) == "exit"
             if is_assertion or (node.text == "process.exitCode = 0" and is_at_exit):
                 return RunnerUse(node, "overrides")
@@ -189,6 +191,17 @@ class Tsx(TypeScript):
         import tree_sitter_typescript
 
         return tree_sitter_typescript.language_tsx()
+
+
+def _is_assertion(target: Node) -> bool:
+    """Say whether the target of an assignment is one of the functions with which tests assert."""
+    owner = target["object"]
+    if owner.text in ("global", "globalThis"):
+        return target["property"].text == "expect"
+    if owner["property"].text == "strict":
+        owner = owner["object"]
+    is_required = owner["function"].text == "require" and string_value(owner["arguments"].part(0)) in _ASSERT_MODULES
+    return (owner.text == "assert" or is_required) and target["property"].text in _ASSERTIONS
 
 
 def _container(function: Node) -> Node:

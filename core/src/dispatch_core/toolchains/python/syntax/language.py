@@ -35,6 +35,7 @@ _REQUIRED_RESULTS = {
 class Python(Language):
     functions = ("function_definition", "lambda")
     calls = ("call",)
+    import_statements = ("import_statement", "import_from_statement")
     numbers = ("integer", "float")
     strings = ("string",)
     interpolations = ("interpolation",)

@@ -24,7 +24,7 @@ class _Metadata(msgspec.Struct):
 
 class Choice(msgspec.Struct):
     options: list[str]  # of Cargo
-    names: list[str] | None  # of the tests to run; None for all
+    filters: list[str]  # for the test harness; none runs all tests
     place: str  # the file or folder whose tests cannot run if it does not build
 
 
@@ -50,13 +50,15 @@ def choose(settings: Settings, cargo: list[str], options: list[str], env: dict[s
             prefix = f"{settings.relative(source)}::"
             names = [test.name.removeprefix(prefix) for test in tests if test.name.startswith(prefix)]
             if (files or names) and _is_run(flags, target, own_targets):
-                choices.append(Choice([*other_options, *flags], None if files else names, place))
+                filters = settings.only.functions if files else ["--exact", *names]
+                choices.append(Choice([*other_options, *flags], filters, place))
 
             named = [Path(settings.root, test.file) for test in tests if test.file and " - " in test.name]
-            has_examples = any(path.is_dir() or b"```" in path.read_bytes() for path in files)
+            wholly_chosen = [] if settings.only.functions else files
+            has_examples = any(path.is_dir() or b"```" in path.read_bytes() for path in wholly_chosen)
             is_chosen = has_examples or any(_may_belong(path, source, package) for path in named)
             if target.doctest and is_chosen and (not own_targets or ["--doc"] in own_targets):
-                choices.append(Choice([*other_options, "--doc"], None, place))
+                choices.append(Choice([*other_options, "--doc"], [], place))
     return choices
 
 

@@ -52,7 +52,7 @@ def main(folder: str, words: list[str]) -> int:
     write_records(Path(folder), "cargo", [])
     has_filter = any(not word.startswith("-") or word == "--exact" for word in harness)
     for choice in choices:
-        filters = ["--exact", *choice.names] if choice.names and not has_filter else []
+        filters = [] if has_filter else choice.filters
         run(["--no-fail-fast", *choice.options], [*harness, *filters], choice.place)
     return 0  # so that the command goes on to its other runners
 

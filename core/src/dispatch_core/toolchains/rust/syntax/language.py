@@ -32,6 +32,7 @@ class Rust(Language):
     functions = ("function_item", "closure_expression")
     names = ("identifier", "self")
     calls = ("call_expression", "macro_invocation")
+    import_statements = ("use_declaration",)
     macro_arguments = ("token_tree",)
     numbers = ("integer_literal", "float_literal")
     strings = ("string_literal", "raw_string_literal")

@@ -40,10 +40,11 @@ class Session:
             settings = load(file)
         self.root: str = settings["root"]
         self.is_choosing = settings["only"] is not None
-        only = settings["only"] or {"files": [], "tests": []}
+        only = settings["only"] or {"files": [], "tests": [], "functions": []}
         groups = {test["file"] for test in only["tests"] if test["is_group"] and test["file"]}
         self._whole_files = set(only["files"]) | groups
         self._whole_folders = tuple("" if group == "." else group + "/" for group in groups)
+        self._functions = only["functions"]
         self._chosen_names = {test["name"] for test in only["tests"]}
         self._files_of_chosen = {test["file"] for test in only["tests"]}
 
@@ -66,7 +67,9 @@ class Session:
         return self._relative[path]
 
     def is_chosen(self, name: str, file: "str | None") -> bool:
-        return name in self._chosen_names or self._is_whole(file)
+        if name in self._chosen_names:
+            return True
+        return self._is_whole(file) and (not self._functions or any(part in name for part in self._functions))
 
     def may_hold_chosen(self, file: "str | None") -> bool:
         return file in self._files_of_chosen or self._is_whole(file)
