@@ -1,6 +1,7 @@
 """Installing from wheels and from a git URL, outside the checkout. `INSTALLS=full` tries every combination."""
 
 import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from harness.machine import ROOT, VENDOR_BIN, need
 pytestmark = [pytest.mark.online, pytest.mark.timeout(900)]
 
 EVERY_WAY = list(itertools.product(["pip", "pipx", "uv"], ["wheels", "git"], ["codex,demo", "all"]))
+EVERY_ADD = list(itertools.product(["pip", "pipx", "uv"], ["clone", "git"]))
 USUAL_WAYS = [("pip", "wheels", "codex,demo"), ("uv", "git", "all")]
 
 # In a process of its own, so that the vendor's CLI has only loopback.
@@ -59,17 +61,28 @@ def requirements(source, route, extras):
     return sorted(source.glob("dist/*.whl"), key=lambda wheel: "dispatch_core" not in wheel.name)
 
 
+def places_of(folder):
+    """The variables that keep uv's tools and pipx's in this folder."""
+    inside = {
+        "UV_TOOL_DIR": "",
+        "UV_TOOL_BIN_DIR": "bin",
+        "PIPX_HOME": "",
+        "PIPX_BIN_DIR": "bin",
+        "PIPX_MAN_DIR": "man",
+    }
+    return {name: str(folder / part) for name, part in inside.items()}
+
+
 def install(tool, wanted, folder):
+    places = places_of(folder)
     first, *others = wanted
     if tool == "pip":
         call(sys.executable, "-m", "venv", folder)
         call(folder / "bin/pip", "install", *wanted)
     elif tool == "uv":
         extras = [word for other in others for word in ("--with", other)]
-        places = {"UV_TOOL_DIR": str(folder), "UV_TOOL_BIN_DIR": str(folder / "bin")}
         call(need("uv"), "tool", "install", "--python", sys.executable, first, *extras, **places)
     else:
-        places = {"PIPX_HOME": str(folder), "PIPX_BIN_DIR": str(folder / "bin"), "PIPX_MAN_DIR": str(folder / "man")}
         call(need("pipx"), "install", first, **places)
         if others:
             call(need("pipx"), "runpip", "dispatch-core", "install", *others, **places)
@@ -101,5 +114,25 @@ def test_the_demo_and_a_real_run_work(machine, source, tool, route, extras):
     else:
         missing = machine.execute([dispatch, "dashboard"])
         assert missing.returncode == 2
-        assert f"{tool} " in missing.stderr
-        assert '".[dashboard]"' in missing.stderr
+        assert "`dispatch add dashboard`" in missing.stderr
+
+
+@pytest.mark.parametrize(("tool", "route"), EVERY_ADD if os.environ.get("INSTALLS") == "full" else [("uv", "git")])
+def test_add_installs_from_the_same_source_and_keeps_what_is_there(machine, source, tool, route):
+    folder = machine.folder / "installed"
+    wanted = requirements(source, route, "codex") if route == "git" else [f"{source}[codex]"]
+    if tool == "uv":
+        wanted.append(f"dispatch-cursor @ {(source / 'plugins/dispatch-cursor').as_uri()}")
+    dispatch = install(tool, wanted, folder)
+    if route == "git":
+        machine.git("rm", "-rq", "plugins/dispatch-claude", cwd=source)
+        machine.git("commit", "-qm", "a later commit, which must not be installed", cwd=source)
+    path = f"{Path(need('pipx' if tool == 'pipx' else 'uv')).parent}:{os.environ['PATH']}"
+    for name in ("deepseek", "antigravity"):
+        call(dispatch, "add", name, PATH=path, **places_of(folder))
+    listed = {
+        row["name"]: row["broken"] for row in json.loads(machine.execute([dispatch, "backends", "--json"]).stdout)
+    }
+    kept = ["codex", "cursor"] if tool == "uv" else ["codex"]
+    assert listed == dict.fromkeys([*kept, "claude", "deepseek", "gemini", "antigravity", "sh", "sh2"])
+    assert "no package for 'requests'" in machine.execute([dispatch, "add", "requests"]).stderr

@@ -93,7 +93,7 @@ def canonical_name(name: str, also_known: Iterable[str] = ()) -> str:
     raise DispatchError(
         f"Unknown backend '{name}'.{did_you_mean(name, [*installed, *also_known])} "
         f"Installed: {', '.join(installed) or 'none'}. "
-        f"To add one, run {entry_points.install_command('NAME')} in dispatch's repository."
+        f"To add one, run `{entry_points.install_command('NAME')}`."
     )
 
 

@@ -52,12 +52,8 @@ def load(target: str) -> Any:
 
 
 def install_command(extra: str) -> str:
-    """How to add one of the repository's packages, for the way dispatch was installed."""
-    if os.path.exists(os.path.join(sys.prefix, "uv-receipt.toml")):
-        return f'uv tool install --force ".[{extra}]" (with the extras you have now)'
-    if os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json")):
-        return f'pipx install --force ".[{extra}]"'
-    return f'pip install ".[{extra}]"'
+    """The command that adds one of dispatch's own packages."""
+    return f"dispatch add {extra}"
 
 
 def install_hint(group: str, name: str) -> str | None:
@@ -68,7 +64,7 @@ def install_hint(group: str, name: str) -> str | None:
     extra = offered("extras").get(f"{group}.{name}")
     if not extra:
         return None
-    return f"It is in the {extra} package. In dispatch's repository, run {install_command(extra)}"
+    return f"It is in the {extra} package. Run `{install_command(extra)}`."
 
 
 def known_names(group: str) -> list[str]:

@@ -30,7 +30,7 @@ def setup(workers: tuple[str, ...], importing: bool, timeout: float) -> None:
     """
     asking = sys.stdin.isatty() and sys.stdout.isatty()
     if not backend_names():
-        raise DispatchError(f"No backend is installed. In dispatch's repository, run {install_command('all')}")
+        raise DispatchError(f"No backend is installed. Run `{install_command('all')}`.")
     importers = entry_points.offered("importers")
     if importing and not importers:
         raise DispatchError("No importer is installed. Install dispatch as its README says, which includes one.")

@@ -21,7 +21,7 @@ def client_of(address: str) -> Iterator[Any]:
         import distributed
     except ImportError as error:
         install = api.install_command("cluster")
-        raise api.DispatchError(f"--cluster needs Dask ({error}). In dispatch's repository, run {install}") from None
+        raise api.DispatchError(f"--cluster needs Dask ({error}). Run `{install}`.") from None
     dask: Any = distributed  # which has no types
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
