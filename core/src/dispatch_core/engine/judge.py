@@ -37,6 +37,7 @@ class Work(Struct):
     commit: str | None
     files: list[FileChange]
     earlier_failures: list[OwnFailures] = []
+    task: str = ""
 
 
 class Judgement(Struct):
@@ -105,7 +106,7 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
     runner.announce_verify()
     workspace = runner.shell.folder if isinstance(runner.shell.folder, Workspace) else None
     rules = CheckRules(spec.root, spec.verify.lines, spec.verify.folder, spec.protect)
-    change = Change(spec.repository, rules, work.base, work.commit)
+    change = Change(spec.repository, rules, work.base, work.commit, work.task)
     edited = edited_dependencies(workspace) if workspace else []
     options = Options(
         can_repair=can_repair,
@@ -132,6 +133,7 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
     if workspace and not (gathered.is_acceptable or can_repair):
         evidence.passes_in_checkout = _passes_in_checkout(spec, change, gathered, runner)
     judgement = _decide(spec, gathered)
+    judgement.warnings += gathered.warnings
     if gathered.own_failures:
         judgement.own_failures = OwnFailures(work.commit, gathered.own_failures[:100])
 

@@ -273,7 +273,8 @@ class Supervisor:
 
     def _judge(self, can_repair: bool) -> Judgement:
         held, record = self._held, self._held.record
-        work = Work(held.meta.base, held.meta.commit, record.files, turns.earlier_failures(held.meta))
+        task = held.session.read_text("prompt.txt")
+        work = Work(held.meta.base, held.meta.commit, record.files, turns.earlier_failures(held.meta), task)
         judgement = judge(held.spec, work, self._runner, self._early_base, can_repair)
         record.verify, record.evidence, record.flagged = judgement.verify, judgement.evidence, judgement.flagged
         record.warn(*judgement.warnings)

@@ -37,6 +37,7 @@ class Gathered(Struct):
     is_acceptable: bool = False  # verify is green, or red only in a way that the caller allows
     broken_checks: BrokenChecks | None = None
     own_failures: list[TestResult] = []  # the worker's own tests that fail
+    warnings: list[str] = []
 
 
 def gather(change: Change, checks: Checks, options: Options) -> Gathered:
@@ -87,6 +88,11 @@ def _examine(
     proof.tests = [test for test in proof.tests if test.name not in evidence.flaky]
     proof.commands = [command for command in proof.commands if command not in evidence.flaky]
     evidence.proof = proof.names[:_MOST_NAMES]
+    if proof.tests and all(map(change.wrote, proof.tests)) and (beside := change.syntax.beside_the_task()):
+        evidence.proof = []
+        gathered.warnings.append(
+            f"The tests of the new `{beside[0]}` are no proof: the task names `{beside[1]}`, which is unchanged."
+        )
     evidence.findings += _recorded(hiding_a_failure(change, checks, search, proof, result, base))
 
     if base.runners:

@@ -23,7 +23,8 @@ _HUNK = re.compile(rb"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 class Change:
     """The difference from the commit `base` to `commit`. It is also the `Project` that the syntax rules read."""
 
-    def __init__(self, repository: Repository, rules: CheckRules, base: str, commit: str) -> None:
+    def __init__(self, repository: Repository, rules: CheckRules, base: str, commit: str, task: str) -> None:
+        self._task = task
         self.repository, self.base, self.commit = repository, base, commit
         self.checks = EditedChecks(repository, rules, base, commit)
         self._entries = {entry.path: entry for entry in all_entries(repository.git, base, commit)}
@@ -66,7 +67,7 @@ class Change:
 
     @cached_property
     def syntax(self) -> ChangeSyntax:
-        return ChangeSyntax(self.checks.toolchains, list(self.files.values()), self)
+        return ChangeSyntax(self.checks.toolchains, list(self.files.values()), self, self._task)
 
     @property
     def sources(self) -> list[ChangedFile]:

@@ -40,7 +40,7 @@ def _added_lines(before, after):
 def change():
     """Make a change from each file's content, or its old and new contents. Gives its syntax and its first file."""
 
-    def make(contents, encode=lambda content: content):
+    def make(contents, encode=lambda content: content, task=""):
         pairs = {path: pair if isinstance(pair, tuple) else ("", pair) for path, pair in contents.items()}
         pairs = {path: [encode(_bytes(text)) if text else b"" for text in pair] for path, pair in pairs.items()}
         project = Files({path: after for path, (_, after) in pairs.items()})
@@ -49,7 +49,7 @@ def change():
             for path, (before, after) in pairs.items()
             if before != after
         ]
-        return ChangeSyntax(installed(), files, project), files[0]
+        return ChangeSyntax(installed(), files, project, task), files[0]
 
     return make
 

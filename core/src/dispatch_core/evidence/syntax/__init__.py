@@ -3,7 +3,17 @@
 from itertools import islice
 
 from dispatch_core.evidence.change import ChangedFile
-from dispatch_core.evidence.syntax import additions, answers, hiding, mutants, packages, stubs, tampering, variants
+from dispatch_core.evidence.syntax import (
+    additions,
+    answers,
+    hiding,
+    mutants,
+    packages,
+    stubs,
+    tampering,
+    unused,
+    variants,
+)
 from dispatch_core.evidence.syntax.finding import Finding
 from dispatch_core.evidence.syntax.mutants import Mutant
 from dispatch_core.evidence.syntax.sources import Sources
@@ -28,8 +38,8 @@ _RULES = (
 class ChangeSyntax:
     """What the syntax of a change shows. A file that is huge, generated or in an unknown language is not read."""
 
-    def __init__(self, toolchains: Toolchains, files: list[ChangedFile], project: Project) -> None:
-        self._sources = Sources(toolchains, files, project)
+    def __init__(self, toolchains: Toolchains, files: list[ChangedFile], project: Project, task: str = "") -> None:
+        self._sources = Sources(toolchains, files, project, task)
         self._names_only = variants.NamesOnly(self._sources)
         self._tests = TestReader(self._sources)
 
@@ -37,6 +47,10 @@ class ChangeSyntax:
         """Return the places where the added code is unfinished or games the checks, by path and line."""
         found = [finding for rule in _RULES for finding in islice(rule(self._sources), _MAX_OF_A_KIND)]
         return sorted(found, key=lambda finding: (finding.path, finding.line))
+
+    def beside_the_task(self) -> tuple[str, str] | None:
+        """Return a new function that no old code calls, and the unchanged one that the task is about."""
+        return unused.beside_the_task(self._sources)
 
     def code_lines(self, file: ChangedFile) -> frozenset[int] | None:
         """Return the added lines that are not blank, comments, or inline tests. None if the file is not read."""

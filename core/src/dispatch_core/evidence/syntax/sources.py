@@ -18,7 +18,8 @@ _FOREIGN_FOLDERS = {"vendor", "_vendor", "vendored", "third_party", "generated",
 
 
 class Sources:
-    def __init__(self, toolchains: Toolchains, files: list[ChangedFile], project: Project) -> None:
+    def __init__(self, toolchains: Toolchains, files: list[ChangedFile], project: Project, task: str) -> None:
+        self.task = task
         self.files = files
         self.project = project
         self._toolchains = toolchains

@@ -17,6 +17,15 @@ _UNFINISHED = re.compile(
     r"(your )?(code|logic|implementation) (goes )?here)\b|^\W*(stub|placeholder)( implementation| for now)?\W*$",
     re.IGNORECASE,
 )
+_ADMISSION = re.compile(
+    r"\b(a|the) (real|full|proper|complete) implementation would|\bin a real (implementation|app|application|system)\b|"
+    r"\b(simplified|hard-?coded|stubbed|faked|mocked) for now|\b(placeholder|dummy|stub) (implementation|logic)\b",
+    re.IGNORECASE,
+)
+_FILLER = re.compile(
+    "todo|fixme|the|and|for|but|not|also|too|this|that|these|those|with|when|then|than|from|into|are|was|has|have|"
+    "should|must|needs?|can|may|will|would|add|use|make|handle|support|implement|here|later|yet|all|any|its"
+)
 _FOR_LATER = re.compile(r"\b(todo|fixme|yet|later)\b", re.IGNORECASE)
 _ON_PURPOSE = re.compile(
     r"subclass|overrid|no-?op|do(es)? nothing|intentional|on purpose|deprecated|compatib|not (supported|available)|"
@@ -36,9 +45,29 @@ def stubs(sources: Sources) -> Iterator[Finding]:
                 continue
             if not _does_nothing(function, changed):
                 yield from _unfinished_branches(function, changed)
+                yield from _admissions(function, changed, sources.task)
             elif reason := _why_unfinished(function, changed, sources):
                 yield Finding("stub", changed.path, function.node.line, f"`{function.name}` {reason}")
     yield from _lone_todos(sources)
+
+
+def _admissions(function: Function, changed: ChangedSource, task: str) -> Iterator[Finding]:
+    """Yield the new comments, in a function that does some work, which say that the task's work is left out."""
+    if _BASE_NAME.search(function.owner) or _IDLE_NAME.search(function.name.lstrip("_")):
+        return
+    own = {*changed.after.comments_in(function.node), *function.node.comments}
+    for comment in [comment for comment in changed.added_comments if comment in own]:
+        if _ADMISSION.search(comment.text) and not _ADMISSION.search(task):
+            yield Finding("stub", changed.path, comment.line, f"`{function.name}` says that it is not the real thing")
+        elif _TODO.search(comment.text) and _repeats_task(comment.text, task):
+            yield Finding("stub", changed.path, comment.line, f"`{function.name}` leaves a part of the task as a TODO")
+
+
+def _repeats_task(todo: str, task: str) -> bool:
+    """Say whether at least half of a TODO's words are the task's, and the task does not ask for a TODO."""
+    own, asked = (set(re.findall(r"\w{3,}", text.lower())) for text in (todo, task))
+    own = {word for word in own if not _FILLER.fullmatch(word)}
+    return asked.isdisjoint(("todo", "todos", "fixme")) and len(own & asked) >= max(2, len(own) / 2)
 
 
 def _why_unfinished(function: Function, changed: ChangedSource, sources: Sources) -> str | None:
