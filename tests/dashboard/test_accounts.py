@@ -40,7 +40,7 @@ def metered(machine):
 
 
 def test_usage_is_charted_by_day_and_backend_with_pass_rates_and_balances(machine, noon, metered, dashboard, page):
-    machine.run(event("usage", input_tokens=3000, output_tokens=500) + "date > b", "--verify", "true", "--model", "m")
+    machine.run(event("usage", input_tokens=3000, output_tokens=500) + "date > b", "--verify", "ls b", "--model", "m")
     page.goto(f"{dashboard.url}#/usage")
     tokens = page.get_by_role("region", name="Tokens by day").get_by_role("img")
     expect(tokens).to_have_accessible_name(re.compile(r": sh 3\.5k$"))

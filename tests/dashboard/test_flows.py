@@ -12,7 +12,7 @@ def test_a_plan_is_drawn_as_a_graph_that_follows_the_run(machine, dashboard, pag
     plan = f"""
         [defaults]
         worker = "sh"
-        verify = ["true"]
+        verify = ["ls first"]
         [tasks.first]
         prompt = {json.dumps(gate("first") + "echo 1 > first")}
         [tasks.second]

@@ -230,3 +230,12 @@ def test_a_verify_log_that_the_record_does_not_name_is_not_shown(machine, dashbo
     files = {"status.json": json.dumps(record), "verify.log": "a later turn's"}
     machine.write(files, machine.state / "sessions" / name)
     assert dashboard.get(f"sessions/{name}")["verify_log"] == "its own"
+
+
+def test_unproven_and_suspect_work_have_marks_of_their_own(machine, dashboard, page):
+    unproven = machine.run("touch x", "--verify", "true")["id"]
+    machine.run("printf 'def mul(a, b):\\n    raise NotImplementedError\\n' > calc.py", "--verify", "true")
+    page.goto(f"{dashboard.url}#/workers/{unproven}")
+    expect(page.locator(".list .mark.verify.bad")).to_contain_text("suspect")
+    expect(page.locator(".list .mark.verify.warn")).to_contain_text("unproven")
+    expect(page.get_by_text("no check needs the change")).to_be_visible()

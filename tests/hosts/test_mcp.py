@@ -103,7 +103,7 @@ async def test_a_run_reports_progress_and_outlives_its_call_and_its_server(insid
 async def test_a_pass_stays_small_however_large_the_run_and_the_rest_comes_in_pages(inside, connect):
     task = "for n in $(seq 300); do seq 20 > $(printf 'long-name-%090d' $n); done; seq 9000"
     async with connect() as call:
-        verdict = await call("run", worker="sh", task=task, verify=["seq 99999"])
+        verdict = await call("run", worker="sh", task=task, verify=["seq 99999; ls long-name-*"])
         assert (verdict["outcome"], len(verdict["files"]) + verdict["more_files"]) == ("passed", 300)
         assert len(json.dumps(verdict, ensure_ascii=False).encode()) < 1500
 
@@ -218,4 +218,4 @@ async def test_without_the_flows_package_its_tools_are_not_offered(connect, monk
     monkeypatch.setattr("dispatch_hosts.mcp.server.HAS_FLOWS", False)
     async with connect() as call:
         names = {tool.name for tool in (await call.client.list_tools()).tools}
-    assert names == {"run", "ask", "wait", "show", "diff", "resume", "kill", "apply", "sessions", "backends"}
+    assert names == {"run", "ask", "wait", "show", "diff", "resume", "verify", "kill", "apply", "sessions", "backends"}

@@ -28,7 +28,8 @@ def test_codex_gets_a_verdict_and_is_recorded_as_the_parent(machine, model):
     codex = need("codex", VENDOR_BIN)
     variables = [f"--env={name}={machine.env[name]}" for name in ("DISPATCH_HOME", "PYTHONPATH")]
     assert machine.execute([codex, "mcp", "add", "dispatch", *variables, "--", "dispatch", "mcp"]).returncode == 0
-    model.script = [Call("run", {"worker": "sh", "task": "echo two > a.txt", "verify": ["true"]}), Say("Told.")]
+    arguments = {"worker": "sh", "task": "echo two > a.txt", "verify": ["grep two a.txt"]}
+    model.script = [Call("run", arguments), Say("Told.")]
     settings = {
         "analytics.enabled": "false",  # or it spends seconds at its exit, trying to send them
         "model_provider": "scripted",
