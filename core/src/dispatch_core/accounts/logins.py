@@ -69,10 +69,18 @@ def _login(with_version: bool, probe: Probe) -> Login:
     version = in_background(lambda: _version(probe) if with_version else None)
     try:
         auth = probe.ask("auth_probe", Auth) or Auth(None, "its plugin has no login check")
-        login.state = "unknown" if auth.logged_in is None else "yes" if auth.logged_in else "no"
-        login.detail, login.fix = auth.source, None if auth.logged_in else auth.fix
+    except BrokenBackend as error:
+        login.state, login.detail = "broken", str(error)
     except DispatchError as error:
-        login.state, login.detail = "broken" if isinstance(error, BrokenBackend) else "unknown", str(error)
+        login.detail = str(error)
+    else:
+        login.detail = auth.source
+        if auth.logged_in:
+            login.state = "yes"
+        elif auth.logged_in is None:
+            login.fix = auth.fix
+        else:
+            login.state, login.fix = "no", auth.fix
     login.version = version.result()
     return login
 

@@ -42,7 +42,11 @@ def local_time(moment: datetime) -> str:
 
 
 def short_number(number: int) -> str:
-    return str(number) if number < 1000 else f"{number / 1e3:.1f}k" if number < 999_950 else f"{number / 1e6:.1f}M"
+    if number < 1000:
+        return str(number)
+    if number < 999_950:
+        return f"{number / 1e3:.1f}k"
+    return f"{number / 1e6:.1f}M"
 
 
 def dollars(amount: float) -> str:

@@ -38,18 +38,20 @@ _WHAT_TO_SAY = {
 
 
 def verdict_text(record: Record, most_lines: int = _MOST_LINES) -> str:
-    doing = [f"now: {record.step}"] if record.step else []
-    verified = evidence_text.summary(record)
-    head = [_headline(record), *(one_line(line, 400) for line in (*doing, *verified, *problems(record)))]
-    head += hazard_lines(record)
+    facts = [*evidence_text.summary(record), *problems(record)]
+    if record.step:
+        facts.insert(0, f"now: {record.step}")
+    head = [_headline(record), *(one_line(line, 400) for line in facts), *hazard_lines(record)]
     warnings = [f"warning: {one_line(warning, 300)}" for warning in record.warnings[-3:]]
     room = most_lines - len(head) - len(warnings) - 1
-    failed = record.outcome == "verify_failed" and record.verify.status != "passed"
-    tail = _excerpt(record.verify.tail if failed else None, min(8, room - 2), from_end=True)
+    tail = []
+    if record.outcome == "verify_failed" and record.verify.status != "passed":
+        tail = _last_lines(record.verify.tail, min(8, room - 2))
     files = _files(record, min(6, room - len(tail)))
     room -= len(tail) + len(files)
-    # Where there is a patch, the worker's account of it is only a claim, so it gets little room.
-    answer = _excerpt(record.answer, min(room, 3) if record.files and record.outcome != "needs_input" else room)
+    if record.files and record.outcome != "needs_input":
+        room = min(room, 3)  # the worker's account of its patch is only a claim
+    answer = _first_lines(record.answer, room)
     return "\n".join([*head, *tail, *files, *answer, *warnings, f"next: {next_command(record)}"])
 
 
@@ -71,17 +73,17 @@ def _headline(record: Record) -> str:
     outcome: str = record.outcome or record.state
     if outcome == "done" and not record.verify.status:
         outcome += " (not verified)"
+    parts = [outcome, record.id]
+    if record.verifies:
+        parts.append(f"on {record.verifies}")
+    else:
+        parts += [one_line(record.worker, 60), counted(record.turns, "turn")]
     used = usage_text(record.usage)
-    parts = [
-        outcome,
-        record.id,
-        f"on {record.verifies}" if record.verifies else one_line(record.worker, 60),
-        "" if record.verifies else counted(record.turns, "turn"),
-        duration(record.seconds),
-        f"{used} (partial)" if used and record.usage.partial else used,
-        _whereabouts(record),
-        "" if record.sandbox.enforced_by else "no sandbox",
-    ]
+    if used and record.usage.partial:
+        used += " (partial)"
+    parts += [duration(record.seconds), used, _whereabouts(record)]
+    if not record.sandbox.enforced_by:
+        parts.append("no sandbox")
     return "  ".join(filter(None, parts))
 
 
@@ -90,7 +92,9 @@ def _whereabouts(record: Record) -> str:
         return "discarded"
     if record.in_place:
         return "in place"
-    return "applied" if record.applied else ""
+    if record.applied:
+        return "applied"
+    return ""
 
 
 def problems(record: Record) -> list[str]:
@@ -142,17 +146,33 @@ def what_was_rewound(before: Record, after: Record) -> str:
         return f"Took the change out of your files: {name_some([file.path for file in before.files])}."
     if before.commit == after.commit:
         return "It was already at that turn."
-    return "Rewound your files." if after.in_place else "Rewound the session. Your files are as they were."
+    if after.in_place:
+        return "Rewound your files."
+    return "Rewound the session. Your files are as they were."
 
 
-def _excerpt(text: str | None, room: int, from_end: bool = False) -> list[str]:
-    lines = [line for line in (text or "").splitlines() if line.strip()]
-    if room <= 0 or not lines:
+def _first_lines(answer: str | None, room: int) -> list[str]:
+    if room <= 0:
         return []
-    shown = [clip(printable(line[: _WIDTH * 4]), _WIDTH) for line in (lines[-room:] if from_end else lines[:room])]
-    if len(lines) > room and not from_end:
+    lines = _lines_with_text(answer)
+    shown = [f"  > {_fitted(line)}" for line in lines[:room]]
+    if len(lines) > room:
         shown[-1] += f" […{counted(len(lines) - room, 'more line')}: show --answer]"
-    return [f"  {'|' if from_end else '>'} {line}" for line in shown]
+    return shown
+
+
+def _last_lines(log: str | None, room: int) -> list[str]:
+    if room <= 0:
+        return []
+    return [f"  | {_fitted(line)}" for line in _lines_with_text(log)[-room:]]
+
+
+def _lines_with_text(text: str | None) -> list[str]:
+    return [line for line in (text or "").splitlines() if line.strip()]
+
+
+def _fitted(line: str) -> str:
+    return clip(printable(line[: _WIDTH * 4]), _WIDTH)
 
 
 def _files(record: Record, room: int) -> list[str]:
@@ -173,8 +193,10 @@ def next_command(record: Record) -> str:
         return "dispatch sessions"
     if record.verifies == OWN_FILES:
         return f"dispatch diff {name}"
+    if record.verifies and record.succeeded:
+        return f"dispatch apply {record.verifies}"
     if record.verifies:
-        return f"dispatch apply {record.verifies}" if record.succeeded else f"dispatch diff {record.verifies}"
+        return f"dispatch diff {record.verifies}"
     if record.succeeded and "next" in record.tags:
         return one_line(record.tags["next"], 400)
     if record.applies_as_it_is and record.files:

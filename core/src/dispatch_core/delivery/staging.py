@@ -71,7 +71,10 @@ class Staging:
         return {shown(path): form_of(self._root / path, blob) for path, blob in blobs.items()}
 
     def _with_new_attributes(self, git: Git) -> Git:
-        """Git prefers the `.gitattributes` on disk, so where the change edits one, show it a checkout without."""
+        """Return a git that goes by the change's `.gitattributes`.
+
+        Git prefers those on disk, so where the change edits one, it is shown a checkout without it.
+        """
         paths = [one.path for one in self._merge.differences]
         hidden = {path.partition("/")[0] for path in paths if os.path.basename(path) == ".gitattributes"}
         if not hidden:

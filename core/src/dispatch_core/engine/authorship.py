@@ -101,6 +101,9 @@ def _names(text: str, root: Path, folder: str, path: str) -> bool:
 
 
 def _accounts_for_removal(text: str, root: Path, folder: str, path: str) -> bool:
-    """A file that is gone has no time, so it takes a call that names it, or that removes a folder above it."""
+    """Say whether a tool call's text names a removed file, or removes a folder above it.
+
+    A file that is gone has no time by which to tell who changed it.
+    """
     names = [path, *map(str, Path(path).parents[:-1])] if re.search(_REMOVES, text, re.IGNORECASE) else [path]
     return any(_names(text, root, folder, name) for name in names)

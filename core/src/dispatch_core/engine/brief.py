@@ -78,5 +78,5 @@ def _failing_tests(failed: list[TestResult], evidence: Evidence) -> list[str]:
 
 
 def restart(opening_text: str, message: str) -> str:
-    """For a conversation that cannot be continued."""
+    """Return the prompt for a follow-up whose conversation cannot be continued."""
     return f"{opening_text}\n\nThe files hold whatever an earlier attempt at this task has done.\n{message}"

@@ -54,7 +54,10 @@ def guarding_checkout(spec: Spec, shell: Shell, base: str | None, commit: str | 
 
 
 def _with_workspace_at_checkout(policy: Policy, workspace: Workspace) -> Policy:
-    """The user's dependency folders stay in sight there, since the workspace's own lead to them."""
+    """Return a policy that shows the workspace at the checkout's path.
+
+    The user's dependency folders stay in sight there, since the workspace's own lead to them.
+    """
     checkout = workspace.repository.root
     borrowed = [checkout / path for path in workspace.provided if holds_dependencies(checkout / path)]
     return policy.replacing(checkout, workspace.path).granting("read", borrowed)

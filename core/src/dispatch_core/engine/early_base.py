@@ -17,7 +17,10 @@ _START_AFTER = 1.0  # seconds
 
 
 class EarlyBase:
-    """It runs with no network and ports of its own, so a failure here counts only once the workspace repeats it."""
+    """A run of verify on the base, in a second workspace, while the worker works.
+
+    It runs with no network and ports of its own, so a failure here counts only once the workspace repeats it.
+    """
 
     def __init__(self, spec: Spec, runner: CommandRunner, stop: StopRequests) -> None:
         self._spec = spec

@@ -9,7 +9,10 @@ from dispatch_core.support.text import duration
 
 
 class Guards:
-    """`steps` and `usage` are the session's totals. Those given at the start count against no limit."""
+    """Says when a worker has passed a limit.
+
+    `steps` and `usage` are the session's totals. Those given at the start count against no limit.
+    """
 
     def __init__(self, limits: Limits, steps: int, usage: Usage) -> None:
         self._limits = limits

@@ -13,7 +13,10 @@ from dispatch_core.workspaces.workspace import Workspace
 
 
 class HeldSession:
-    """Only the supervisor and the functions that keep a session's books change it. A step returns a result instead."""
+    """A session's record, settings and files, for the holder of its lock.
+
+    Only the supervisor and the functions that store a session's state change it. A step returns a result instead.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session = session

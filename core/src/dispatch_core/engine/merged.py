@@ -1,4 +1,4 @@
-"""A verdict is about the files that the session started from. The user's may have moved on since."""
+"""Verifying a change merged with the user's files, where those have changed since the session began."""
 
 import time
 from collections.abc import Iterator

@@ -13,7 +13,10 @@ _SHORTEST_TOKEN = 16
 
 
 def may_be_secret(name: str, value: str) -> bool:
-    """For an MCP server's settings, where a key may go by any name, beside `NODE_ENV=production`."""
+    """Say whether a variable in an MCP server's settings may be a key.
+
+    There a key can have any name, and stand beside a plain value such as `NODE_ENV=production`.
+    """
     return looks_like_credential(name, value) or (len(value) >= _SHORTEST_TOKEN and not os.path.exists(value))
 
 

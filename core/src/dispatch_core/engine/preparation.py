@@ -51,7 +51,7 @@ def _run_setup(held: HeldSession, runner: CommandRunner) -> None:
 
 
 def _keep_out_of_patch(held: HeldSession, tree: str) -> None:
-    """The files have become `tree` by another hand than the worker's, so move the base by that difference."""
+    """Move the base by the edits that led to `tree`, since they are not the worker's."""
     repository, meta = held.repository, held.meta
     assert meta.base
     assert meta.commit

@@ -46,7 +46,10 @@ def rescue_at_once(session: Session) -> None:
 
 
 def claim(session: Session) -> tuple[HeldSession, int]:
-    """A finished session and its lock. Waits for a brief holder, but not for a supervisor."""
+    """Take a finished session's lock, and return the session with it.
+
+    Waits for a brief holder, but not for a supervisor.
+    """
     patience = time.monotonic() + 0.3
     while (lock := locks.try_lock(session.lock)) is None:
         record = session.read_record()

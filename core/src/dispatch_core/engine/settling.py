@@ -26,7 +26,7 @@ class UndoApply(Struct, tag=True):
 
 
 class RewindInPlace(Struct, tag=True):
-    """`base` and `commit` are what the session will stand at."""
+    """A rewind of a run in place. `base` and `commit` are what the session will stand at."""
 
     turn: TurnResult
     base: str

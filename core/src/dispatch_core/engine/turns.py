@@ -87,7 +87,10 @@ def _past_turn(held: HeldSession, ending: Ending, used: Usage, began: float) -> 
 
 
 def _error_kind(ending: Ending, record: Record) -> str | None:
-    """In the history, `old_failures` marks a red verify that says nothing of the worker."""
+    """Return the kind of error to store in the history.
+
+    `old_failures` marks a red verify that says nothing of the worker.
+    """
     if ending.error:
         return ending.error.kind
     if ending.outcome == "verify_failed" and record.evidence and record.evidence.has_only_old_failures:

@@ -93,7 +93,10 @@ class Verifier(ExitStack):
         return CheckRun(commands, early.log, times=2)
 
     def _comparing_runner(self) -> CommandRunner:
-        """A run in place compares in a workspace made for that, since the user's own files are not ours to swap."""
+        """Return the runner with which to verify other trees.
+
+        A run in place gets a workspace for that, since the user's own files must not be swapped.
+        """
         if isinstance(self._runner.shell.folder, Workspace):
             return self._runner
         if not self._side:

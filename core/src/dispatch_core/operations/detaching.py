@@ -10,7 +10,7 @@ from dispatch_core.system.detach import standing_by
 
 @contextmanager
 def supervisor_for(session: Session, lock: int, interactive: bool) -> Iterator[Callable[[], int]]:
-    """Hands the lock on to a supervisor, which waits for the word."""
+    """Start a supervisor that holds the lock, and yield the function that tells it to begin."""
     log = session.folder / "supervisor.log"
     try:
         with standing_by("dispatch_core.engine.supervisor", session.id, lock, log, interactive) as begin:

@@ -1,1 +1,1 @@
-"""Git: snapshots, private workspaces, and moving changes back to the checkout."""
+"""Git: snapshots of the checkout, the store of dispatch's commits, and private workspaces."""

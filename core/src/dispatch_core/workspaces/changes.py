@@ -58,7 +58,7 @@ def all_entries(git: Git, base: str, commit: str) -> tuple[Entry, ...]:
 
 
 def versions(git: Git, changes: list[Entry]) -> Iterator[tuple[Entry, bytes, bytes]]:
-    """Each with its content before and after. A file that is missing reads as empty."""
+    """Yield each changed file with its content before and after. A file that is missing reads as empty."""
     names = "".join(f"{entry.old_object}\n{entry.new_object}\n" for entry in changes)
     batch = io.BytesIO(git.start("cat-file", "--batch", stdin=names.encode()).output() if changes else b"")
 

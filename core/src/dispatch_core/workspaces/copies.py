@@ -28,7 +28,10 @@ class _Notes(msgspec.Struct):
 
 
 class Copies:
-    """`folder` holds the notes on them, and an untouched original of each."""
+    """The ignored files that were copied into one workspace.
+
+    `folder` holds the notes on them, and an untouched original of each.
+    """
 
     def __init__(self, workspace: Path, folder: Path) -> None:
         self.folder = folder

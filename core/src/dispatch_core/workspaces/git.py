@@ -114,5 +114,5 @@ def joined(items: list[str]) -> bytes:
 
 
 def separated(data: bytes) -> list[str]:
-    """The reverse of `joined`."""
+    """Split git's NUL-terminated output into names."""
     return os.fsdecode(data).split("\0")[:-1]

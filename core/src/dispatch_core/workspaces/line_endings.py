@@ -25,7 +25,9 @@ def _blocks(path: Path) -> Iterator[bytes]:
     """Yield the file in pieces that never part a CR from its LF."""
     with path.open("rb") as file:
         while block := file.read(MEGABYTE):
-            yield block + file.read(1) if block.endswith(b"\r") else block
+            if block.endswith(b"\r"):
+                block += file.read(1)
+            yield block
 
 
 def _extend(runs: Runs, ending: bytes, count: int) -> None:
@@ -67,7 +69,9 @@ def fitted(runs: Runs, lines: int) -> Runs:
     """Return `runs` if they are for this many lines, and otherwise their usual ending throughout."""
     if sum(runs) == lines:
         return runs
-    return [0, lines] if _usual(runs) == _CRLF else [lines]
+    if _usual(runs) == _CRLF:
+        return [0, lines]
+    return [lines]
 
 
 def endings_like(model: Path, path: Path) -> Runs | None:
@@ -76,11 +80,15 @@ def endings_like(model: Path, path: Path) -> Runs | None:
     Where the model has both kinds, each line that it shares keeps its own, and new lines get the usual one.
     """
     wanted = endings_of(model)
-    present = endings_of(path) if wanted else None
-    if not (wanted and present):
+    if not wanted:
+        return None
+    present = endings_of(path)
+    if not present:
         return None
     runs = _aligned(model, wanted, path) if _is_mixed(wanted) else fitted(wanted, sum(present))
-    return None if runs == present else runs
+    if runs == present:
+        return None
+    return runs
 
 
 def _aligned(model: Path, model_runs: Runs, path: Path) -> Runs:

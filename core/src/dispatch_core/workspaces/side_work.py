@@ -13,7 +13,10 @@ _DEEPEST_BRANCH = 10  # levels, as in `user/topic/fix`
 
 
 def side_commits(workspace: Workspace) -> Iterator[tuple[str, str]]:
-    """Each one's name and id. The refs that the workspace began with are packed, so a loose one is the worker's."""
+    """Yield the name and commit of the worker's stash and of each of its side branches.
+
+    The refs that the workspace began with are packed, so a loose one is the worker's.
+    """
     git_dir = workspace.path / ".git"
     branches = (path for level in range(1, _DEEPEST_BRANCH) for path in git_dir.glob("refs/heads" + "/*" * level))
     for path in (git_dir / "refs/stash", *branches):

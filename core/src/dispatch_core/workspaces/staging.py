@@ -65,7 +65,10 @@ def _covered_by(git: Git, entries: Sequence[str]) -> Callable[[str], bool]:
 
 
 def _make_links_relative(git: Git, paths: list[str]) -> list[str]:
-    """A link that names the workspace would pass verify, and dangle once it is applied. Returns those changed."""
+    """Make links into the workspace relative, and return those changed.
+
+    An absolute one would pass verify, and dangle once it is applied.
+    """
     changed = []
     for path in paths:
         link = f"{git.folder}/{path}"
@@ -113,7 +116,7 @@ def fill_submodules(git: Git) -> list[str]:
 
 
 def _notice_hidden_edits(git: Git, listing: Listing) -> None:
-    """Git skips files marked assume-unchanged or skip-worktree, but the user sees their edits."""
+    """Clear the marks assume-unchanged and skip-worktree, which hide edits that the user sees from git."""
     marked = listing.marked()
     assumed = [path for tag, path in marked if tag.islower()]
     skipped = [path for tag, path in marked if tag in "sS" and os.path.lexists(git.folder / path)]

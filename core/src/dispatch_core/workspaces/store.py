@@ -127,7 +127,7 @@ class Store:
         return git("pack-objects", "--quiet", "--window=0", str(self.objects / "pack/pack"), stdin=_lines(names))
 
     def _write_pin(self, name: str, commit: str) -> None:
-        """As a plain file, which is what git reads too. `git update-ref` could leave a lock behind."""
+        """Write a pin as a plain file, which git reads as a ref. `git update-ref` could leave a lock behind."""
         (self._pins / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(self._pins / name, f"{commit}\n".encode())
 

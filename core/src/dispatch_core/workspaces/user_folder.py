@@ -15,7 +15,10 @@ from dispatch_core.workspaces.tree_files import toolchains_at
 
 
 class UserFolder:
-    """`home` holds what dispatch notes about it. A run that only reads has no repository."""
+    """The user's folder, used in place of a workspace.
+
+    `home` holds what dispatch notes about it. A run that only reads has no repository.
+    """
 
     def __init__(
         self, repository: Repository | None, path: Path, home: Path, sandbox: Callable[[], Confine | None]

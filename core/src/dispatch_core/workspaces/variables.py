@@ -9,7 +9,10 @@ from dispatch_core.workspaces.relocation import Relocation
 def with_toolchains(
     env: dict[str, str], directory: Path, toolchains: Toolchains, relocation: Relocation | None
 ) -> dict[str, str]:
-    """Each toolchain sees what those before it have added, so that several can extend PATH."""
+    """Return `env` with the variables that the toolchains add.
+
+    Each toolchain sees what those before it have added, so that several can extend PATH.
+    """
     for toolchain in toolchains:
         added = toolchain.call("workspace", "dispatch_variables", env=env, directory=directory, relocation=relocation)
         env = env | (added or {})

@@ -25,8 +25,10 @@ def verdict_text(verdict: Verdict) -> str:
     spare = _MOST_LINES - len(_of_record(verdict, room=0)) - len(account)
     added = [*_findings(verdict.review, spare), *account]
     *of_record, ending = _of_record(verdict, room=_MOST_LINES - len(added))
+    if verdict.next:
+        ending = f"next: {verdict.next}"
     body = [*of_record, *added][: _MOST_LINES - 1]
-    return "\n".join([*body, f"next: {verdict.next}" if verdict.next else ending])
+    return "\n".join([*body, ending])
 
 
 def running_text(job_id: str, heading: str, steps: list[api.Step], notes: list[str]) -> str:
@@ -62,7 +64,9 @@ def _findings(review: Review | None, room: int) -> list[str]:
     if not review:
         return []
     head = command.one_line(f"review {'approved' if review.approved else 'rejected'}: {review.summary}", 400)
-    shown = review.findings if len(review.findings) < room else review.findings[: max(0, room - 2)]
+    shown = review.findings
+    if len(shown) >= room:
+        shown = shown[: max(0, room - 2)]
     lines = [head, *map(_finding, shown)]
     if hidden := len(review.findings) - len(shown):
         lines.append(f"  and {hidden} more: dispatch show {review.session} --answer")
@@ -70,8 +74,11 @@ def _findings(review: Review | None, room: int) -> list[str]:
 
 
 def _finding(finding: Finding) -> str:
-    place = f"{finding.file}:{finding.line}" if finding.file and finding.line else finding.file
-    text = f"{place}: {finding.message}" if place else finding.message
+    text = finding.message
+    if finding.file and finding.line:
+        text = f"{finding.file}:{finding.line}: {text}"
+    elif finding.file:
+        text = f"{finding.file}: {text}"
     return f"  {finding.severity:8}  {command.one_line(text, 300)}"
 
 
@@ -93,7 +100,9 @@ def _table(steps: Sequence[api.Step], deciding: str | None = None, records: Sequ
     rows = [_row(step, sizes.get(step.session, "")) for step in steps if step.session not in left_out]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [f"  {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows]
-    return [f"  {hidden} earlier sessions: see --json", *lines] if hidden else lines
+    if hidden:
+        lines.insert(0, f"  {hidden} earlier sessions: see --json")
+    return lines
 
 
 def _row(step: api.Step, size: str) -> tuple[str, ...]:

@@ -24,11 +24,12 @@ def outline_text(status: PlanStatus, summary: Outline) -> str:
     lines = [f"{command.one_line(status.name)}: {size}, {len(summary.to_run):,} to run", "", *_waves(status)]
     if summary.to_run:
         path = summary.critical_path
-        steps = path if len(path) <= 12 else [*path[:8], f"({len(path) - 9} more)", path[-1]]
+        if len(path) > 12:
+            path = [*path[:8], f"({len(path) - 9} more)", path[-1]]
         lines += [
             "",
             f"ready now:      {command.name_some(summary.ready, 8) or 'nothing'}",
-            f"critical path:  {' → '.join(steps)}",
+            f"critical path:  {' → '.join(path)}",
             f"estimate:       {_estimate_text(summary)}",
         ]
     return "\n".join(lines)
@@ -64,19 +65,24 @@ def _state(tasks: list[TaskStatus]) -> str:
 
 def _label(tasks: list[TaskStatus]) -> str:
     first = tasks[0]
-    return first.name if first.name == first.group else f"{first.group} ({command.counted(len(tasks), 'file')})"
+    if first.name == first.group:
+        return first.name
+    return f"{first.group} ({command.counted(len(tasks), 'file')})"
 
 
 def _row(tasks: list[TaskStatus], path: list[str]) -> tuple[str, ...]:
     first, state = tasks[0], _state(tasks)
-    seconds = first.estimate.seconds if state != "passed" else None
-    return (
-        f"{MARKS[state]} {command.clip(_label(tasks), 50)}{' *' if first.group in path else ''}",
-        command.one_line(first.worker, 40),
-        f"~{command.duration(seconds)}" if seconds else "",
-        f"← {command.name_some(first.needs, 4)}" if first.needs else "",
-        command.one_line(first.reason or "", 60) if state == "blocked" and not first.blocked_by else "",
-    )
+    label = f"{MARKS[state]} {command.clip(_label(tasks), 50)}"
+    if first.group in path:
+        label += " *"
+    estimate = needs = reason = ""
+    if state != "passed" and first.estimate.seconds:
+        estimate = f"~{command.duration(first.estimate.seconds)}"
+    if first.needs:
+        needs = f"← {command.name_some(first.needs, 4)}"
+    if state == "blocked" and not first.blocked_by:
+        reason = command.one_line(first.reason or "", 60)
+    return label, command.one_line(first.worker, 40), estimate, needs, reason
 
 
 def _estimate_text(summary: Outline) -> str:
@@ -84,8 +90,13 @@ def _estimate_text(summary: Outline) -> str:
     if estimate.seconds is None:
         return "none yet, as a worker has no finished run in the history"
     parts = [f"{command.duration(estimate.seconds)} with --jobs {summary.jobs}"]
-    parts += [f"{command.short_number(estimate.tokens)} tokens"] if estimate.tokens is not None else []
-    return ", ".join([*parts, "cost unknown" if estimate.cost_usd is None else command.dollars(estimate.cost_usd)])
+    if estimate.tokens is not None:
+        parts.append(f"{command.short_number(estimate.tokens)} tokens")
+    if estimate.cost_usd is None:
+        parts.append("cost unknown")
+    else:
+        parts.append(command.dollars(estimate.cost_usd))
+    return ", ".join(parts)
 
 
 def mermaid(status: PlanStatus) -> str:
@@ -97,7 +108,10 @@ def mermaid(status: PlanStatus) -> str:
     for tasks in groups:
         name, state = tasks[0].group, _state(tasks)
         label = "".join(c if c.isalnum() or c in " -_./()" else f"#{ord(c)};" for c in _label(tasks))
-        lines.append(f'  {ids[name]}["{label}"]{f":::{state}" if state in _FILLS else ""}')
+        node = f'  {ids[name]}["{label}"]'
+        if state in _FILLS:
+            node += f":::{state}"
+        lines.append(node)
         for need in tasks[0].needs:
             lines.append(f"  {ids[need]} {'==>' if (need, name) in critical else '-->'} {ids[name]}")
     used = set(map(_state, groups))

@@ -22,7 +22,9 @@ def tally(status: PlanStatus) -> str:
         parts[0] += f" ({unproven:,} unproven)"
     parts += [f"{counts[state]:,} {state.replace('needs_input', 'asking')}" for state in _STATES[1:] if counts[state]]
     used = command.usage_text(status.usage)
-    return "  ".join(filter(None, (", ".join(parts), f"{used} (partial)" if used and status.usage.partial else used)))
+    if used and status.usage.partial:
+        used += " (partial)"
+    return "  ".join(filter(None, (", ".join(parts), used)))
 
 
 def _outcome_words(outcome: str | None) -> str | None:
@@ -30,21 +32,33 @@ def _outcome_words(outcome: str | None) -> str | None:
 
 
 def _state_words(task: TaskStatus) -> str | None:
-    return _outcome_words(task.outcome) if task.outcome and task.state in ("passed", "failed") else task.state
+    if task.outcome and task.state in ("passed", "failed"):
+        return _outcome_words(task.outcome)
+    return task.state
 
 
 def status_row(task: TaskStatus) -> tuple[object, ...]:
     usage, estimated = task.usage, task.estimate.tokens
+    session, remark = task.session, task.reason
+    if session and task.host:
+        session += f" on {task.host}"
+    if not remark and task.state == "running":
+        remark = task.step
+    tokens = cost = None
+    if usage.input_tokens is not None:
+        tokens = command.short_number(usage.input_tokens + (usage.output_tokens or 0))
+    if usage.cost_usd is not None:
+        cost = command.dollars(usage.cost_usd)
     return (
         command.clip(task.name, 60),
         _state_words(task),
         command.clip(task.worker, 32),
-        task.session and (f"{task.session} on {task.host}" if task.host else task.session),
+        session,
         task.seconds and command.duration(task.seconds),
         estimated and command.short_number(estimated),
-        None if usage.input_tokens is None else command.short_number(usage.input_tokens + (usage.output_tokens or 0)),
-        None if usage.cost_usd is None else command.dollars(usage.cost_usd),
-        task.reason or (task.step if task.state == "running" else None),
+        tokens,
+        cost,
+        remark or None,
     )
 
 
@@ -89,7 +103,10 @@ def next_command(status: PlanStatus) -> str:
     if status.cluster:
         run += f" --cluster {shlex.quote(status.cluster)}"
     if asking := next((task for task in status.having("needs_input") if not task.host), None):
-        return f'dispatch resume {asking.session} "ANSWER"' + ("" if status.running else f" && {run}")
+        answer = f'dispatch resume {asking.session} "ANSWER"'
+        if status.running:
+            return answer
+        return f"{answer} && {run}"
     if status.running:
         return f"dispatch plan status {_file(status)} --watch"
     if failed := next((t for t in status.having("failed") if t.session and not t.host and t.outcome != "killed"), None):
