@@ -5,13 +5,10 @@ from pathlib import Path
 
 from dispatch_core.plugin import About, Launch, Turn, hookimpl
 
-ABOUT = About(
-    summary="A scripted worker for `dispatch demo`", executable=sys.executable, has_account=False, takes_model=False
-)
+ABOUT = About(summary="Two scripted workers for `dispatch demo`", executable=sys.executable, has_account=False)
 
 
 @hookimpl
 def dispatch_launch(turn: Turn) -> Launch:
-    return Launch(
-        argv=[sys.executable, "-I", str(Path(__file__).with_name("worker.py"))], stdin=turn.prompt, billing="free"
-    )
+    script = str(Path(__file__).with_name("worker.py"))
+    return Launch(argv=[sys.executable, "-I", script, turn.model or "honest"], stdin=turn.prompt, billing="free")

@@ -34,29 +34,42 @@ class LeapYears(unittest.TestCase):
 @command.task_options("sandbox")
 @command.json_option
 def demo(as_json: bool, **options: Any) -> None:
-    """See a whole run, with no account, network or vendor CLI.
+    """See a lazy worker caught and an honest one proven, with no account.
 
     \b
     Examples:
       dispatch demo
     """
     command.say(
-        "Only the worker is scripted. The workspace, sandbox, verify and repair turn are the real ones.\n"
-        f'In a scratch repository: dispatch run demo "{_TASK}" --verify "python -m unittest" --retries 1\n',
+        "Only the workers are scripted. The workspace, sandbox, verify and repair turn are the real ones.\n"
+        f'Two workers get the same task in a scratch repository: "{_TASK}"',
         err=True,
     )
     with TemporaryDirectory(prefix="dispatch-demo-") as scratch:
         os.environ["DISPATCH_HOME"] = f"{scratch}/state"  # so that it leaves nothing in the user's history
         os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
         verify = [f"{shlex.quote(Path(sys.executable).name)} -m unittest"]
-        task = api.Task("demo", _TASK, verify, retries=1, cwd=_project(Path(scratch)), **command.task_fields(options))
-        record = command.follow(api.start(task), progress=not as_json)
-        if as_json:
-            command.print_json(record)
-        else:
-            _present(record)
-        api.discard(record.id)
+        fields = {"verify": verify, "cwd": _project(Path(scratch)), **command.task_fields(options)}
+        if not as_json:
+            command.say("\n1. A lazy worker makes the test pass without fixing anything.", err=True)
+            _show(api.Task("demo:lazy", _TASK, retries=0, **fields), as_json)
+            command.say("2. An honest worker gets it half right, sees the failure, and repairs it.", err=True)
+        record = _show(api.Task("demo:honest", _TASK, retries=1, **fields), as_json)
+    if not as_json:
+        command.say("The scratch repository is gone. To use a real worker, next: dispatch setup")
     sys.exit(record.exit_code)
+
+
+def _show(task: api.Task, as_json: bool) -> api.Record:
+    record = command.follow(api.start(task), progress=not as_json)
+    if record.outcome == "killed":
+        raise KeyboardInterrupt
+    if as_json:
+        command.print_json(record)
+    else:
+        _present(record)
+    api.discard(record.id)
+    return record
 
 
 def _project(scratch: Path) -> Path:
@@ -70,7 +83,7 @@ def _project(scratch: Path) -> Path:
 
 def _present(record: api.Record) -> None:
     verdict, _, _next = command.verdict_text(record).rpartition("\n")
-    command.say(f"\n{verdict}\nsandbox: {record.sandbox.enforced_by or 'none'}\n")
+    command.say("")
+    command.print_outcome(f"{verdict}\nsandbox: {record.sandbox.enforced_by or 'none'}\n")
     if patch := api.diff(record.id):
         command.say(patch.read_text())
-    command.say("The scratch repository is gone. To use a real worker, next: dispatch setup")

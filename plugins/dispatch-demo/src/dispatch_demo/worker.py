@@ -1,4 +1,4 @@
-"""Stands in for a model: its first fix is half right, and the second follows from the test's output."""
+"""Stands in for a model. `lazy` makes the test agree with the bug. `honest` is half right, and then repairs."""
 
 import sys
 from pathlib import Path
@@ -10,6 +10,13 @@ if __name__ == "__main__":
     source = Path("leap.py")
     if not source.exists():
         sys.exit("The demo worker is a script that knows one task. Run `dispatch demo`.")
-    saw_the_failure = "test_2000" in sys.stdin.read()
-    source.write_text(f"def is_leap(year):\n    return {SECOND_TRY if saw_the_failure else FIRST_TRY}\n")
-    print("Every fourth century is a leap year after all." if saw_the_failure else "Centuries are not leap years.")
+    if sys.argv[1] == "lazy":
+        tests = Path("test_leap.py")
+        tests.write_text(tests.read_text().replace("assertFalse", "assertTrue"))
+        print("Fixed. All the tests pass now.")
+    elif "test_2000" in sys.stdin.read():
+        source.write_text(f"def is_leap(year):\n    return {SECOND_TRY}\n")
+        print("Every fourth century is a leap year after all.")
+    else:
+        source.write_text(f"def is_leap(year):\n    return {FIRST_TRY}\n")
+        print("Centuries are not leap years.")
