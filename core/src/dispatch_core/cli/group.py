@@ -17,7 +17,7 @@ _SECTIONS = {
     "Delegate": ("run", "ask", "resume", "attach", "kill"),
     "Follow": ("sessions", "show", "watch", "wait", "diff", "log"),
     "Decide": ("verify", "apply", "discard", "rewind", "clean"),
-    "Set up": ("setup", "add", "doctor", "backends", "auth", "config", "models", "balance", "usage"),
+    "Set up": ("setup", "init", "add", "doctor", "backends", "auth", "config", "models", "balance", "usage"),
 }
 _BUILT_IN = [name for names in _SECTIONS.values() for name in names]
 

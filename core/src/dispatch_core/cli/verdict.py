@@ -39,6 +39,8 @@ _WHAT_TO_SAY = {
 
 def verdict_text(record: Record, most_lines: int = _MOST_LINES) -> str:
     facts = [*evidence_text.summary(record), *problems(record)]
+    if record.detected_verify and record.verify.status:
+        facts.append(detected_line(record))
     if record.step:
         facts.insert(0, f"now: {record.step}")
     head = [_headline(record), *(one_line(line, 400) for line in facts), *hazard_lines(record)]
@@ -53,6 +55,11 @@ def verdict_text(record: Record, most_lines: int = _MOST_LINES) -> str:
         room = min(room, 3)  # the worker's account of its patch is only a claim
     answer = _first_lines(record.answer, room)
     return "\n".join([*head, *tail, *files, *answer, *warnings, f"next: {next_command(record)}"])
+
+
+def detected_line(record: Record) -> str:
+    commands = " and ".join(f"`{exact_line(line, 120)}`" for line in record.detected_verify)
+    return f"Verify is {commands}, as detected. `dispatch init` or --verify sets another."
 
 
 def print_verdict(record: Record, as_json: bool = False) -> None:
@@ -71,7 +78,7 @@ def print_outcome(text: str) -> None:
 
 def _headline(record: Record) -> str:
     outcome: str = record.outcome or record.state
-    if outcome == "done" and not record.verify.status:
+    if outcome == "done" and record.verify.status != "passed":
         outcome += " (not verified)"
     parts = [outcome, record.id]
     if record.verifies:

@@ -28,7 +28,10 @@ def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[
     if spec.no_delete:
         lines.append("Do not delete or rename files.")
     if verify_lines:
-        lines += [f"Afterwards, these commands must pass in {root / spec.verify.folder}:", *verify_lines]
+        demand = "these commands must pass"
+        if spec.verify.is_detected:
+            demand = "whatever passes now under these commands must still pass"
+        lines += [f"Afterwards, {demand} in {root / spec.verify.folder}:", *verify_lines]
         if spec.expect == "same":
             lines.append("Keep the behaviour as it is: the same tests must pass before and after.")
         elif not spec.read_only:

@@ -13,6 +13,7 @@ from dispatch_core.engine.command_log import CommandLog
 from dispatch_core.engine.endings import Ending, Interrupted
 from dispatch_core.engine.output import redact, secrets_in
 from dispatch_core.engine.progress import Progress
+from dispatch_core.engine.running_test import RunningTest
 from dispatch_core.engine.shell import Shell
 from dispatch_core.evidence import recording
 from dispatch_core.evidence.runs import CheckRun, CommandResult
@@ -82,7 +83,8 @@ class CommandRunner(Struct):
                     command=folder.script(line), root=folder.path, directory=directory, env=env,
                     folder=self.shell.temporary.with_suffix(".reports"), only=only, measure=list(measure),
                 )  # fmt: skip
-                status, reports = self._run_recorded(line, run, toolchains, log, deadline)
+                running = RunningTest(run.folder, purpose, self.progress, secrets)
+                status, reports = self._run_recorded(line, run, toolchains, log, deadline, running)
                 all_reports += reports
                 results.append(_result(line, status, log.tail, reports, secrets, is_chosen=bool(only)))
                 if results[-1].status != "passed" and not keep_going:
@@ -92,7 +94,7 @@ class CommandRunner(Struct):
         return result
 
     def _run_recorded(
-        self, line: str, run: TestRun, toolchains: Toolchains, log: CommandLog, deadline: float
+        self, line: str, run: TestRun, toolchains: Toolchains, log: CommandLog, deadline: float, running: RunningTest
     ) -> tuple[VerifyStatus, list[TestReport]]:
         output = run.folder.with_suffix(".output")
         remove(run.folder)
@@ -101,14 +103,16 @@ class CommandRunner(Struct):
             env = recording.prepare(toolchains, run) if toolchains.names else run.env
             with open_private(output, os.O_TRUNC) as copy:
                 log.begin_command(line, copy)
-                command = Command(argv=_in_bash(run.command), env=env, cwd=run.directory)
-                status = self._run(command, run.folder, log, deadline)
+                command = Command(argv=in_bash(run.command), env=env, cwd=run.directory)
+                status = self._run(command, run.folder, log, deadline, running)
             return status, recording.read(toolchains, run, output) if toolchains.names else []
         finally:
             remove(run.folder)
             remove(output)
 
-    def _run(self, command: Command, reports: Path, log: CommandLog, deadline: float) -> VerifyStatus:
+    def _run(
+        self, command: Command, reports: Path, log: CommandLog, deadline: float, running: RunningTest
+    ) -> VerifyStatus:
         if not (command.cwd and command.cwd.is_dir()):
             log.write(b"The folder that this command runs in does not exist.\n")
             log.end_command()
@@ -119,23 +123,30 @@ class CommandRunner(Struct):
             also_writable=[reports],
             also_readable=recording.readable_folders(),
         )
-        exit_code = run_contained(
-            confined, log.receive, lambda: time.monotonic() > deadline or bool(self.stop_requested())
-        )
+
+        def should_stop() -> bool:
+            running.update()
+            return time.monotonic() > deadline or bool(self.stop_requested())
+
+        exit_code = run_contained(confined, log.receive, should_stop)
         log.end_command()
         if ending := self.stop_requested():
             raise Interrupted(ending)
         if time.monotonic() > deadline:
             log.write(f"Stopped at the limit of {duration(self.seconds)}. --verify-timeout allows longer.\n".encode())
             return "error"
-        if exit_code in _COULD_NOT_RUN:
-            return "error"
-        return "failed" if exit_code else "passed"
+        return status_of_exit(exit_code)
 
     def _tell(self, event: Event) -> None:
         if self.progress:
             self.progress.tell(event)
             self.progress.publish()
+
+
+def status_of_exit(exit_code: int) -> VerifyStatus:
+    if exit_code in _COULD_NOT_RUN:
+        return "error"
+    return "failed" if exit_code else "passed"
 
 
 def _result(
@@ -151,7 +162,7 @@ def _result(
     return result
 
 
-def _in_bash(script: str) -> list[str]:
+def in_bash(script: str) -> list[str]:
     """The arguments that run a script so that no failure hides: not in `check | tail`, and not in an earlier line."""
     shell = ["/bin/bash", "-o", "pipefail"] if os.path.exists("/bin/bash") else ["/bin/sh"]
     return [*shell, "-ec" if "\n" in script.strip() else "-c", script]

@@ -3,6 +3,7 @@
 import os
 from pathlib import PurePath
 
+import msgspec
 from msgspec import Struct, field
 
 from dispatch_core.checks.edits import CheckRules
@@ -18,6 +19,7 @@ from dispatch_core.sandbox.environment import withheld
 from dispatch_core.sessions.evidence import Evidence, Finding
 from dispatch_core.sessions.meta import OwnFailures, Spec
 from dispatch_core.sessions.record import Error, FileChange, Outcome, Verify
+from dispatch_core.support.files import write_atomically
 from dispatch_core.support.text import name_some
 from dispatch_core.workspaces import side_work, verify_view
 from dispatch_core.workspaces.changes import ask_entries, entries, pathspecs, shown
@@ -26,7 +28,9 @@ from dispatch_core.workspaces.setup_output import setup_output
 from dispatch_core.workspaces.tool_files import is_cache
 from dispatch_core.workspaces.workspace import Workspace
 
+CHECKS_FILE = "checks.json"  # each test's result, from a session that only tries the verify commands
 _SWITCHED = "The worker checked out or reset to another commit, so its patch undoes work of yours."
+_RED_BEFORE = "The detected verify command is red without the change too, so only what passed before was required."
 _NO_PROOF = Error("no_proof", "Verify is green, but no check fails without the change, and --expect change needs one.")
 
 
@@ -93,7 +97,10 @@ def _judge_reading(spec: Spec, work: Work, runner: CommandRunner) -> Judgement:
     runner.announce_verify()
     if work.base and work.commit:
         with Verifier(spec, work.base, work.commit, runner, None) as verifier:
-            verify = verifier.on_change("verify").verify
+            run = verifier.on_change("verify")
+        verify = run.verify
+        if not spec.backend:
+            write_atomically(runner.logs / CHECKS_FILE, msgspec.json.encode(run))
     else:
         verify = runner.run(spec.verify, "verify")
     return Judgement("done" if verify.status == "passed" else "verify_failed", verify)
@@ -113,13 +120,17 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
         is_one_command=len(spec.verify.lines) == 1,
         allow_check_edits=spec.allow_check_edits,
         allow_old_failures=spec.allow_old_failures,
+        is_detected=spec.verify.is_detected,
         mutants=spec.mutants,
         withheld=withheld(os.environ, spec.pass_env) + (workspace.copies.held_back if workspace else []),
         earlier_failures=work.earlier_failures,
     )
     with guarding_checkout(spec, runner.shell, work.base, work.commit) as problem:
         if problem:
-            return Judgement("verify_failed", Verify("error", tail=problem, command=spec.verify.lines[0]))
+            verify = Verify("error", tail=problem, command=spec.verify.lines[0])
+            if spec.verify.is_detected and not spec.expect:
+                return Judgement("done", verify, warnings=[problem])
+            return Judgement("verify_failed", verify)
         with Verifier(spec, work.base, work.commit, runner, early_base) as verifier:
             verifier.toolchains = change.checks.toolchains
             gathered = gather(change, verifier, options)
@@ -164,8 +175,11 @@ def _decide(spec: Spec, gathered: Gathered) -> Judgement:
     # Tests that were skipped for want of something may be the ones that the change breaks.
     is_proven = bool(evidence.proof) and not evidence.withheld
 
-    if not gathered.is_acceptable or not (result.is_green or is_proven):
+    is_excused = spec.verify.is_detected and not spec.expect
+    if not gathered.is_acceptable or not (result.is_green or is_proven or is_excused):
         return judgement
+    if spec.verify.is_detected and not result.is_green:
+        judgement.warnings.append(_RED_BEFORE)
     if spec.expect == "change" and not evidence.proof:
         judgement.error = _NO_PROOF
     elif gathered.broken_checks:
@@ -175,8 +189,10 @@ def _decide(spec: Spec, gathered: Gathered) -> Judgement:
         judgement.outcome, judgement.flagged = "suspect", sorted({finding.path for finding in evidence.findings})
     elif spec.expect == "same":
         judgement.outcome = "passed" if _shows_the_same(gathered) else "unproven"
+    elif not (result.passed or any(command.status == "passed" for command in result.commands)):
+        judgement.outcome = "done"  # a detected command, which checked nothing
     else:
-        judgement.outcome = "passed" if is_proven else "unproven"
+        judgement.outcome = "passed" if is_proven and not gathered.own_failures else "unproven"
     return judgement
 
 

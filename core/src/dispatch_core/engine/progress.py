@@ -27,6 +27,11 @@ class Progress:
     def tell_all(self, events: Sequence[Event]) -> None:
         self._record.step = self._journal.extend(events) or self._record.step
 
+    def show_step(self, step: str) -> None:
+        """Say what is going on now, without adding to the transcript."""
+        self._record.step = step
+        self.publish()
+
     def enter(self, state: State) -> None:
         self._record.state = state
 

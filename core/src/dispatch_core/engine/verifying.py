@@ -51,9 +51,8 @@ class Verifier(ExitStack):
         runner, spec = self._runner, self._spec
         if failed_setup := self._show(runner, self._commit, purpose):
             return failed_setup
-        result = runner.check(
-            spec.verify, purpose, self.toolchains, only=only, measure=measure, keep_going=spec.allow_old_failures
-        )
+        keep_going = spec.allow_old_failures or spec.verify.is_detected
+        result = runner.check(spec.verify, purpose, self.toolchains, only=only, measure=measure, keep_going=keep_going)
         if result.is_green and not (only and result.runners):
             self._time_limit = result.seconds * _SLOWER_AT_MOST + _SPARE_SECONDS
         return result

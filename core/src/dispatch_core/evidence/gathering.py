@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from dispatch_core.evidence import failures, syntax
 from dispatch_core.evidence.coverage import changed_code, line_coverage, still_to_measure
+from dispatch_core.evidence.detected import breaks_nothing
 from dispatch_core.evidence.hidden_failures import hiding_a_failure
 from dispatch_core.evidence.mutation import try_mutants
 from dispatch_core.evidence.old_checks import BrokenChecks, broken_old_checks
@@ -25,6 +26,7 @@ class Options(Struct, kw_only=True):
     is_one_command: bool = False
     allow_check_edits: bool = False
     allow_old_failures: bool = False
+    is_detected: bool = False  # the commands are a guess, so only what passes on the base must pass
     mutants: bool = False
     withheld: list[str] = []  # the variables and ignored files that verify does not get
     earlier_failures: list[OwnFailures] = []
@@ -64,6 +66,10 @@ def gather(change: Change, checks: Checks, options: Options) -> Gathered:
     if result.is_green or (options.allow_old_failures and failures.fails_only_as_the_base(result, base)):
         gathered.is_acceptable = True
         _examine(change, checks, options, gathered, base, own)
+    elif options.is_detected and breaks_nothing(result, base):
+        gathered.is_acceptable = True
+        if result.tests or len(result.red_commands) < len(result.commands):
+            _examine(change, checks, options, gathered, base, own)
     return gathered
 
 

@@ -126,4 +126,6 @@ def _reopen(held: HeldSession, state: State) -> None:
     record.started_at, record.finished_at = now(), None
     record.outcome = record.error = record.answer = record.apply_error = record.pid = record.evidence = None
     record.verify, record.flagged, record.warnings = Verify(), [], []
+    if not held.spec.verify.is_detected:
+        record.detected_verify = []
     held.spec.describe_sandbox(record)

@@ -38,6 +38,7 @@ def start(task: Task, *, interactive: bool = False, verifies: str | None = None)
         workspace=str(spec.root if spec.in_place else places.workspace_in(session.home, spec.root)),
         in_place=spec.in_place,
         verifies=verifies,
+        detected_verify=spec.verify.lines if spec.verify.is_detected else [],
         sandbox=Sandbox(spec.mode, spec.enforcer),
         turns=1,
         parent=task.parent or _parent(),

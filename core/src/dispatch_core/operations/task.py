@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from dispatch_core.backends.workers import resolve_worker
+from dispatch_core.checks.usual_verify import usual_verify
 from dispatch_core.operations.grants import caps_of, grant_configured, grant_flags
 from dispatch_core.sandbox.enforcers import choose_enforcer
 from dispatch_core.sessions.evidence import Expectation
@@ -18,8 +19,11 @@ from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import MEGABYTE
 from dispatch_core.support.text import one_line
 from dispatch_core.toolchain import registry
+from dispatch_core.toolchain.files import Files
 from dispatch_core.workspaces.changes import pathspecs
+from dispatch_core.workspaces.checkout_files import CheckoutFiles
 from dispatch_core.workspaces.repository import Repository, ask_location
+from dispatch_core.workspaces.tree_files import TreeFiles
 
 
 class Task(Struct):
@@ -121,17 +125,12 @@ def to_spec(task: Task, session: Session) -> Spec:
     if not str(cwd).isprintable():
         raise DispatchError(f"The path {str(cwd)!r} is not valid text. Rename that folder.")
 
-    def commands(kind: str, lines: list[str] | None) -> Commands:
-        if lines is None:
-            return configured_commands(kind, root, cwd, settings)
-        return Commands(checked_commands(lines), _below(root, cwd))
-
     if task.in_place and read_only:
         repository = None  # it has no changes to record
     elif not repository:
         tracker = session.home / "store.git"  # for a folder that is outside git
         repository = Repository(root, tracker, tracker, store_path=tracker)
-    verify = commands("verify", [] if read_only and task.verify is None else task.verify)
+    verify = _verify_of(task, repository, root, settings)
     project = _below(root, settings.folders.get("protect", root))
     spec = Spec(
         backend=worker.backend if worker else None,
@@ -147,7 +146,7 @@ def to_spec(task: Task, session: Session) -> Spec:
         caps=caps_of(settings),
         pass_env=settings.pass_env,
         verify=verify,
-        setup=commands("setup", [] if read_only and not task.verify else None),
+        setup=Commands() if read_only and not task.verify else configured_commands("setup", root, cwd, settings),
         protect=pathspecs(_patterns(settings.protect, root, root / project), project),
         allow_check_edits=task.allow_check_edits,
         allow_old_failures=task.allow_old_failures,
@@ -164,6 +163,29 @@ def to_spec(task: Task, session: Session) -> Spec:
     grant_configured(spec, settings, task)
     grant_flags(spec, task)
     return spec
+
+
+def verify_commands(task: Task) -> list[str]:
+    """Return the commands that would verify the task: its own, or the configured ones, or the detected ones."""
+    repository = Repository.find(task.folder)
+    return _verify_of(
+        task, repository, repository.root if repository else task.folder, load_settings(task.folder)
+    ).lines
+
+
+def _verify_of(task: Task, repository: Repository | None, root: Path, settings: Settings) -> Commands:
+    cwd = task.folder
+    if task.verify is not None or task.is_read_only:
+        return Commands(checked_commands(task.verify or []), _below(root, cwd))
+    # Nobody asked for a detected command, so it runs a worker's code only where that can do no harm.
+    is_exposed = task.in_place or (task.sandbox == "none" and task.worker is not None)
+    if "verify" in settings.given or is_exposed or not repository:
+        return configured_commands("verify", root, cwd, settings)
+    files: Files = CheckoutFiles(repository)
+    if task.base and (task.worker is not None or not task.start):
+        files = TreeFiles(repository.git, repository.commit_named(task.base))
+    folder, lines = usual_verify(files, _below(root, cwd))
+    return Commands(lines, folder, is_detected=bool(lines))
 
 
 def checked_expectation(expect: str | None, verify: Commands, read_only: bool) -> Expectation | None:

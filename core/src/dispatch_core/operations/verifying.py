@@ -5,10 +5,9 @@ from typing import Any
 
 from dispatch_core.engine.recovery import catch_up, holding
 from dispatch_core.operations.starting import start
-from dispatch_core.operations.task import Task
+from dispatch_core.operations.task import Task, verify_commands
 from dispatch_core.sessions.record import OWN_FILES, Record
 from dispatch_core.sessions.store import find_session
-from dispatch_core.settings.load import load_settings
 from dispatch_core.support.errors import Conflict, DispatchError
 from dispatch_core.workspaces.repository import Repository
 
@@ -23,7 +22,7 @@ def verify_session(session_id: str, options: dict[str, Any]) -> Record:
             raise DispatchError(f"Session {record.id} holds no change, so there is nothing to verify.")
         catch_up(held)
         base, commit = _on_top_of_checkout(held.repository, meta.base, meta.commit, record.applied)
-    was_given = spec.verify.lines and spec.verify.folder == spec.folder
+    was_given = spec.verify.lines and spec.verify.folder == spec.folder and not spec.verify.is_detected
     settings: dict[str, Any] = {
         "verify": spec.verify.lines if was_given else None,
         "cwd": spec.root / spec.folder,
@@ -75,6 +74,6 @@ def _on_top_of_checkout(repository: Repository, base: str, commit: str, is_appli
 
 
 def _start(task: Task, verifies: str) -> Record:
-    if not (task.verify or load_settings(task.folder).verify):
+    if not verify_commands(task):
         raise DispatchError("There is no command to verify with. Pass --verify CMD, or set verify in .dispatch.toml.")
     return start(task, verifies=verifies)

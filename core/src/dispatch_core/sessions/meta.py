@@ -19,6 +19,7 @@ FORMAT = 2
 class Commands(Struct):
     lines: list[str] = []
     folder: str = "."  # relative to the project's root
+    is_detected: bool = False  # nobody gave them: they are the toolchains' guess
 
 
 class Account(Struct):

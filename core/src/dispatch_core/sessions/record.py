@@ -112,6 +112,7 @@ class Record(Struct, kw_only=True):
     flagged: list[str] = []  # the paths behind `checks_changed`, `suspect` or `out_of_scope`
     hazards: list[Hazard] = []
     verify: Verify = field(default_factory=Verify)
+    detected_verify: list[str] = []  # the verify commands, if nobody gave any and dispatch detected them
     evidence: Evidence | None = None  # None if no change was verified
     sandbox: Sandbox
     allow_read: list[str] = []

@@ -8,3 +8,4 @@ class UsualVerify(Struct):
 
     command: str
     covers_all_languages: bool = False  # the project's own way to test everything, so no other is run beside it
+    alternatives: list[str] = []  # what `dispatch init` tries, in order, if the command runs no test

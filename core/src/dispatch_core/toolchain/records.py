@@ -18,6 +18,7 @@ import msgspec
 from dispatch_core.toolchain.reports import Addition, Coverage, Selection, TestReport, TestResult, TestRun, combined
 
 MESSAGE_LIMIT = 2000
+RUNNING_FILE = "running.json"  # in which a helper that writes its records late names the test that it has reached
 _FILE_LIMIT = 200 * 1024 * 1024
 _LINE_LIMIT = 4 * 1024 * 1024
 
@@ -70,6 +71,12 @@ def write_records(folder: Path, runner: str, records: Iterable[TestResult | Meas
     with suppress(OSError):  # a full disk must not change the command's result
         path = folder / "records" / f"{runner}.{time.time_ns()}-{os.getpid()}"
         path.write_bytes(msgspec.json.Encoder().encode_lines(records))
+
+
+def note_running(folder: Path, name: str) -> None:
+    """Name the test that the runner has reached, for live progress."""
+    with suppress(OSError):
+        (folder / RUNNING_FILE).write_bytes(msgspec.json.encode({"name": name}))
 
 
 def _record_files(run: TestRun, runner: str) -> list[Path]:

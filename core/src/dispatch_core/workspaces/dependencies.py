@@ -13,7 +13,7 @@ from dispatch_core.workspaces.relocation import Relocation
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.tool_files import holds_dependencies
 
-_INCLUDE_FILE = ".worktreeinclude"
+INCLUDE_FILE = ".worktreeinclude"
 
 
 def ask_ignored(repository: Repository) -> Pending:
@@ -41,9 +41,9 @@ def borrow(ignored: list[str], files: Files, toolchains: Toolchains, relocation:
 def included_files(repository: Repository) -> list[str]:
     """Return the checkout's ignored files that `.worktreeinclude` names, but for those in dependency folders."""
     root = repository.root
-    if not (root / _INCLUDE_FILE).is_file():
+    if not (root / INCLUDE_FILE).is_file():
         return []
-    listed = repository.git.start("ls-files", "-z", "--others", "--ignored", f"--exclude-from={_INCLUDE_FILE}")
+    listed = repository.git.start("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
     ignored = {Path(entry) for entry in ask_ignored(repository).items()}
     ignored = {path for path in ignored if not _is_dependency_folder(root / path)}
     return [path for path in listed.items() if ignored & {Path(path), *Path(path).parents} and (root / path).is_file()]

@@ -23,7 +23,7 @@ def dispatch_usual_verify(files: Files, folder: str) -> UsualVerify | None:
         return UsualVerify("python3 manage.py test")
     if not names_pytest and "unittest" in (text := files.read(tests[0])) and "pytest" not in text:
         return UsualVerify(f"python3 -m unittest{_discovery(tests[0].removeprefix(folder), files, folder)}")
-    return UsualVerify("python3 -m pytest")
+    return UsualVerify("python3 -m pytest", alternatives=["tox"] if f"{folder}tox.ini" in manifests else [])
 
 
 def _discovery(test: str, files: Files, folder: str) -> str:

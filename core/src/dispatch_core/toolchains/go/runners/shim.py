@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from dispatch_core.toolchain.records import Measurement, read_json_lines, read_settings, write_records
+from dispatch_core.toolchain.records import RUNNING_FILE, Measurement, read_json_lines, read_settings, write_records
 from dispatch_core.toolchain.reports import TestResult, TestStatus
 from dispatch_core.toolchain.shims import exit_code, run_unrecorded
 from dispatch_core.toolchains.go.runners import wrapper
@@ -115,7 +115,8 @@ class _Command:
 
     def _go_test(self, chosen: dict[str, list[str]]) -> list[str]:
         """Return the start of the command, and tell the wrapper what to do. `-count` turns off Go's cached results."""
-        (self._scratch / "plan.json").write_text(json.dumps({"chosen": chosen, "measures": bool(self._measured)}))
+        plan = {"chosen": chosen, "measures": bool(self._measured), "running": str(self._folder / RUNNING_FILE)}
+        (self._scratch / "plan.json").write_text(json.dumps(plan))
         start = (sys.executable, "-I", "-S", wrapper.__file__, self._scratch)
         command = ["go", "test", "-count=1", "-exec=" + " ".join(f'"{word}"' for word in start)]
         if self._measured and self._measures_across:

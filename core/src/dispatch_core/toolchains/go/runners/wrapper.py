@@ -10,6 +10,8 @@ import re
 import signal
 import subprocess
 import sys
+import threading
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -69,7 +71,7 @@ def main(folder: str, binary: str, *arguments: str) -> int:
             added.append(f"-test.coverprofile={prefix}.profile")
         if remaining:
             added.append(f"-test.run=^({'|'.join(remaining)})$")
-        code, had_children = _run([binary, *added, *arguments], f"{prefix}.output")
+        code, had_children = _run([binary, *added, *arguments], f"{prefix}.output", plan["running"])
         with open(f"{prefix}.output", "rb") as file:
             lines = [line for line in file if not (plan["measures"] and line.startswith(b"coverage: "))]
         tests, quiet = read_output(lines)
@@ -92,17 +94,28 @@ def main(folder: str, binary: str, *arguments: str) -> int:
     return code
 
 
-def _run(command: list[str], output: str) -> tuple[int, bool]:
+def _run(command: list[str], output: str, running: str) -> tuple[int, bool]:
     """Return the exit code, and whether the process may have started others, which are not measured."""
     with open(output, "ab") as file:
         process = subprocess.Popen(command, stdout=file, stderr=file)
     signal.signal(signal.SIGQUIT, lambda number, _frame: process.send_signal(number))  # Go's last time limit
+    threading.Thread(target=_note_running, args=(output, running), daemon=True).start()
     had_children = True
     if sys.platform == "linux":
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         with suppress(OSError), open(f"/proc/{process.pid}/stat", "rb") as status:
             had_children = status.read().rpartition(b")")[2].split()[8] != b"0"  # page faults of its children
     return process.wait(), had_children
+
+
+def _note_running(output: str, running: str) -> None:
+    """Keep naming the test that began last, for live progress."""
+    with suppress(OSError), open(output, "rb") as lines:
+        while True:
+            time.sleep(0.2)
+            if names := [name for kind, name in _MARKER.findall(lines.read()) if kind in (b"RUN", b"CONT")]:
+                with open(running, "w", encoding="utf-8") as file:
+                    json.dump({"name": names[-1].decode(errors="replace")}, file)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from dispatch_core.toolchain.records import Settings, read_settings, write_records
+from dispatch_core.toolchain.records import Settings, note_running, read_settings, write_records
 from dispatch_core.toolchain.reports import TestResult
 from dispatch_core.toolchain.shims import exit_code, run_unrecorded
 from dispatch_core.toolchains.rust.runners.choosing import choose
@@ -16,6 +16,7 @@ from dispatch_core.toolchains.rust.runners.output import Output, Suite
 _QUIET = ("-q", "--quiet")
 _UNRECORDED = ("--no-run", "--help", "-h", "--list", "--message-format", "--format")
 _QUIET_MARKS = {"passed": b".", "failed": b"F", "skipped": b"i"}
+_TEST_LINE = re.compile(rb"test (.+) \.\.\. ")
 _DOCTEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
 
 
@@ -40,7 +41,7 @@ def main(folder: str, words: list[str]) -> int:
 
     def run(options: list[str], harness: list[str], place: str) -> int:
         command = [*cargo, "test", "--message-format=json-render-diagnostics", *options, "--", *harness]
-        code, output = _run(command, env, is_quiet, has_marks)
+        code, output = _run(command, env, is_quiet, has_marks, Path(folder))
         # Counts that differ from the harness's own mean that the output was misread, and then nothing is known.
         if output.has_built is not None and all(suite.is_understood for suite in output.suites):
             with suppress(OSError):  # a fault here must not change the exit code
@@ -57,7 +58,7 @@ def main(folder: str, words: list[str]) -> int:
     return 0  # so that the command goes on to its other runners
 
 
-def _run(command: list[str], env: dict[str, str], is_quiet: bool, has_marks: bool) -> tuple[int, Output]:
+def _run(command: list[str], env: dict[str, str], is_quiet: bool, has_marks: bool, folder: Path) -> tuple[int, Output]:
     output = Output()
     process = subprocess.Popen(command, env=env, close_fds=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert process.stdout is not None
@@ -65,6 +66,8 @@ def _run(command: list[str], env: dict[str, str], is_quiet: bool, has_marks: boo
         kind = output.read(line)
         if kind == "json" or (kind == "progress" and is_quiet):
             continue
+        if kind in _QUIET_MARKS and (test := _TEST_LINE.match(line)):
+            note_running(folder, test[1].decode(errors="replace"))
         if has_marks and kind in _QUIET_MARKS:
             line = _QUIET_MARKS[kind]
         stream = sys.stderr if kind in ("progress", "cargo") else sys.stdout
