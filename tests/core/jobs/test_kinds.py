@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +56,15 @@ def test_every_command_takes_its_id_and_it_survives_a_crash_and_a_kill(toy):
     assert toy.dispatch("show", name).stdout.endswith(f"next: dispatch diff {name} && dispatch apply {name}\n")
     assert toy.json("apply", name)["applied"]
     assert (toy.repo / "a.txt").read_text() == "two\n"
+
+
+def test_a_bug_in_a_kind_names_the_log_with_its_traceback(toy):
+    (module,) = (toy.folder / "site").glob("*.py")
+    module.write_text(module.read_text().replace("first.succeeded", "first.misspelt"))
+    record = toy.json("retry", "true", "sh", "sh")
+    assert record["outcome"] == "lost"
+    log = re.search(r"Its log, (.+), ends with: AttributeError", record["error"]["message"])[1]
+    assert "first.misspelt" in Path(log).read_text()
 
 
 def test_a_refusal_reaches_the_caller_and_leaves_no_job(toy):

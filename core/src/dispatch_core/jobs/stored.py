@@ -95,9 +95,10 @@ class StoredJob(Job):
                 raise DispatchError(f"{self.folder.path} is damaged ({error}). Delete it to forget the job.") from None
         if is_running:
             return None
-        said = last_lines(read_tail(self.folder.log, 4000), 1)
-        message = f"The {self.prefix}'s process died; its sessions and their work are kept. {said}"
-        return self.verdict_without_result("lost", Error("lost", message.strip()))
+        message = "The job's process died; its sessions and their work are kept."
+        if said := last_lines(read_tail(self.folder.log, 4000), 1):
+            message += f" Its log, {self.folder.log}, ends with: {said}"
+        return self.verdict_without_result("lost", Error("lost", message))
 
     def verdict_without_result(self, outcome: Outcome, error: Error | None = None) -> Record:
         """Make the verdict of a job that has no session to show."""
