@@ -45,7 +45,7 @@ def draft_commit(repository: Repository, base: str, result: str, message: str, h
 
 def commit_in_checkout(repository: Repository, draft: Draft) -> str:
     """Make the commit once the files have landed. Hooks see an index that holds it alone, as with `commit --only`."""
-    repository.hand_over(draft.content)
+    repository.copy_to_own_git(draft.content)
     with repository.copied_index() as scratch:
         git = UsersGit(repository.root, {"GIT_INDEX_FILE": str(scratch.index)})
         git(*NO_HOOKS, "read-tree", "--reset", draft.content)
@@ -59,7 +59,7 @@ def commit_elsewhere(repository: Repository, draft: Draft, ref: str, folder: Pat
 
     Hooks read the files and may rewrite them, so they get a linked worktree in `folder`, which the caller removes.
     """
-    repository.hand_over(draft.content)
+    repository.copy_to_own_git(draft.content)
     if not draft.hooks.to_run:
         with repository.scratch_index() as scratch:
             git = UsersGit(repository.root, {"GIT_INDEX_FILE": str(scratch.index)})

@@ -83,7 +83,7 @@ def update_index(repository: Repository, move: RefMove, lock: BinaryIO) -> None:
         return  # the user has staged those files anew since
     changed = differences(repository.git, staged, wanted)
     if wanted != repository.tree(move.new):
-        repository.hand_over(repository.commit(wanted, move.new))
+        repository.copy_to_own_git(repository.commit(wanted, move.new))
     # Removals come first, to make room where a file and a folder trade places.
     lines = [f"{one.new_mode} {one.new_blob}\t{one.path}" for one in sorted(changed, key=lambda one: one.new_mode)]
     git = UsersGit(repository.root)

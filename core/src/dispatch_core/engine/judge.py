@@ -56,6 +56,7 @@ class Judgement(Struct):
 
 
 def judge(spec: Spec, work: Work, runner: CommandRunner, early_base: EarlyBase, can_repair: bool) -> Judgement:
+    """Decide a turn's outcome. Verify runs only if the work is within what the task allowed."""
     folder = runner.shell.folder
     workspace = folder if isinstance(folder, Workspace) else None
     undone = _undone_work(work, workspace)
@@ -63,7 +64,9 @@ def judge(spec: Spec, work: Work, runner: CommandRunner, early_base: EarlyBase, 
     if not (work.files or spec.read_only or spec.allow_no_change):
         judgement = Judgement("no_change")
     elif out_of_scope:
-        judgement = Judgement("out_of_scope", flagged=out_of_scope, warnings=[_SWITCHED] if undone else [])
+        judgement = Judgement("out_of_scope", flagged=out_of_scope)
+        if undone:
+            judgement.warnings.append(_SWITCHED)
     elif not spec.verify.lines:
         judgement = Judgement("done")
     elif spec.read_only:
@@ -93,7 +96,7 @@ def _undone_work(work: Work, workspace: Workspace | None) -> list[str]:
 
 
 def _judge_reading(spec: Spec, work: Work, runner: CommandRunner) -> Judgement:
-    """A run that only reads has no change to find evidence of."""
+    """Judge a read-only run by verify alone, as it has no change to find evidence of."""
     runner.announce_verify()
     if work.base and work.commit:
         with Verifier(spec, work.base, work.commit, runner, None) as verifier:
@@ -103,10 +106,13 @@ def _judge_reading(spec: Spec, work: Work, runner: CommandRunner) -> Judgement:
             write_atomically(runner.logs / CHECKS_FILE, msgspec.json.encode(run))
     else:
         verify = runner.run(spec.verify, "verify")
-    return Judgement("done" if verify.status == "passed" else "verify_failed", verify)
+    if verify.status == "passed":
+        return Judgement("done", verify)
+    return Judgement("verify_failed", verify)
 
 
 def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: EarlyBase, can_repair: bool) -> Judgement:
+    """Verify a change, gather the evidence, and return the outcome with its warnings and any request for a repair."""
     assert spec.repository
     assert work.base
     assert work.commit
@@ -148,9 +154,9 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
     if gathered.own_failures:
         judgement.own_failures = OwnFailures(work.commit, gathered.own_failures[:100])
 
-    outdated = workspace.copies.outdated(spec.repository.git, work.commit) if workspace else []
-    left_out = []
+    outdated, left_out = [], []
     if workspace:
+        outdated = workspace.copies.outdated(spec.repository.git, work.commit)
         left_out = _left_out(work, workspace, [path for path in verifier.moved_aside if path not in outdated])
     judgement.warnings += _left_out_warning(left_out)
     if outdated and not gathered.is_acceptable:
@@ -219,7 +225,9 @@ def _passes_in_checkout(spec: Spec, change: Change, gathered: Gathered, runner: 
     only = selecting(base.failed) if base.failed else None
     there = runner.moved_to(runner.shell.reading_checkout())
     run = there.check(spec.verify, "checkout", change.checks.toolchains, only=only, seconds=base.seconds * 5 + 60)
-    return bool(run.passed) and not run.failed if only else run.is_green
+    if only:
+        return bool(run.passed) and not run.failed
+    return run.is_green
 
 
 def _left_out(work: Work, workspace: Workspace, unrecorded: list[str]) -> list[str]:
@@ -232,4 +240,6 @@ def _left_out(work: Work, workspace: Workspace, unrecorded: list[str]) -> list[s
 
 
 def _left_out_warning(left_out: list[str]) -> list[str]:
-    return [f"Not in the patch or verified, as ignored or empty: {name_some(left_out)}"] if left_out else []
+    if not left_out:
+        return []
+    return [f"Not in the patch or verified, as ignored or empty: {name_some(left_out)}"]

@@ -123,7 +123,7 @@ class Supervisor:
         return None
 
     def _apply(self) -> str | None:
-        """Returns why it could not."""
+        """Apply the work, and return the reason if that fails."""
         from dispatch_core.engine.applying import apply_work
 
         try:
@@ -158,7 +158,7 @@ class Supervisor:
             prepare(held, self._runner, meanwhile=self._warm_up)
 
     def _warm_up(self) -> None:
-        """Do what is due anyway, while git checks out."""
+        """Open the history and work out the sandbox's policy, while git checks out."""
         with suppress(DispatchError, OSError):
             self._history = self._opened.enter_context(history.database())  # closing it waits for the disk
         self._shell.policy  # noqa: B018
@@ -223,7 +223,7 @@ class Supervisor:
         copied = ignored_files.copy_ignored(folder.path, ignored, copies)
         record.warn(*plan.launch.warnings)
         result = self._start_worker(plan, is_restart=False)
-        if _is_refused(result):
+        if _is_token_refused(result):
             result = self._go_on_with_a_new_token(plan, result)
 
         record.answer = result.answer
@@ -253,13 +253,13 @@ class Supervisor:
         def make_plan() -> Plan:
             return plan_turn(held.spec, held.session, self._shell.folder.path, prompt, held.meta.conversation)
 
-        while _is_refused(result) and (renewed := plan_with_new_token(plan, make_plan)):
+        while _is_token_refused(result) and (renewed := plan_with_new_token(plan, make_plan)):
             self._progress.tell(Notice("The worker's token was refused, so it goes on with a new one."))
             plan, began = renewed, time.monotonic()
             result = self._start_worker(plan, is_restart=True)
             if time.monotonic() - began < _TOKEN_LASTED_SECONDS:
                 break
-        if _is_refused(result):
+        if _is_token_refused(result):
             held.record.warn(sign_in_advice(plan))
         return result
 
@@ -284,5 +284,5 @@ class Supervisor:
         turns.end_turn(self._held, ending, self._progress, self._turn_began, self._history)
 
 
-def _is_refused(result: WorkerResult) -> bool:
+def _is_token_refused(result: WorkerResult) -> bool:
     return bool(result.ending and result.ending.error and result.ending.error.kind == "auth")

@@ -65,7 +65,7 @@ class Repository(Struct, dict=True):
 
     @property
     def own_git(self) -> Git:
-        """Git as the user runs it, which knows none of dispatch's commits until `hand_over`."""
+        """Git as the user runs it, which knows none of dispatch's commits until `copy_to_own_git`."""
         return Git(self.root, self.git_dir)
 
     @property
@@ -179,7 +179,7 @@ class Repository(Struct, dict=True):
         """The command that brings a pinned commit into the user's repository."""
         return f"git fetch {shlex.quote(str(self.store.path))} refs/dispatch/{name}"
 
-    def hand_over(self, commit: str) -> None:
+    def copy_to_own_git(self, commit: str) -> None:
         """Copy a commit's objects to the user's repository, so that a branch or the index may name them."""
         import tempfile
 

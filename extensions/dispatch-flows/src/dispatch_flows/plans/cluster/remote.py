@@ -49,7 +49,7 @@ def _checkout(remote_task: RemoteTask, files: bytes) -> api.Repository:
         if repository.resolve("HEAD") != remote_task.root:
             (repository.git_dir / "index.lock").unlink(missing_ok=True)  # of a machine that died
             unpack(repository, files)
-            repository.hand_over(remote_task.root)
+            repository.copy_to_own_git(remote_task.root)
             repository.own_git("checkout", "--quiet", "--force", "--detach", remote_task.root)
         unpack(repository, remote_task.bundle)
     return repository
