@@ -154,7 +154,7 @@ class Verify(Tool):
     def call(self, caller: Caller) -> api.Job:
         options = self.given("base", "cwd", *_CHECKS) | {"parent": caller.conversation}
         if self.id is UNSET:
-            options["cwd"] = caller.boundary.folder(options.get("cwd", "."))
+            options["cwd"] = caller.boundary.folder(self.cwd or ".")
             return api.find_job(api.start_verify(**options).id)
         session = api.show(caller.job(self.id).result())
         require_usual_sandbox(session, "verify")  # the check runs with whatever the session was granted
