@@ -17,14 +17,14 @@ ABOUT = About(
     resumes=True,
     interactive=True,
     reports_tokens=True,
-    options={"script": "A file to run in place of the task."},
+    options={"script": "A file to run in place of the task.", "hosts": "Its vendor's hosts."},
 )
 _decode = msgspec.json.Decoder(WorkerEvent).decode
 
 
 @hookimpl
 def dispatch_sandbox(host):
-    return Confinement(logins=[host.home / f".{host.name}-login"])
+    return Confinement(logins=[host.home / f".{host.name}-login"], hosts=host.settings.options.get("hosts", []))
 
 
 @hookimpl

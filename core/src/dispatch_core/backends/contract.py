@@ -115,6 +115,7 @@ class Launch(Struct, kw_only=True):
     secret_files: dict[str, str] = {}  # likewise, and removed when the turn ends
     links: dict[str, Path | LoginEntry] = {}  # made below the state folder; a login is lent as a copy
     tmpdir_variables: list[str] = []  # set to the private temporary folder, for a CLI that ignores TMPDIR
+    hosts: list[str] = []  # further hosts or URLs, to which the user's own settings for the CLI send this turn
     secrets: list[str] = []  # kept out of output and looked for in the patch; the core adds those that it knows of
     token: AccessToken | None = None  # if the worker signs in with one
     account: str | None = None  # where its credential comes from, in words; the key's source by default
@@ -134,8 +135,12 @@ class Confinement(Struct, kw_only=True):
     logins: list[Path] = []  # files that this backend may read, and no other may
     hidden: list[Path] = []  # secrets that the plugin reads itself, and no worker may
     keychain: bool = False  # whether the CLI itself must reach the macOS Keychain
+    hosts: list[str] | None = None  # the vendor's, as HOST, HOST:PORT or *.DOMAIN; None leaves the network open
+    telemetry: list[str] = []  # hosts that the CLI tries and can do without, whose refusal is not reported
 
     def __post_init__(self) -> None:
+        if isinstance(self.hosts, str) or isinstance(self.telemetry, str):
+            raise TypeError("hosts and telemetry must be lists")
         self.writable, self.logins, self.hidden = (
             list(map(Path, paths)) for paths in (self.writable, self.logins, self.hidden)
         )

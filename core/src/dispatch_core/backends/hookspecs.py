@@ -45,7 +45,7 @@ def dispatch_balance(host: Host) -> Balance | None:
 
 @hookspec(firstresult=True)
 def dispatch_sandbox(mode: Mode, host: Host) -> Confinement | None:
-    """Give the CLI's flags for the mode, what it must write, and where it keeps its login.
+    """Give the CLI's flags for the mode, what it must write, where it keeps its login, and which hosts it needs.
 
     Also called when another backend runs, to hide this one's login, so it must be quick.
     """

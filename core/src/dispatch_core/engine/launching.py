@@ -10,6 +10,7 @@ from dispatch_core.backends.contract import Confinement, Launch, LoginEntry, Tur
 from dispatch_core.backends.host import Host, Unreachable
 from dispatch_core.backends.login_copies import copy_of
 from dispatch_core.backends.registry import Backend, BrokenBackend, load_backend
+from dispatch_core.engine.network import WorkerNetwork, worker_network
 from dispatch_core.engine.output import may_be_secret, secrets_in
 from dispatch_core.sessions.meta import Account, Spec
 from dispatch_core.sessions.store import Session
@@ -29,6 +30,7 @@ class Plan(Struct):
     account: Account
     login_copies: dict[str, bytes]  # by their names in the state folder
     readable_logins: list[Path]  # those that the CLI reads where they lie
+    network: WorkerNetwork
 
 
 def plan_turn(
@@ -86,7 +88,8 @@ def plan_turn(
     readable = [path for path in needs.logins if uses_login and path not in linked]
     readable += [path for path in needs.logins if path in linked and path.is_dir()]  # a folder is not copied
     account = Account(launch.account, variables, launch.account_owner)
-    return Plan(backend, turn, launch, needs, host, account, copies, readable)
+    network = worker_network(needs, launch, host, turn.mcp_servers.values())
+    return Plan(backend, turn, launch, needs, host, account, copies, readable, network)
 
 
 def _copy_logins(launch: Launch, needs: Confinement) -> dict[str, bytes]:

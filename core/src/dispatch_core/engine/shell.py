@@ -8,6 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dispatch_core.backends.logins import all_logins
+from dispatch_core.engine.network import WorkerNetwork, reach_of
+from dispatch_core.network.routing import behind_proxy
+from dispatch_core.network.variables import certificate_paths
 from dispatch_core.sandbox.enforcers import confine
 from dispatch_core.sandbox.environment import confined_environment, matches_any, without_credentials
 from dispatch_core.sandbox.policy import Policy, hiding_secrets
@@ -82,6 +85,7 @@ class Shell:
         also_writable: Sequence[Path] = (),
         also_readable: Sequence[Path] = (),
         keychain: bool = False,
+        worker: WorkerNetwork | None = None,
     ) -> Command:
         """The command inside the sandbox, with an empty temporary folder."""
         remove(self.temporary)
@@ -99,6 +103,9 @@ class Shell:
         if keychain:
             policy = policy.with_keychain()
         policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._spec.allow_write])
+        policy = policy.granting("read", certificate_paths(command.env))
+        if not policy.offline and (reach := reach_of(self._spec, self._session_id, self.folder.toolchains, worker)):
+            return behind_proxy(command, policy, self._spec.enforcer, reach)
         return confine(command, policy, self._spec.enforcer)
 
 

@@ -105,6 +105,7 @@ class WorkerTurn:
             also_writable=writable,
             also_readable=plan.readable_logins,
             keychain=plan.needs.keychain,
+            worker=plan.network,
         )
 
     def _receive(self, pipe: Pipe, chunk: bytes) -> None:

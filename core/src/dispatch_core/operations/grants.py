@@ -1,16 +1,14 @@
 """What the user lets one session reach beyond the default sandbox, by flag or by config."""
 
-import re
 from pathlib import Path
 from typing import Protocol
 
+from dispatch_core.network.hosts import not_a_host, parse_host
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.settings.load import convert, path_from
 from dispatch_core.settings.schema import Caps, Needs, Network, Settings
 from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError
-
-_HOST = r"(?:(?:\*\.)?[\w-]+(?:\.[\w-]+)*|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?"
 
 
 class Flags(Protocol):
@@ -75,7 +73,7 @@ def _writable(text: str) -> Path:
 
 def _checked_host(text: str) -> str:
     host = text.strip().lower()
-    found = re.fullmatch(_HOST, host)
-    if not found or not 0 < int(found["port"] or 1) < 65536:
-        raise DispatchError(f"'{text}' is not a host. Give HOST or HOST:PORT, such as example.com or localhost:5432.")
+    if "/" in host or "@" in host:  # a URL would look as if only its path were allowed
+        raise not_a_host(text)
+    parse_host(host)
     return host

@@ -1,5 +1,6 @@
 """Confinement by mount and process namespaces."""
 
+import json
 import os
 import re
 import shutil
@@ -21,7 +22,7 @@ _MOST_ENTRIES = 150  # of a folder that is rebuilt; each takes a mount, which co
 def problem() -> str | None:
     if not (program := shutil.which("bwrap")):
         return "bwrap is not installed"
-    argv = [program, *_ISOLATION, "/bin/sh", "-c", ""]
+    argv = [program, *_ISOLATION, "--unshare-net", "/bin/sh", "-c", ""]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         return done.stderr.strip() or "bwrap does not start"
@@ -52,6 +53,22 @@ def confine(command: Command, policy: Policy) -> Command:
             argv += ["--ro-bind", os.devnull, path]
     directory = ["--chdir", str(command.cwd)] if command.cwd else []
     return replace(command, argv=[*argv, *seal, *directory, "--", *command.argv])
+
+
+def with_options(argv: list[str], options: list[str]) -> list[str]:
+    """The arguments of a command that was confined with no network, with further options after all its others."""
+    end = argv.index("--", argv.index("--unshare-net"))
+    return [*argv[:end], *options, *argv[end:]]
+
+
+def sandbox_pid(info: int) -> int:
+    """Wait for what bubblewrap writes to its `--info-fd`, and return the pid of the sandbox's first process."""
+    text = b""
+    while not text.rstrip().endswith(b"}"):
+        if not (more := os.read(info, 4096)):
+            raise ProcessLookupError("bubblewrap did not start")
+        text += more
+    return int(json.loads(text)["child-pid"])
 
 
 def _login_folders(policy: Policy) -> set[Path]:

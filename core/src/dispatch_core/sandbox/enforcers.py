@@ -13,11 +13,11 @@ from dispatch_core.system.process import Command
 _VARIABLE = "DISPATCH_SANDBOX_ENFORCER"
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
 _AVAILABLE = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}.get(sys.platform, ())
-_OPEN_NETWORK = {"network": "any host can be reached", "loopback": "its ports are shared with yours"}
+_SHARED_LOOPBACK = {"loopback": "its ports are shared with yours"}
 _NOT_HELD: dict[str, dict[str, str]] = {
-    "bubblewrap": _OPEN_NETWORK,
-    "landlock": _OPEN_NETWORK,
-    "seatbelt": _OPEN_NETWORK,
+    "bubblewrap": {},
+    "landlock": {"network": "a program that ignores HTTPS_PROXY can reach any host", **_SHARED_LOOPBACK},
+    "seatbelt": _SHARED_LOOPBACK,
 }
 
 

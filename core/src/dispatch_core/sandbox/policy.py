@@ -1,4 +1,4 @@
-"""What a confined process may touch. The network stays open."""
+"""What a confined process may touch."""
 
 import os
 from collections.abc import Iterable
@@ -48,7 +48,8 @@ class Policy(Struct):
     """Everything is readable and nothing writable, but for `rules`. The rule with the deepest path wins."""
 
     rules: dict[Path, Access]
-    offline: bool = False  # no network, and a loopback of its own; only bubblewrap holds this
+    offline: bool = False  # no network but loopback, which is its own under bubblewrap; Landlock cannot hold this
+    open_ports: list[int] = []  # of other machines, for Seatbelt, where only programs that know of proxies can use ours
     keychain: bool = False  # whether the macOS Keychain's services answer
     replacements: dict[Path, Path] = {}  # the folder that bubblewrap shows, writable, in place of a hidden one
 

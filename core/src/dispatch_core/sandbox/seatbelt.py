@@ -26,6 +26,9 @@ _RULES = {
     "read": "(allow file-read-data {0}) (deny file-write* {0})",
     "write": "(allow file-read-data file-write* {0})",
 }
+# A rule can name only localhost or every host, so the proxy's port cannot be told from the user's own servers.
+_LOOPBACK_ONLY = """(deny network-outbound (remote ip "*:*"))
+(allow network-outbound (remote ip "localhost:*"))"""
 # Not com.apple.SecurityServer: Apple's TLS library fails without it. The keychain files that it unlocks are hidden.
 _KEYCHAIN_SERVICES = ("securityd", "secd", "security.keychaind", "security.agent")
 
@@ -52,6 +55,9 @@ def confine(command: Command, policy: Policy) -> Command:
     rules += [("(allow file-read-data {0})", "literal", folder) for folder in above]
 
     argv, profile = [_PROGRAM], [_BASE]
+    if policy.offline:
+        profile.append(_LOOPBACK_ONLY)
+        profile += [f'(allow network-outbound (remote tcp "*:{port}"))' for port in policy.open_ports]
     if not policy.keychain:
         profile += [f'(deny mach-lookup (global-name "com.apple.{name}"))' for name in _KEYCHAIN_SERVICES]
     for number, (rule, reach, path) in enumerate(rules):

@@ -4,7 +4,7 @@ import os
 import selectors
 import subprocess
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,9 +25,17 @@ class Command(Struct, kw_only=True):
     cwd: Path | None = None
     stdin: bytes = b""
     before_exec: Callable[[], None] | None = None
+    pass_fds: tuple[int, ...] = ()
+    # Starts what must run beside the command, gives the command as it is then to be started, and stops it again.
+    companion: "Callable[[Command], AbstractContextManager[Command]] | None" = None
+
+    def accompanied(self) -> "AbstractContextManager[Command]":
+        return self.companion(self) if self.companion else nullcontext(self)
 
     def start(self, **streams: Any) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(self.argv, env=self.env, cwd=self.cwd, preexec_fn=self.before_exec, **streams)
+        return subprocess.Popen(
+            self.argv, env=self.env, cwd=self.cwd, preexec_fn=self.before_exec, pass_fds=self.pass_fds, **streams
+        )
 
 
 class Pipes:
@@ -85,12 +93,13 @@ class Pipes:
 
 def run_contained(command: Command, receive: Callable[[Pipe, bytes], None], should_stop: Callable[[], bool]) -> int:
     """Run until the command exits or `should_stop`, then end all its descendants. For supervisors only."""
-    pipes = Pipes(command, receive)
-    try:
-        while pipes.process.poll() is None and not should_stop():
-            pipes.pump()
-    finally:
-        exit_code = _finish(pipes.process, command)
+    with ExitStack() as companion:
+        pipes = Pipes(companion.enter_context(command.accompanied()), receive)
+        try:
+            while pipes.process.poll() is None and not should_stop():
+                pipes.pump()
+        finally:
+            exit_code = _finish(pipes.process, command, companion)
     pipes.drain()
     pipes.close()
     return exit_code
@@ -99,17 +108,18 @@ def run_contained(command: Command, receive: Callable[[Pipe, bytes], None], shou
 def run_on_terminal(command: Command, should_stop: Callable[[], bool]) -> int:
     from dispatch_core.system.terminal import lending_terminal
 
-    with lending_terminal():
-        process = command.start()
+    with lending_terminal(), ExitStack() as companion:
+        process = companion.enter_context(command.accompanied()).start()
         while process.poll() is None and not should_stop():
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_TICK)
-        return _finish(process, command)
+        return _finish(process, command, companion)
 
 
-def _finish(process: "subprocess.Popen[bytes]", command: Command) -> int:
+def _finish(process: "subprocess.Popen[bytes]", command: Command, companion: ExitStack) -> int:
     if process.poll() is None:
         end_descendants(command.env[MARKER], _STOP_GRACE, leader=process.pid)
     exit_code = process.wait()
+    companion.close()  # first, as a sweep is quick only when no child is left
     sweep(command.env[MARKER], leader=process.pid)
     return exit_code

@@ -23,6 +23,9 @@ class About(Struct, kw_only=True):
     never_recorded: tuple[str, ...] = ()  # names of folders that stay out of a patch, even if git does not ignore them
     cache_variables: dict[str, str] = {}  # each variable that moves a download cache, with a name for its folder
     workspace_variables: dict[str, str] = {}  # set in a workspace; `{workspace}` and `{temporary}` are filled in
+    # For programs that ignore HTTPS_PROXY. `{host}`, `{port}` and `{before}`, the value so far, are filled in.
+    proxy_variables: dict[str, str] = {}  # for package managers
+    runtime_proxy_variables: dict[str, str] = {}  # for every program; set only where a host of the user's needs them
     interpreters: tuple[str, ...] = ()  # programs whose first argument is a script, without a version number
     wrappers: tuple[str, ...] = ()  # the words before another command, such as "timeout" or "bundle exec"
 

@@ -17,6 +17,8 @@ ABOUT = About(
         "YARN_GLOBAL_FOLDER": "yarn-global",
         "BUN_INSTALL_CACHE_DIR": "bun",
     },
+    proxy_variables={"YARN_HTTP_PROXY": "http://{host}:{port}", "YARN_HTTPS_PROXY": "http://{host}:{port}"},
+    runtime_proxy_variables={"NODE_USE_ENV_PROXY": "1"},  # some releases of Node then print a warning
     build_folders=(".next", ".nuxt", ".svelte-kit", ".turbo"),
     cache_files=(".eslintcache", ".nyc_output"),
     interpreters=("node", "deno", "bun", "tsx", "ts-node"),

@@ -1,0 +1,34 @@
+"""What one command may reach."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from dispatch_core.network.hosts import HostRule
+
+
+class Reach(Struct, kw_only=True):
+    hosts: list[HostRule]
+    telemetry: list[HostRule] = []  # refused like any other, but never reported
+    users_proxy: dict[str, str] = {}  # the user's proxy variables, by their names in small letters
+    toolchains: list[str] = []  # those whose tools are asked for their registries, when no other host matches
+    checkout: Path  # no program inside it is asked
+    answers: Path  # a folder that no command can write, where the session keeps what those tools said
+    refusals: Path  # the file that gets a line for each host that is refused
+
+
+class Bridge(Struct):
+    """An address inside the sandbox that leads straight to one outside, for programs that know of no proxy."""
+
+    inner_address: str
+    name: str
+    port: int
+
+
+class Orders(Struct):
+    """What the proxy's process is started with. The numbers are those of its open files."""
+
+    reach: Reach
+    lifeline: int  # a pipe that ends when the supervisor does
+    listener: int
+    bridges: dict[int, Bridge]

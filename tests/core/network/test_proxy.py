@@ -1,0 +1,183 @@
+"""What a worker, `setup` and verify can reach."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from base64 import b64encode
+from glob import glob
+from pathlib import Path
+
+import pytest
+
+from harness.machine import eventually, need
+
+own_network = pytest.mark.skipif(sys.platform != "linux", reason="only bubblewrap has namespaces")
+
+
+@pytest.fixture(autouse=True)
+def tools(machine):
+    need("curl")
+    if sys.platform == "linux":
+        need("bwrap")
+
+
+def status_of(*urls, options=""):
+    """A script that prints the status of each URL: 000 if nothing listens there."""
+    return "".join(f"curl -s {options} -o /dev/null -w '%{{http_code}} ' {url}\n" for url in urls) + "echo\n"
+
+
+def statuses(record):
+    return record["answer"].split()
+
+
+def refused(machine, record):
+    return (machine.state / "sessions" / record["id"] / "refused-hosts.log").read_text().split()
+
+
+def test_only_the_worker_reaches_its_backends_hosts(machine, enforcer, company):
+    machine.configure('[backends.sh]\nhosts = ["*.vendor.test"]\n')
+    script = status_of("http://api.vendor.test", "http://given.test", "http://other.test", "http://given.test:81")
+    verify = status_of("http://api.vendor.test", "http://given.test") + "false"
+
+    record = machine.run(f"{script}touch b", "--allow-host", "given.test", "--verify", verify)
+
+    assert statuses(record) == ["200", "200", "403", "403"]
+    assert record["verify"]["tail"].split()[-2:] == ["403", "200"]
+    assert {request for request, _ in company.seen} == {"GET http://api.vendor.test/", "GET http://given.test/"}
+    assert set(refused(machine, record)) == {"other.test:80", "given.test:81", "api.vendor.test:80"}
+    expected = {"bubblewrap": set(), "landlock": {"network", "loopback"}, "seatbelt": {"loopback"}}[enforcer]
+    assert {"network", "loopback"}.intersection(record["sandbox"]["not_held"]) == expected
+
+
+def test_the_users_proxy_is_chained_and_its_password_stays_outside(machine, company, serve):
+    direct = serve(address="127.0.0.2" if sys.platform == "linux" else "127.0.0.1")
+    machine.env |= {"npm_config_https_proxy": machine.env["HTTPS_PROXY"], "NO_PROXY": "127.0.0.0/8"}
+    machine.write({"upload": os.urandom(3_000_000)})
+    script = f"""
+        curl -sp http://given.test:443/inside; echo
+        curl -s --noproxy '' --data-binary @upload -H 'Expect: 100-continue' {direct.url} | cmp - upload && echo same
+        curl -s http://given.test http://other.test; env | grep -c word; true
+    """
+
+    record = machine.run(script, "--allow-host", "given.test", "--allow-host", direct.url.removeprefix("http://"))
+
+    assert record["answer"].splitlines() == [
+        "hello",
+        "same",
+        "hellodispatch's sandbox refused other.test:80: it is not among the allowed hosts. "
+        "--allow-host other.test:80 allows it.",
+        "0",
+    ]
+    login = f"Basic {b64encode(b'me:pass@word').decode()}"
+    assert [(request, headers.get("Proxy-Authorization")) for request, headers in company.seen] == [
+        ("CONNECT given.test:443", login),
+        ("GET /inside", None),
+        ("GET http://given.test/", login),
+    ]
+    assert [request for request, _ in direct.seen] == ["POST /"]
+
+
+def test_a_socks_proxy_is_chained_too(machine):
+    heard = []
+
+    def answer_once():
+        with listener.accept()[0] as client:
+            for reply in (b"\5\2", b"\1\0", b"\5\0\0\1\0\0\0\0\0\0", b"HTTP/1.0 204 Fine\r\n\r\n"):
+                heard.append(client.recv(1000))
+                client.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer_once, daemon=True).start()
+        machine.env["ALL_PROXY"] = f"socks5h://me:pw@127.0.0.1:{listener.getsockname()[1]}"
+        record = machine.run(status_of("http://given.test"), "--allow-host", "given.test")
+
+    assert statuses(record) == ["204"]
+    assert heard[1:3] == [b"\1\2me\2pw", b"\5\1\0\3\x0agiven.test\0\x50"]
+
+
+def test_a_request_that_is_not_for_a_proxy_gets_an_error_and_harms_no_other(machine, company):
+    script = status_of("$http_proxy/", "http://given.test")
+    assert statuses(machine.run(script, "--allow-host", "given.test")) == ["400", "200"]
+
+
+@own_network
+def test_the_users_dev_server_is_reached_only_when_it_is_named(machine, serve):
+    server = serve()
+    urls = [server.url, f"http://localhost:{server.port}"]
+    script = status_of(*urls) + status_of(server.url, options="--noproxy ''")
+
+    closed = machine.run(f"{script}touch b", "--verify", f"curl -s {server.url}")
+    assert (statuses(closed), closed["verify"]["status"], server.seen) == (["000", "000", "403"], "failed", [])
+
+    for flags in (["--allow-host", f"localhost:{server.port}"], ["--network", "open"]):
+        record = machine.run(f"{status_of(*urls)}touch b", "--verify", f"curl -s {server.url}", *flags)
+        assert (statuses(record), record["verify"]["status"]) == (["200", "200"], "passed")
+
+
+@own_network
+def test_two_runs_bind_one_port_and_no_process_outlives_them(machine):
+    meeting = machine.folder / "meeting"
+    meeting.mkdir()
+    program = f"""
+import os, socket, time
+server = socket.create_server((socket.gethostname(), 5173))
+socket.create_connection(("localhost", 5173))
+os.mkdir("{meeting}/" + os.environ["DISPATCH_RUN_MARK"])
+while len(os.listdir("{meeting}")) < 2: time.sleep(0.02)
+print("bound")
+"""
+    script = f"curl -s http://other.test >/dev/null; python - <<'END'\n{program}END"
+    runs = [machine.run(script, "--allow-write", meeting, "--background", "--max-runtime", "60") for _ in range(2)]
+
+    assert [machine.json("wait", run["id"])["answer"] for run in runs] == ["bound", "bound"]
+    eventually(lambda: not machine.processes())
+
+
+@own_network
+def test_a_program_that_ignores_the_proxy_reaches_the_named_hosts_and_no_other(machine, company):
+    need("node"), need("java")
+    program = """class Get { public static void main(String[] urls) throws Exception {
+        System.out.println(new String(new java.net.URL(urls[0]).openStream().readAllBytes())); } }"""
+    machine.write({"Get.java": program})
+    fetch = "fetch(process.argv[1]).then(reply => reply.text()).catch(() => 'failed').then(console.log)"
+    script = f"""
+        node -e "{fetch}" http://given.test; node -e "{fetch}" http://other.test
+        java -XX:TieredStopAtLevel=1 Get.java http://given.test 2>&1
+    """
+    assert statuses(machine.run(script, "--allow-host", "given.test")) == ["hello", "failed", "hello"]
+
+
+@pytest.fixture
+def postgres():
+    """A real server's port. It also has a Unix socket in /tmp, as by default outside Debian."""
+    programs = os.pathsep.join([*glob("/usr/lib/postgresql/*/bin"), os.environ["PATH"]])
+    initdb, server = need("initdb", programs), need("postgres", programs)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    folder = Path(tempfile.mkdtemp(dir="/tmp"))
+    options = {"env": {"PATH": os.defpath}, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    if os.getuid() == 0:  # which it refuses to run as
+        shutil.chown(folder, "nobody")
+        options["user"] = "nobody"
+    subprocess.run([initdb, "-D", "data", "-U", "tester", "-A", "trust", "--no-sync"], check=True, **options)
+    with subprocess.Popen([server, "-D", "data", "-p", str(port), "-k", "/tmp", "-F"], **options) as process:
+        status = folder / "data/postmaster.pid"
+        eventually(lambda: status.exists() and "ready" in status.read_text())
+        yield port
+        process.terminate()
+    shutil.rmtree(folder)
+
+
+@own_network
+def test_one_setting_gives_a_suite_the_users_database_by_port_and_by_socket(machine, postgres):
+    psql = need("psql")
+    query = f"{psql} -p {postgres} -U tester -d postgres -Atc 'select 6 * 7'"
+    verify = f"for host in localhost 127.0.0.1 /tmp; do {query} -h $host 2>/dev/null || echo no; done; false"
+
+    assert machine.run("touch b", "--verify", verify)["verify"]["tail"].split()[-3:] == ["no", "no", "no"]
+    machine.configure(f'allow_host = ["localhost:{postgres}"]\n')
+    assert machine.run("touch b", "--verify", verify)["verify"]["tail"].split()[-3:] == ["42", "42", "42"]
