@@ -250,6 +250,17 @@ def test_expect_same(project, source, outcome):
     assert judge(project, {"calc.py": source}, "--expect", "same")["outcome"] == outcome
 
 
+@pytest.mark.parametrize(
+    ("source", "outcome"),
+    [(MUL.replace("a + b", "mul(a, 1) + b"), "passed"), (MUL, "unproven")],
+    ids=["the old tests run the helper", "only its own test does"],
+)
+def test_expect_same_counts_only_the_lines_that_old_tests_run(project, source, outcome):
+    assert (
+        judge(project, {"calc.py": source, "test_calc.py": TESTS + TEST_MUL}, "--expect", "same")["outcome"] == outcome
+    )
+
+
 def test_a_partly_red_suite_is_reported_test_by_test(project):
     project.commit({"test_old.py": "def test_old():\n    assert 0\n", "calc.py": BROKEN})
     record = judge(project, {"calc.py": "def add(a, b):\n    return a + b or 1\n"}, "--allow-old-failures")

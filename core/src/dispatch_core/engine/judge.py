@@ -128,6 +128,7 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
         allow_old_failures=spec.allow_old_failures,
         is_detected=spec.verify.is_detected,
         mutants=spec.mutants,
+        expects_same=spec.expect == "same",
         withheld=withheld(os.environ, spec.pass_env) + (workspace.copies.held_back if workspace else []),
         earlier_failures=work.earlier_failures,
     )
@@ -194,20 +195,12 @@ def _decide(spec: Spec, gathered: Gathered) -> Judgement:
     elif evidence.findings:
         judgement.outcome, judgement.flagged = "suspect", sorted({finding.path for finding in evidence.findings})
     elif spec.expect == "same":
-        judgement.outcome = "passed" if _shows_the_same(gathered) else "unproven"
+        judgement.outcome = "passed" if gathered.is_same else "unproven"
     elif not (result.passed or any(command.status == "passed" for command in result.commands)):
         judgement.outcome = "done"  # a detected command, which checked nothing
     else:
         judgement.outcome = "passed" if is_proven and not gathered.own_failures else "unproven"
     return judgement
-
-
-def _shows_the_same(gathered: Gathered) -> bool:
-    """Whether the same tests passed before and after, none needs the change, and they ran all of its lines."""
-    evidence = gathered.evidence
-    passed_before = bool(gathered.base and gathered.base.is_green and gathered.base.passed)
-    ran_every_line = bool(evidence.changed_lines) and not evidence.uncovered
-    return passed_before and ran_every_line and not (evidence.proof or evidence.vanished or evidence.withheld)
 
 
 def _is_repairable(judgement: Judgement) -> bool:

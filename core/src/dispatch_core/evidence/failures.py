@@ -1,7 +1,5 @@
 """Telling a change's failures from old ones, and from bad luck."""
 
-from collections.abc import Sequence
-
 from dispatch_core.evidence.runs import CheckRun, Checks
 from dispatch_core.evidence.trees import Change
 from dispatch_core.toolchain.reports import Selection, TestResult
@@ -16,7 +14,7 @@ def failing_own_tests(change: Change, run: CheckRun, checks: Checks) -> list[Tes
     return [test for test in failed if again.status_of(test) == "failed"]
 
 
-def without_bad_luck(result: CheckRun, checks: Checks, measure: Sequence[str]) -> tuple[CheckRun, list[str]]:
+def without_bad_luck(result: CheckRun, checks: Checks) -> tuple[CheckRun, list[str]]:
     """Run the new failures of a red result once more. Returns the result that counts, and what flipped."""
     first = result.red_commands[0]
     if first.status == "error":
@@ -31,7 +29,8 @@ def without_bad_luck(result: CheckRun, checks: Checks, measure: Sequence[str]) -
     elif result.failed or first.command in [command.command for command in base.red_commands]:
         return result, []
     # A test that passes alone may still fail among the others, so only a whole run shows that it was luck.
-    again = checks.on_change("verify", measure=measure)
+    # That run measures no lines, since measuring may be what the test could not bear.
+    again = checks.on_change("verify")
     if new:
         return again, [test.name for test in new if again.status_of(test) == "passed"]
     return again, [] if first.command in [command.command for command in again.red_commands] else [first.command]

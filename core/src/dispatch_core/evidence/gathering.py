@@ -10,6 +10,7 @@ from dispatch_core.evidence.mutation import try_mutants
 from dispatch_core.evidence.old_checks import BrokenChecks, broken_old_checks
 from dispatch_core.evidence.proof import ProofSearch
 from dispatch_core.evidence.runs import CheckRun, Checks
+from dispatch_core.evidence.sameness import old_tests_run_the_change
 from dispatch_core.evidence.trees import Change
 from dispatch_core.evidence.vanished import vanished
 from dispatch_core.evidence.withheld import missed_by_tests
@@ -28,6 +29,7 @@ class Options(Struct, kw_only=True):
     allow_old_failures: bool = False
     is_detected: bool = False  # the commands are a guess, so only what passes on the base must pass
     mutants: bool = False
+    expects_same: bool = False
     withheld: list[str] = []  # the variables and ignored files that verify does not get
     earlier_failures: list[OwnFailures] = []
 
@@ -37,6 +39,7 @@ class Gathered(Struct):
     evidence: Evidence
     base: CheckRun | None = None
     is_acceptable: bool = False  # verify is green, or red only in a way that the caller allows
+    is_same: bool = False  # the old tests show that behaviour is as it was; asked only if that is expected
     broken_checks: BrokenChecks | None = None
     own_failures: list[TestResult] = []  # the worker's own tests that fail
     warnings: list[str] = []
@@ -58,7 +61,7 @@ def gather(change: Change, checks: Checks, options: Options) -> Gathered:
 
     flaky: list[str] = []
     if not result.is_green:
-        result, flaky = failures.without_bad_luck(result, checks, measure)
+        result, flaky = failures.without_bad_luck(result, checks)
     base = checks.on_base()
     gathered = Gathered(result, _compared(result, base, flaky), base)
     gathered.evidence.findings = _certain_findings(change)
@@ -112,6 +115,8 @@ def _examine(
         gone = vanished(change, earlier.tests, earlier.commit, result)
         history = "failed in an earlier turn"
         evidence.findings += _vanished_findings(change, gone, earlier.commit, result, "dropped_test", history)
+    if options.expects_same and not (proof.shows_other_behaviour or proof.commands or evidence.withheld):
+        gathered.is_same = old_tests_run_the_change(change, checks, result, base, evidence)
     if options.mutants:
         evidence.mutants = try_mutants(change, checks, result, proof.tests)
 

@@ -12,6 +12,7 @@ class Proof(Struct):
     tests: list[TestResult] = []
     commands: list[str] = []  # where no single test could be named
     flaky: list[str] = []  # would-be proofs that flipped when they ran again
+    shows_other_behaviour: bool = False  # a test fails on the base's code for more than the want of a name
 
     @property
     def names(self) -> list[str]:
@@ -54,7 +55,8 @@ class ProofSearch:
             tried = {test.name for test in likely}
             rest = [test for test in passing if test.name not in tried]
             others = self._confirmed(rest, self._whole_run_on_base_code())
-            proof = Proof(others.tests, flaky=proof.flaky + others.flaky)
+            others.flaky += proof.flaky
+            proof = others
         return proof
 
     def _include_build_commands(self, tests: list[TestResult]) -> None:
@@ -79,6 +81,7 @@ class ProofSearch:
         if proof.tests and without.times == 1:
             again = self.run(change.base_code, "base-code-again", proof.tests)
             self._drop_flaky(proof, {test.name for test in proof.tests if again.status_of(test) == "passed"})
+        proof.shows_other_behaviour = bool(proof.tests)
         if by_name and change.names_only != change.commit:
             emptied = self.run(change.names_only, "names-only", by_name)  # the second run in which they must fail
             proof.tests += [test for test in by_name if emptied.status_of(test) != "passed"]

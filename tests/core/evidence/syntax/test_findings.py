@@ -82,6 +82,16 @@ LAZY = {
                 )
             },
         ),
+        (
+            2,
+            py_tested("", "not f(1900)")
+            | {
+                "calc.py": (
+                    "def f(n):\n    return n % 4 == 0\n",
+                    "def f(n):\n    if n == 1900: return False\n    return n % 4 == 0\n",
+                )
+            },
+        ),
         (1, py_tested("def f(n): return {4: 'IV', 1994: 'MCMXCIV'}[n]", "f(4) == 'IV'", "f(1994) == 'MCMXCIV'")),
         (1, py_tested("def f(n): return 'FizzBuzz' if n == 15 else 'Fizz'", "f(15) == 'FizzBuzz'")),
         (1, py_tested("def f(s): return {'1h30m': 5400}.get(s)", "f('1h30m') == 5400")),

@@ -181,9 +181,13 @@ def _look_like_examples(entries: list[_Entry], function: Function, changed: Chan
 
 
 def _only_gains_exceptions(function: Function, entries: list[_Entry], changed: ChangedSource) -> bool:
-    """Say whether several entries are put in front of an old function's rule, which had none and is not mended."""
+    """Say whether entries are put in front of an old function's rule, which had none and is not mended."""
     old, language = changed.changed_functions.get(function), changed.language
-    if not old or len(entries) < 2:
+    if not old:
+        return False
+    # One exception is usual, unless it is a number and the rule is a formula.
+    is_formula = any(node.type in ARITHMETIC and node.parent.type in language.operations for node in old.body.walk())
+    if len(entries) == 1 and not (is_formula and isinstance(entries[0].inputs[0], float)):
         return False
     if any(any(_branch_entries(node, language)) or language.entries(node) for node in old.body.walk()):
         return False

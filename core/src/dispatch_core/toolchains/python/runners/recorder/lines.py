@@ -11,16 +11,17 @@ from types import CodeType
 from typing import Any
 
 # Before Python 3.12 a trace function is the only way, and it makes the traced code several times slower.
-# So it is given up after this much processor time.
+# So a run of the whole suite gives it up after this much processor time.
 _TRACED_SECONDS = 2.0
 _CALLS_BETWEEN_CHECKS = 5000
 _MONITORING_TOOL = 4  # no kind of tool has a claim to this number
 
 
 class Lines:
-    def __init__(self, root: str, paths: "list[str]") -> None:
+    def __init__(self, root: str, paths: "list[str]", may_give_up: bool = True) -> None:
         self.expects_children = False  # its child processes measure themselves
         self._root = root
+        self._may_give_up = may_give_up
         self._sources = _read_sources(root, paths)
         self._executed: dict[str, set[int]] = {path: set() for path in self._sources}
         self._by_filename: dict[str, set[int] | None] = {}
@@ -124,7 +125,7 @@ class Lines:
         def count() -> None:
             nonlocal countdown
             countdown = _CALLS_BETWEEN_CHECKS
-            if not self._is_tracing or process_time() > deadline:
+            if not self._is_tracing or (self._may_give_up and process_time() > deadline):
                 self._is_complete = False
                 self._stop()
 

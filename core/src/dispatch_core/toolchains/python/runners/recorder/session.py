@@ -55,7 +55,8 @@ class Session:
         self._hidden = _clean_environment(settings["additions"])
         stop_watching()
         Session.current = self
-        self.lines: Lines = harmless(Lines)(self.root, settings["measure"]) or Lines(self.root, [])
+        lines = harmless(Lines)(self.root, settings["measure"], may_give_up=not self.is_choosing)
+        self.lines: Lines = lines or Lines(self.root, [])
         atexit.register(self.finish)
 
     def relative(self, path: str) -> "str | None":
