@@ -44,7 +44,7 @@ from dispatch_core.operations.reading import read_events, revision, session_ids,
 from dispatch_core.operations.rehearsal import rehearse
 from dispatch_core.operations.resuming import FollowUp
 from dispatch_core.operations.starting import ask, run, start
-from dispatch_core.operations.task import Task
+from dispatch_core.operations.task import Task, verify_commands
 from dispatch_core.sandbox.enforcers import choose_enforcer
 from dispatch_core.sessions.evidence import Evidence
 from dispatch_core.sessions.history import PastTurn, query_history
@@ -84,7 +84,7 @@ from dispatch_core.workspaces.repository import Repository
 __all__ = [
     # Running
     "Task", "FollowUp", "start", "rehearse", "run", "ask", "resume", "attach", "kill", "wait",
-    "verify", "start_verify", "OWN_FILES",
+    "verify", "start_verify", "verify_commands", "OWN_FILES",
     # Reading
     "Record", "Error", "FileChange", "Sandbox", "Usage", "Verify", "Evidence", "Outcome", "State", "EXIT_CODES",
     "show", "sessions", "session_ids", "result", "diff", "revision",

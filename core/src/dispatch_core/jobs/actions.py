@@ -109,6 +109,7 @@ def apply(
     """
     from dispatch_core.operations import deciding
 
+    job_id = find_job(job_id).id  # once, since another job may become `last` meanwhile
     if not force:
         require_accepted(job_id)
     if verify_merge and deciding.is_merge_unverified(find_job(job_id).result()):

@@ -5,10 +5,10 @@ from dispatch_flows.ranking import ratings
 
 
 @click.command()
-@command.session_argument
+@click.argument("job_ids", metavar="[ID]", nargs=-1, shell_complete=command.complete_session)
 @click.argument("score", type=float)
 @command.json_option
-def rate(session_id: str, score: float, as_json: bool) -> None:
+def rate(job_ids: tuple[str, ...], score: float, as_json: bool) -> None:
     """Add your own score for a session, from 0 to 10, to the ranking.
 
     \b
@@ -17,7 +17,9 @@ def rate(session_id: str, score: float, as_json: bool) -> None:
 
     A rating weighs as much as two verified runs. Rating a session again replaces its score.
     """
-    rating = ratings.rate(session_id, score)
+    if len(job_ids) > 1:
+        raise click.UsageError("Give one ID, and then the score.")
+    rating = ratings.rate(command.chosen_job(job_ids[0] if job_ids else None, changes_it=True), score)
     if as_json:
         command.print_json(rating)
     else:

@@ -51,7 +51,8 @@ def attempts(turns: list[api.PastTurn], ratings: dict[str, float]) -> list[Attem
 
 def _is_neutral(turn: api.PastTurn) -> bool:
     """Say whether the checks ran, and spoke neither for nor against the worker."""
-    return turn.outcome == "unproven" or turn.error_kind == "old_failures"
+    was_red_before = turn.outcome == "done" and turn.verify_status in ("failed", "error")  # a detected command
+    return turn.outcome == "unproven" or turn.error_kind == "old_failures" or was_red_before
 
 
 def _passed(turn: api.PastTurn, was_to_be_verified: bool) -> bool | None:

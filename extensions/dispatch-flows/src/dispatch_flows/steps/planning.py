@@ -8,7 +8,7 @@ from dispatch_flows.briefing.prompts import prompt, quoted
 from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import worker_of
 from dispatch_flows.steps.routing import Router
-from dispatch_flows.steps.tasks import for_reading, given_to, verify_commands
+from dispatch_flows.steps.tasks import for_reading, given_to
 from dispatch_flows.steps.workers import rehearse
 
 
@@ -66,7 +66,7 @@ class Planning(Struct):
 
 
 def request_for_plan(task: api.Task) -> str:
-    commands = verify_commands(task)
+    commands = api.verify_commands(task)
     checks = "\n".join(["Afterwards, these commands must pass:", *commands]) if commands else ""
     return prompt("plan", task=task.prompt, checks=checks)
 

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from dispatch_core import api
 from dispatch_flows.running.control import Control
-from dispatch_flows.steps.tasks import given_to, verify_commands
+from dispatch_flows.steps.tasks import given_to
 from dispatch_flows.steps.workers import rehearse
 
 
 def rehearse_shadow_run(worker: str, task: api.Task, control: Control) -> None:
-    if not verify_commands(task):
+    if not api.verify_commands(task):
         raise api.DispatchError("--shadow scores a worker by the verify commands, and there are none. Pass --verify.")
     rehearse([worker], _kept_apart(task), control)
 

@@ -7,17 +7,10 @@ from dispatch_flows.ranking.profiles import variant
 from dispatch_flows.running.control import Control
 
 
-def verify_commands(task: api.Task) -> list[str]:
-    """Return the commands that will verify the task: its own, or else the configured ones."""
-    if task.verify is not None:
-        return task.verify
-    return [] if task.is_read_only else api.load_settings(task.folder).verify
-
-
 def given_to(name: str, task: api.Task) -> api.Task:
     """Make the task for one session of a flow, with the tags that ranking reads."""
     tags = {"variant": variant(api.resolve_worker(name, api.load_settings(task.folder), task.model))}
-    if verify_commands(task):
+    if api.verify_commands(task):
         tags["verified"] = "yes"
     return replace(task, worker=name, apply=False, tags=task.tags | tags)
 

@@ -9,7 +9,7 @@ from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict, worker_of
 from dispatch_flows.settings import AUTO
 from dispatch_flows.steps.lifecycle import close_flow, open_flow, stopped_verdict
-from dispatch_flows.steps.tasks import from_one_base, given_to, verify_commands
+from dispatch_flows.steps.tasks import from_one_base, given_to
 from dispatch_flows.steps.tie_break import measure_shares_caught, share_caught
 from dispatch_flows.steps.workers import choose_workers
 
@@ -119,5 +119,5 @@ def _refuse_unfair(task: api.Task, names: list[str]) -> None:
         raise api.DispatchError("Candidates cannot share your own files. Leave --in-place out, and pass --apply.")
     if task.is_read_only:
         raise api.DispatchError("A read-only run cannot pass, so it cannot win. Use `route`.")
-    if not verify_commands(task):
+    if not api.verify_commands(task):
         raise api.DispatchError("Only a pass can win a race, and nothing would verify one. Pass --verify.")

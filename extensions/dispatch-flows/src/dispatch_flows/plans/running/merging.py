@@ -73,6 +73,9 @@ def _check_of(run: RunState, commit: str) -> api.Task:
     verify = _every_command(plan, tasks, cwd) if plan.heading.verify is None else plan.heading.verify
     # Each task has met its own `expect`. Only a plan of nothing but refactors has one as a whole.
     is_refactor = bool(verify) and {spec.expect for spec in with_work} == {"same"}
+    # Tasks that were given no command had a detected one, and so does their merge.
+    names_none = plan.heading.verify is None and any(task.verify is None for task in tasks)
+    is_detected = names_none and not (verify or plan.unconfined)
     check = api.Task(
         worker=None,
         prompt=command.clip("\n\n".join(f"{t.name}: {t.prompt}" for t in tasks) or "the plan", _MOST_PROMPT),
@@ -81,7 +84,7 @@ def _check_of(run: RunState, commit: str) -> api.Task:
         base=run.base,
         start=commit,
         sandbox="none" if plan.unconfined else None,
-        verify=verify,
+        verify=None if is_detected else verify,
         verify_timeout=max(filter(None, (task.spec.verify_timeout for task in tasks)), default=None),
         allow_check_edits=any(spec.allow_check_edits for spec in with_work),
         allow_old_failures=any(spec.allow_old_failures for spec in with_work),
