@@ -11,7 +11,9 @@ def summary(record: Record) -> list[str]:
     """What ran and what it shows, in a line or two."""
     evidence = record.evidence
     if not evidence:
-        return ["verify passed"] if record.verify.status == "passed" and not record.flagged else []
+        if record.verify.status == "passed" and not record.flagged:
+            return ["verify passed"]
+        return []
     is_judged = record.outcome != "verify_failed" or record.verify.status == "passed"
     parts = [_tests_run(evidence)] if evidence.runner else []
     if is_judged:
@@ -48,18 +50,24 @@ def findings(evidence: Evidence) -> list[str]:
 
 def _tests_run(evidence: Evidence) -> str:
     ran = evidence.ran or 0
-    more = ran - evidence.base.ran if evidence.base.ran is not None else 0
-    difference = f" ({more:+})" if more else ""
-    failed = f", {evidence.failed} failed" if evidence.failed else ""
-    return f"{counted(ran, 'test')} ran{difference}{failed}, {evidence.skipped} skipped"
+    text = f"{counted(ran, 'test')} ran"
+    if evidence.base.ran is not None and ran != evidence.base.ran:
+        text += f" ({ran - evidence.base.ran:+})"
+    if evidence.failed:
+        text += f", {evidence.failed} failed"
+    return f"{text}, {evidence.skipped} skipped"
 
 
 def _proof(record: Record, evidence: Evidence) -> str:
+    if not evidence.proof and record.outcome == "passed":
+        return "the same pass without the change"
     if not evidence.proof:
-        return "the same pass without the change" if record.outcome == "passed" else "no check needs the change"
+        return "no check needs the change"
     if not evidence.runner:
         return "it fails without the change"
-    return f"{len(evidence.proof)} {'fails' if len(evidence.proof) == 1 else 'fail'} without the change"
+    if len(evidence.proof) == 1:
+        return "1 fails without the change"
+    return f"{len(evidence.proof)} fail without the change"
 
 
 def _lines_run(evidence: Evidence) -> str:
@@ -74,7 +82,9 @@ def _mutants(evidence: Evidence) -> str:
         return ""
     missed = [f"{each.path}:{each.line} ({each.description})" for each in mutants.survived]
     line = f"{mutants.caught} of {counted(mutants.tried, 'small fault')} caught"
-    return f"{line}; missed: {name_some(missed, 3)}" if missed else line
+    if missed:
+        line += f"; missed: {name_some(missed, 3)}"
+    return line
 
 
 def some(names: list[str]) -> str:

@@ -146,7 +146,9 @@ class CommandRunner(Struct):
 def status_of_exit(exit_code: int) -> VerifyStatus:
     if exit_code in _COULD_NOT_RUN:
         return "error"
-    return "failed" if exit_code else "passed"
+    if exit_code:
+        return "failed"
+    return "passed"
 
 
 def _result(
@@ -165,4 +167,6 @@ def _result(
 def in_bash(script: str) -> list[str]:
     """The arguments that run a script so that no failure hides: not in `check | tail`, and not in an earlier line."""
     shell = ["/bin/bash", "-o", "pipefail"] if os.path.exists("/bin/bash") else ["/bin/sh"]
-    return [*shell, "-ec" if "\n" in script.strip() else "-c", script]
+    if "\n" in script.strip():
+        return [*shell, "-ec", script]
+    return [*shell, "-c", script]

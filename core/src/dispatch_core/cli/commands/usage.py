@@ -60,8 +60,14 @@ def _count(tokens: int | None) -> str:
 
 
 def _cost(row: UsageRow) -> str:
-    parts = [] if row.cost_usd is None else [command.dollars(row.cost_usd)]
-    parts += ["unpriced"] if row.unpriced else []
-    parts += ["subscription"] if row.subscription else []
-    premium = f" (premium requests: {row.premium_requests:,g})" if row.premium_requests else ""
-    return (" + ".join(parts) or "unknown") + premium
+    parts = []
+    if row.cost_usd is not None:
+        parts.append(command.dollars(row.cost_usd))
+    if row.unpriced:
+        parts.append("unpriced")
+    if row.subscription:
+        parts.append("subscription")
+    text = " + ".join(parts) or "unknown"
+    if row.premium_requests:
+        text += f" (premium requests: {row.premium_requests:,g})"
+    return text

@@ -74,7 +74,8 @@ def plan_status(plan_id: str) -> PlanStatus:
 
 def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, Estimate] | None = None) -> PlanStatus:
     journal = PlanJournal(plan.id)
-    running = journal.folder.is_running() if running is None else running
+    if running is None:
+        running = journal.folder.is_running()
     header, attempts, estimated = journal.read_header(), journal.read_attempts(), estimated or estimates(plan)
     steps = {task.name: _catch_up(task, attempts, running) for task in plan.tasks() if task.name in attempts}
     progress = Progress(plan, attempts)
@@ -115,7 +116,8 @@ def _catch_up(task: PlanTask, attempts: dict[str, Attempt], running: bool) -> st
     record = api.session_if_kept(attempt.session)
     if record and (attempt.state == "running" or was_resumed(attempt, record)):
         update_attempt(attempt, record, task.spec)
-        attempt.state = "running" if running else attempt.state  # the run may yet hand it to another worker
+        if running:
+            attempt.state = "running"  # the run may yet hand it to another worker
         return record.step or record.state
     never_started = attempt.state == "running" and not running
     unanswerable = attempt.state == "needs_input" and (not record or record.discarded)
@@ -173,7 +175,9 @@ def _fill_in_state(line: TaskStatus, task: PlanTask, progress: Progress, blocked
 def _ending(status: PlanStatus, result: Result | None) -> tuple[api.Outcome | None, api.Error | None]:
     """Decide the outcome: by the first failure, a conflict, a question or a hold, and only then the merged result."""
     if not (stuck := status.stuck):
-        return (result.outcome, result.error) if result else (None, None)
+        if result:
+            return result.outcome, result.error
+        return None, None
     failed = [task for task in stuck if task.state == "failed"]
     conflicts = [task for task in stuck if task.state == "blocked" and task.error]
     if status.conflict and not (failed or conflicts):

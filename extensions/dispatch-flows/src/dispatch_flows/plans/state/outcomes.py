@@ -30,8 +30,11 @@ def update_attempt(attempt: Attempt, record: api.Record, spec: Spec) -> None:
 
 def update_result(result: Result, record: api.Record) -> None:
     """Bring the result up to date with the merge's record. A discarded merge has no outcome, so it is made again."""
-    result.outcome = None if record.discarded else record.outcome
-    result.error = None if not result.outcome or record.succeeded else _reason(record)
+    result.outcome, result.error = None, None
+    if record.outcome and not record.discarded:
+        result.outcome = record.outcome
+        if not record.succeeded:
+            result.error = _reason(record)
 
 
 def is_success(record: api.Record, spec: Spec) -> bool:
@@ -65,10 +68,14 @@ def _first_finding(record: api.Record) -> str:
     if not (record.evidence and record.evidence.findings):
         return ""
     first, *others = record.evidence.findings
-    return f"{first.place}: {first.message}" + (f" (and {len(others)} more)" if others else "")
+    text = f"{first.place}: {first.message}"
+    if others:
+        text += f" (and {len(others)} more)"
+    return text
 
 
 def _failed_check(verify: api.Verify) -> str:
     what = f"`{command.clip(verify.command or '', 120)}` {'failed' if verify.status == 'failed' else 'could not run'}"
-    last_line = (verify.tail or "").strip().rpartition("\n")[2]
-    return f"{what}: {last_line}" if last_line else what
+    if last_line := (verify.tail or "").strip().rpartition("\n")[2]:
+        return f"{what}: {last_line}"
+    return what
