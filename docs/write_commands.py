@@ -12,8 +12,9 @@ INTRODUCTION = """# Commands
 Generated from `--help` by `python docs/write_commands.py`.
 
 `WORKER` is `backend`, `backend:model`, or a name from `[workers]` in [your config](configuration.md). `ID` is a
-session's id, or any part of it that is unique. Results go to stdout; the id and progress go to stderr. A task that
-is a single word beginning with a dash needs `--` before it. [Verdicts](verdicts.md) has the exit codes and the JSON.
+job's id, any part of it that is unique, or [`last`](getting-started.md#leaving-out-the-id). Results go to stdout; the
+id and progress go to stderr. A task that is a single word beginning with a dash needs `--` before it.
+[Verdicts](verdicts.md) has the exit codes and the JSON.
 
 For completion of commands, workers and ids, add the line for your shell to its start-up file:
 

@@ -26,6 +26,7 @@ EXCUSED = {
     ("dashboard.md", "pip install"): "It needs a package index.",
     ("dashboard.md", "dispatch dashboard"): "It serves until it is stopped. tests/dashboard/test_access.py runs it.",
     ("flows.md", "dispatch chat"): "It needs a terminal, which tests/flows/test_chat.py gives it.",
+    ("getting-started.md", "git+URL"): "It needs a package index. tests/test_install.py installs from a git URL.",
     ("plugins.md", ""): "tests/scaffold/test_plugin_docs.py follows that tutorial, and checks what it prints.",
     ("testing.md", "tox"): "It is what runs this test.",
     ("toolchains.md", ""): "tests/core/toolchains/test_guide.py installs that package, and runs with it.",

@@ -31,13 +31,15 @@ def test_every_command_line_in_the_manual_names_real_commands_and_options():
     assert len(calls) > 20
     for _, *words in filter(lambda call: call[0] == "dispatch", calls):
         command, context = dispatch, click.Context(dispatch)
+        if words and " " in words[0]:  # a task
+            words.insert(0, "run")
         while isinstance(command, click.Group) and words and not words[0].startswith("-"):
             command = command.get_command(context, words.pop(0))
         assert command, words
         if command.context_settings.get("ignore_unknown_options"):
             continue  # it hands them on to another command
         known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)} | {"--help"}
-        assert {word.partition("=")[0] for word in words if re.fullmatch(r"--[\w=-]+", word)} <= known
+        assert {word.partition("=")[0] for word in words if re.fullmatch(r"--\w[\w=-]*", word)} <= known
 
 
 def test_every_outcome_and_field_is_described():

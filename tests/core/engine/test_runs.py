@@ -155,8 +155,10 @@ def test_sessions_are_filtered_and_newest_first(machine):
 def test_the_demo_runs_the_true_engine_and_leaves_nothing(machine):
     done = machine.dispatch("demo", cwd=machine.home)
     assert done.returncode == 0
-    assert "Only the worker is scripted" in done.stderr
-    assert done.stderr.index("verify failed") < done.stderr.index("turn 2") < done.stderr.index("verify passed")
+    assert "Only the workers are scripted" in done.stderr
+    verdicts = [line.split() for line in done.stdout.splitlines() if " demo:" in line]
+    assert [(words[0], words[2]) for words in verdicts] == [("checks_changed", "demo:lazy"), ("passed", "demo:honest")]
+    assert done.stderr.index("verify failed") < done.stderr.index("turn 2") < done.stderr.rindex("verify passed")
     assert "+    return year % 4 == 0 and (year % 100" in done.stdout
     assert not machine.state.exists()
 
