@@ -34,6 +34,8 @@ class About(Struct, kw_only=True, frozen=True):
     resumes: bool = False
     interactive: bool = False
     takes_mcp_servers: bool = False
+    takes_images: bool = False  # if not, the prompt names each image as a file
+    instruction_files: tuple[str, ...] = ()  # a project's files and folders for the CLI; ignored ones are lent too
     reports_tokens: bool = False
     options: dict[str, str] = {}  # further keys of `[backends.NAME]`, each with a line of help
     check_model: str | None = None  # the model that the contract suite asks the scripted server for
@@ -56,6 +58,8 @@ class Turn(Struct, kw_only=True, frozen=True):
     in_place: bool = False  # in the user's own folder, whose .git is read-only
     interactive: bool = False
     mcp_servers: dict[str, McpServer] = {}
+    images: list[Path] = []  # to send with the prompt; each ends in .png, .jpeg, .gif or .webp
+    checkout: Path | None = None  # the user's own folder, of which `root` may be a copy
 
     def folders(self) -> list[Path]:
         """From `root` down to `directory`: where a CLI looks for the project's instructions and settings."""

@@ -30,6 +30,8 @@ _TASK_OPTIONS: dict[str, dict[str, Any]] = {
     "retries": {"type": click.IntRange(0), "metavar": "N", "help": "Repair turns after a failed verify."},
     "model": {"metavar": "M", "help": "The model, as the backend names it."},
     "effort": {"metavar": "E", "help": "Reasoning effort, such as low or high."},
+    "image": {"multiple": True, "metavar": "FILE", "help": "Show the model this picture. Repeatable."},
+    "attach": {"multiple": True, "metavar": "FILE", "help": "Give the worker a copy of this file. Repeatable."},
     "cwd": {"metavar": "DIR", "help": "Work from this folder."},
     "base": {"metavar": "REF", "help": "Start from this commit, not from the files that you see."},
     "in_place": {"is_flag": True, "help": "Edit your own files directly. Works outside git."},

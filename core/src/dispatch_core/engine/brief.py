@@ -3,8 +3,10 @@
 Coming first, the brief also keeps a CLI from reading a leading `/`, `!` or `@` as a command of its own.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from dispatch_core.sessions.attachments import Attachment
 from dispatch_core.sessions.evidence import Evidence
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.record import Verify
@@ -42,6 +44,11 @@ def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[
     if context:
         lines += ["", context]
     return "\n".join(lines) + f"\n\nThe task:\n\n{task}"
+
+
+def attachments(attached: Sequence[Attachment], folder: Path) -> str:
+    lines = "".join(f"- {folder / file.name} (a copy of {file.original})\n" for file in attached)
+    return f"The user attached these files. Read the copies:\n{lines}\n" if lines else ""
 
 
 def follow_up(text: str, rewound_to: int | None) -> str:

@@ -6,8 +6,9 @@ from dispatch_core.engine import in_place
 from dispatch_core.engine.hazards import find_hazards
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.patches import PendingPatch
+from dispatch_core.engine.shell import git_sandbox
 from dispatch_core.support.text import clip, name_some
-from dispatch_core.workspaces import side_work
+from dispatch_core.workspaces import filters, side_work
 from dispatch_core.workspaces.changes import shown
 from dispatch_core.workspaces.git import GitError
 from dispatch_core.workspaces.limits import LIMITS
@@ -89,4 +90,8 @@ def keep_side_work(held: HeldSession) -> None:
 
 def _start_patch(held: HeldSession, content: str) -> PendingPatch:
     assert held.meta.base
-    return PendingPatch(held.repository.git, held.meta.base, content, held.session.folder / "diff.patch")
+    repository, base = held.repository, held.meta.base
+    if filters.private_filters(repository.config):
+        with suppress(GitError), repository.scratch_index(git_sandbox(held.spec)) as git:  # or it stays as stored
+            base, content = filters.in_plain_text(git, repository.config, base, content)
+    return PendingPatch(repository.git, base, content, held.session.folder / "diff.patch")

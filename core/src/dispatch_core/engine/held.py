@@ -5,7 +5,6 @@ from functools import cached_property
 from dispatch_core.engine.shell import git_sandbox
 from dispatch_core.sessions.record import Record, Sandbox
 from dispatch_core.sessions.store import Session
-from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.user_folder import UserFolder
@@ -36,8 +35,8 @@ class HeldSession:
         spec = self.spec
         if spec.in_place or not spec.repository:
             return None
-        path = places.workspace_in(self.session.home, spec.first_root or spec.root)
-        return Workspace(spec.repository, path, spec.alias, lambda: git_sandbox(spec))
+        path = spec.workspace_in(self.session.home)
+        return Workspace(spec.repository, path, spec.alias, lambda: git_sandbox(spec), spec.path_dependencies)
 
     @property
     def repository(self) -> Repository:

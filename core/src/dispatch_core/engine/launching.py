@@ -1,6 +1,7 @@
 """Asking a backend how to start."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,13 +11,16 @@ from dispatch_core.backends.contract import Confinement, Launch, LoginEntry, Tur
 from dispatch_core.backends.host import Host, Unreachable
 from dispatch_core.backends.login_copies import copy_of
 from dispatch_core.backends.registry import Backend, BrokenBackend, load_backend
+from dispatch_core.engine import brief
 from dispatch_core.engine.network import WorkerNetwork, worker_network
 from dispatch_core.engine.output import may_be_secret, secrets_in
+from dispatch_core.sessions.attachments import Attachment, folder_in
 from dispatch_core.sessions.meta import Account, Spec
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import load_settings
 from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError
+from dispatch_core.workspaces import instructions
 
 _SECONDS = 60  # for the plugin's commands, a refresh of the login among them
 
@@ -30,12 +34,14 @@ class Plan(Struct):
     account: Account
     login_copies: dict[str, bytes]  # by their names in the state folder
     readable_logins: list[Path]  # those that the CLI reads where they lie
+    given_files: list[Path]  # the attachments, and in place the project's ignored instructions
     network: WorkerNetwork
 
 
 def plan_turn(
-    spec: Spec, session: Session, root: Path, prompt: str, resume: str | None, interactive: bool = False
-) -> Plan:
+    spec: Spec, session: Session, root: Path, prompt: str, resume: str | None, interactive: bool = False,
+    attached: Sequence[Attachment] = (),
+) -> Plan:  # fmt: skip
     """Changes nothing, so it also serves as a rehearsal before a session exists."""
     assert spec.backend
     backend = load_backend(spec.backend)
@@ -44,8 +50,11 @@ def plan_turn(
     host = backend.host(spec.worker, _SECONDS, spec.account.variables if spec.account else None)
     needs = backend.confinement(spec.mode, host)
     servers = load_settings().mcp_servers
+    images = [folder_in(session.folder) / file.name for file in attached if file.is_image]
     turn = Turn(
-        prompt=prompt,
+        prompt=brief.attachments(attached, folder_in(session.folder)) + prompt,
+        images=images if backend.about.takes_images else [],
+        checkout=spec.root,
         directory=root / spec.folder,
         root=root,
         state=session.backend_state,
@@ -65,6 +74,8 @@ def plan_turn(
         raise BrokenBackend(backend.name, "dispatch_launch", TypeError("it must return a Launch with argv"))
     if servers and not backend.about.takes_mcp_servers:
         launch.warnings.append(f"{backend.name} cannot take [mcp_servers], so it ran without them.")
+    if images and not backend.about.takes_images:
+        launch.warnings.append(f"{backend.name} takes no images, so the worker was only told where each file is.")
     if spec.worker.gh_token:
         launch.env["GH_TOKEN"] = _gh_token(host)
     launch.billing = spec.worker.billing or launch.billing
@@ -87,9 +98,12 @@ def plan_turn(
     linked = launch.links.values()
     readable = [path for path in needs.logins if uses_login and path not in linked]
     readable += [path for path in needs.logins if path in linked and path.is_dir()]  # a folder is not copied
+    given = [folder_in(session.folder)]
+    if spec.in_place and spec.enforcer:
+        given += instructions.ignored_in(root, backend.about.instruction_files)
     account = Account(launch.account, variables, launch.account_owner)
     network = worker_network(needs, launch, host, turn.mcp_servers.values())
-    return Plan(backend, turn, launch, needs, host, account, copies, readable, network)
+    return Plan(backend, turn, launch, needs, host, account, copies, readable, given, network)
 
 
 def _copy_logins(launch: Launch, needs: Confinement) -> dict[str, bytes]:

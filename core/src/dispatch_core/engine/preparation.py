@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from dispatch_core.backends.registry import load_backend
 from dispatch_core.engine import commits, in_place
 from dispatch_core.engine.commands import CommandRunner
 from dispatch_core.engine.endings import Ending, Interrupted
@@ -30,7 +31,8 @@ def prepare(held: HeldSession, runner: CommandRunner, meanwhile: Callable[[], ob
         verify_view.restore(folder)
         return
     try:
-        provided = folder.build(commit, meanwhile)
+        instruction_files = load_backend(held.spec.backend).about.instruction_files if held.spec.backend else ()
+        provided = folder.build(commit, meanwhile, instruction_files)
     except (GitError, OSError) as error:
         raise Interrupted(Ending("worker_failed", Error("setup", f"No workspace could be made. {error}"))) from None
     if held.spec.setup.lines:

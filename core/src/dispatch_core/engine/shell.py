@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from dispatch_core.backends.logins import all_logins
 from dispatch_core.engine.network import WorkerNetwork, reach_of
+from dispatch_core.engine.project_variables import user_variables
+from dispatch_core.engine.user_tools import Tools
 from dispatch_core.network.routing import behind_proxy
 from dispatch_core.network.variables import certificate_paths
 from dispatch_core.sandbox.enforcers import confine
@@ -20,6 +22,7 @@ from dispatch_core.support import places
 from dispatch_core.support.files import remove
 from dispatch_core.system.descendants import MARKER
 from dispatch_core.system.process import Command
+from dispatch_core.workspaces.filters import private_filters
 from dispatch_core.workspaces.git import LOCATION_VARIABLES, Confine
 from dispatch_core.workspaces.user_folder import UserFolder
 from dispatch_core.workspaces.workspace import Workspace
@@ -41,12 +44,21 @@ class Shell:
         """What holds for every command here, or None without a sandbox."""
         return _reading_policy(self._spec) if self._spec.enforcer else None
 
+    @cached_property
+    def user_variables(self) -> dict[str, str]:
+        """The user's own, with those that the project's environment manager adds."""
+        return user_variables(self._spec, self.home)
+
+    @cached_property
+    def _tools(self) -> Tools:
+        return Tools(self._spec, self.folder, self.user_variables, self.temporary.with_suffix(".settings"))
+
     def in_new_workspace(self, name: str) -> "Shell":
         """A shell in another workspace of the session, which is yet to be built."""
         spec = self._spec
         assert spec.repository
-        path = places.workspace_in(self.home / name, spec.root)
-        workspace = Workspace(spec.repository, path, spec.alias, lambda: git_sandbox(spec))
+        path = spec.workspace_in(self.home / name)
+        workspace = Workspace(spec.repository, path, spec.alias, lambda: git_sandbox(spec), spec.path_dependencies)
         return Shell(spec, self._session_id, workspace, temporary_folder(self._session_id, name[:4]))
 
     def reading_checkout(self) -> "Shell":
@@ -69,12 +81,13 @@ class Shell:
     def environment(self, directory: Path, unset: Sequence[str] = ()) -> dict[str, str]:
         spec = self._spec
         if spec.enforcer:
-            env = confined_environment(os.environ, spec.pass_env, self._packages)
+            env = confined_environment(self.user_variables, spec.pass_env, self._packages)
         else:
-            env = without_credentials(os.environ, spec.pass_env)
+            env = without_credentials(self.user_variables, spec.pass_env)
         dropped = {*LOCATION_VARIABLES, "OLDPWD"}
         env = {name: value for name, value in env.items() if not (name in dropped or matches_any(name, unset))}
         env = self.folder.environment(env, directory, self.temporary)
+        env |= self._tools.variables(env, directory)
         return env | temporary_variables(self.temporary) | {"PWD": str(directory), MARKER: self._session_id}
 
     def confined(
@@ -96,6 +109,7 @@ class Shell:
         toolchains = self.folder.toolchains
         needs = toolchains.call("workspace", "dispatch_access", env=os.environ, checkout=self._spec.root)
         policy = self.policy.granting("read", [path for access in needs for path in access.readable])
+        policy = self._tools.granted(policy)
         policy = policy.granting("write" if may_edit else "read", [self.folder.path])
         if isinstance(self.folder, UserFolder):
             policy = policy.granting("read", [self.folder.path / ".git"])
@@ -123,10 +137,7 @@ def git_sandbox(spec: Spec) -> Confine | None:
     if not (repository and spec.enforcer):
         return None
     # A filter such as `./clean.sh` would run the worker's copy of that script.
-    has_filters = any(
-        key.startswith("filter.") and not key.endswith(".required") and not value.startswith("git-lfs ")
-        for key, value in repository.config.items()
-    )
+    has_filters = bool(private_filters(repository.config))
     config_was_writable = spec.in_place and spec.enforcer == "landlock"
     if not (has_filters or config_was_writable):
         return None

@@ -210,11 +210,18 @@ class Supervisor:
             prompt = told = message
         else:
             prompt, told = brief.restart(opening, message), message
-        plan = plan_with_live_token(lambda: plan_turn(spec, session, folder.path, prompt, conversation, interactive))
+        plan = plan_with_live_token(lambda: self._ask_backend(prompt, interactive))
         is_repair = record.turns > self._first_turn
         self._progress.tell(TurnStarted(record.turns, clip(told, _STORED_PROMPT), is_repair))
         self._progress.publish()
         return plan
+
+    def _ask_backend(self, prompt: str, interactive: bool = False) -> Plan:
+        """A conversation that goes on has had the attachments of its earlier messages."""
+        held, conversation = self._held, self._held.meta.conversation
+        attached = [file for file in held.spec.attachments if file.turn == held.record.turns or not conversation]
+        root = self._shell.folder.path
+        return plan_turn(held.spec, held.session, root, prompt, conversation, interactive, attached if prompt else ())
 
     def _run_worker(self, plan: Plan) -> Ending | None:
         session, record = self._held.session, self._held.record
@@ -251,7 +258,7 @@ class Supervisor:
         held, prompt = self._held, _AFTER_A_NEW_TOKEN + plan.turn.prompt
 
         def make_plan() -> Plan:
-            return plan_turn(held.spec, held.session, self._shell.folder.path, prompt, held.meta.conversation)
+            return self._ask_backend(prompt)
 
         while _is_token_refused(result) and (renewed := plan_with_new_token(plan, make_plan)):
             self._progress.tell(Notice("The worker's token was refused, so it goes on with a new one."))

@@ -103,7 +103,7 @@ class WorkerTurn:
             command,
             may_edit=may_edit,
             also_writable=writable,
-            also_readable=plan.readable_logins,
+            also_readable=[*plan.readable_logins, *plan.given_files],
             keychain=plan.needs.keychain,
             worker=plan.network,
         )

@@ -15,6 +15,7 @@ from dispatch_core.operations.task import (
     limits_with,
 )
 from dispatch_core.sandbox.enforcers import choose_enforcer
+from dispatch_core.sessions import attachments
 from dispatch_core.sessions.evidence import Expectation
 from dispatch_core.sessions.meta import Account, Commands, Spec
 from dispatch_core.sessions.record import Record, State, Verify, now
@@ -45,6 +46,8 @@ class FollowUp(Struct):
     allow_read: list[str] | None = None
     allow_host: list[str] | None = None
     network: Network | None = None
+    image: list[str] = []  # for this message, as is `attach`
+    attach: list[str] = []
 
 
 def resume(session_id: str, text: str, changes: FollowUp | None = None, *, interactive: bool = False) -> Record:
@@ -58,6 +61,7 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
             catch_up(held)
         _refuse_resume(held)
         _amend(held.spec, changes)
+        attached = attachments.checked(changes.image, changes.attach, held.record.turns + 1)
         if held.record.error and held.record.error.kind == "setup":  # the user may have corrected it since
             held.spec.setup = configured_commands("setup", held.spec.root, held.spec.root / held.spec.folder)
         earlier = held.spec.account
@@ -66,6 +70,8 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
         rehearse_turn(held.spec, session, message, held.meta.conversation, interactive)
         change_of_account = _keep_account(held, earlier, changes.switch_account)
         session.write_text("message.txt", message)
+        attachments.keep(attached, session.folder)
+        held.spec.attachments += attached
         session.write_meta(held.meta)
         session.stop_request.unlink(missing_ok=True)
         session.rescue_marker.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.reading import wait
 from dispatch_core.operations.rehearsal import rehearse_turn
 from dispatch_core.operations.task import Task, checked_prompt, to_spec
+from dispatch_core.sessions import attachments
 from dispatch_core.sessions.meta import Meta, Spec
 from dispatch_core.sessions.record import Record, Sandbox
 from dispatch_core.sessions.store import Session, new_id
@@ -16,6 +17,7 @@ from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import remove
 from dispatch_core.support.text import name_some
 from dispatch_core.system import locks
+from dispatch_core.workspaces import path_dependencies
 from dispatch_core.workspaces.changes import shown
 from dispatch_core.workspaces.limits import LIMITS
 
@@ -56,6 +58,7 @@ def start(task: Task, *, interactive: bool = False, verifies: str | None = None)
             session.mark_live()  # early, so that housekeeping finds a start that was killed
             meta = _starting_point(task, spec, session, record)
             session.write_text("prompt.txt", prompt)
+            attachments.keep(spec.attachments, session.folder)
             if spec.has_context:
                 session.write_text("context.txt", checked_prompt(task.context))
             session.write_record(record)
@@ -105,6 +108,9 @@ def _starting_point(task: Task, spec: Spec, session: Session, record: Record) ->
     repository.pin(f"{session.id}/base", base)
     if commit != base:
         repository.pin(f"{session.id}/start", commit)
+    spec.path_dependencies = path_dependencies.find(repository.git, base)
+    if not spec.in_place:
+        record.workspace = str(spec.workspace_in(session.home))
     record.base, record.store = base, str(repository.store.path)
     places.state_folder("work")
     return Meta(spec=spec, base=base, commit=commit)

@@ -10,6 +10,7 @@ from dispatch_core.backends.workers import resolve_worker
 from dispatch_core.checks.usual_verify import usual_verify
 from dispatch_core.operations.grants import caps_of, grant_configured, grant_flags
 from dispatch_core.sandbox.enforcers import choose_enforcer
+from dispatch_core.sessions import attachments
 from dispatch_core.sessions.evidence import Expectation
 from dispatch_core.sessions.meta import Commands, Spec
 from dispatch_core.sessions.store import Session
@@ -63,6 +64,8 @@ class Task(Struct):
     allow_read: list[str] | None = None
     allow_host: list[str] | None = None
     network: Network | None = None
+    image: list[str] = []  # pictures for the model; like `attach`, relative to the caller's folder and not to `cwd`
+    attach: list[str] = []  # files that the worker gets copies of
 
     @property
     def is_read_only(self) -> bool:
@@ -159,6 +162,7 @@ def to_spec(task: Task, session: Session) -> Spec:
         budget=checked_budget(task.budget),
         has_context=bool(task.context.strip()),
         apply=task.apply,
+        attachments=attachments.checked(task.image, task.attach, turn=1),
     )
     grant_configured(spec, settings, task)
     grant_flags(spec, task)

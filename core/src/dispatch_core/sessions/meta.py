@@ -7,10 +7,13 @@ from msgspec.structs import replace
 
 from dispatch_core.delivery.landing import Landing
 from dispatch_core.sandbox.enforcers import not_held
+from dispatch_core.sessions.attachments import Attachment
 from dispatch_core.sessions.evidence import Evidence, Expectation
 from dispatch_core.sessions.record import Error, Outcome, Record, Sandbox, Usage, Verify
 from dispatch_core.settings.schema import BackendSettings, Caps, Limits, Mode, Network
+from dispatch_core.support import places
 from dispatch_core.toolchain.reports import TestResult
+from dispatch_core.workspaces.path_dependencies import levels_above
 from dispatch_core.workspaces.repository import Repository
 
 FORMAT = 2
@@ -58,6 +61,9 @@ class Spec(Struct, kw_only=True):
     network: Network = "filtered"
     caps: Caps = field(default_factory=Caps)
     pass_env: list[str] = []
+    registry_credentials: bool = False  # whether the build tools' settings keep their logins
+    path_dependencies: list[str] = []  # relative to the root, as the first base's manifests name them
+    attachments: list[Attachment] = []
     verify: Commands = field(default_factory=Commands)
     setup: Commands = field(default_factory=Commands)
     protect: list[str] = []  # as git pathspecs
@@ -72,6 +78,9 @@ class Spec(Struct, kw_only=True):
     budget: float | None = None  # its job's, for the present run only
     has_context: bool = False  # in context.txt
     apply: bool = False
+
+    def workspace_in(self, home: Path) -> Path:
+        return places.workspace_in(home, self.first_root or self.root, levels_above(self.path_dependencies))
 
     @property
     def present_limits(self) -> Limits:

@@ -58,10 +58,12 @@ def caches_for(project: Path) -> Path:
     return state() / "caches" / name_for(project)
 
 
-def workspace_in(home: Path, checkout: Path) -> Path:
-    """Named like the checkout, as some tools take the project's name from its folder."""
-    name = "".join(letter if letter.isalnum() or letter in "_.-" else "-" for letter in checkout.name)
-    return home / "tree" / (name or "project")
+def workspace_in(home: Path, checkout: Path, levels: int = 0) -> Path:
+    """Named like the checkout, as some tools take the project's name from its folder, below `levels` of its parents."""
+    path = home / "tree"
+    for folder in reversed([checkout, *checkout.parents][: levels + 1]):
+        path /= "".join(letter if letter.isalnum() or letter in "_.-" else "-" for letter in folder.name) or "project"
+    return path
 
 
 def history_file() -> Path:

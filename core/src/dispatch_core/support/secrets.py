@@ -42,6 +42,11 @@ def looks_like_credential(name: str, value: str) -> bool:
     )
 
 
+def holds_credential(text: str) -> bool:
+    """Say whether a setting's value has a password in a URL, or a key of a known form."""
+    return bool(re.search(rf"{_KNOWN_KEY}|(?i:[?&](\w*token|\w*key|sig)=)", text))
+
+
 def is_secret_file(path: str, content: bytes, *, is_generated: bool = False) -> bool:
     """Say whether a file may hold a credential. Generated code is named after its source, so its name says less."""
     if re.search(_SECRET_FILE, path):

@@ -26,6 +26,10 @@ class About(Struct, kw_only=True):
     # For programs that ignore HTTPS_PROXY. `{host}`, `{port}` and `{before}`, the value so far, are filled in.
     proxy_variables: dict[str, str] = {}  # for package managers
     runtime_proxy_variables: dict[str, str] = {}  # for every program; set only where a host of the user's needs them
+    output_variables: tuple[str, ...] = ()  # each names a folder for build output; one outside the tree is moved
+    withheld_variables: tuple[str, ...] = ()  # beginnings of the names of those that hold credentials in disguise
+    path_manifests: tuple[str, ...] = ()  # patterns for files, besides `manifests`, that can name `../sibling`
+    package_files: tuple[str, ...] = ()  # endings of the names of archives that a manifest can depend on
     interpreters: tuple[str, ...] = ()  # programs whose first argument is a script, without a version number
     wrappers: tuple[str, ...] = ()  # the words before another command, such as "timeout" or "bundle exec"
 

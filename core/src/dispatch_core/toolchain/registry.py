@@ -13,7 +13,7 @@ from dispatch_core.support import entry_points
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.toolchain.about import About
 
-Topic = Literal["project", "workspace", "network", "checks", "runners", "syntax", "delivery"]
+Topic = Literal["project", "workspace", "tools", "network", "checks", "runners", "syntax", "delivery"]
 
 
 class BrokenToolchain(DispatchError):

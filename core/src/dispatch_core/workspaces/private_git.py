@@ -6,6 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from dispatch_core.support.files import remove
+from dispatch_core.support.secrets import holds_credential
+from dispatch_core.workspaces import filters
+from dispatch_core.workspaces.git_settings import config_text
 from dispatch_core.workspaces.repository import EMAIL, NAME, Repository
 
 # Without these the worker's git would see untouched files as modified, or lack objects.
@@ -23,7 +26,7 @@ _FIXED = {
 }
 
 
-def write_private_git(repository: Repository, workspace: Path, head: str) -> None:
+def write_private_git(repository: Repository, workspace: Path, head: str, stand_in: Path) -> None:
     """Written by hand: `git clone --shared` is slower, and fails on shallow and partial clones."""
     kinds = ("refs/heads", "refs/tags", "refs/remotes")
     refs = repository.git.start("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
@@ -33,7 +36,7 @@ def write_private_git(repository: Repository, workspace: Path, head: str) -> Non
         (git_dir / folder).mkdir(parents=True)
     (git_dir / "objects/info/alternates").write_bytes(os.fsencode(repository.store.objects) + b"\n")
     (git_dir / "HEAD").write_text(f"{head}\n")
-    (git_dir / "config").write_bytes(os.fsencode(_config(repository.config)))
+    (git_dir / "config").write_bytes(os.fsencode(_config(repository.config, stand_in)))
     for name in ("shallow", "info/exclude", "info/attributes"):
         with suppress(FileNotFoundError):
             shutil.copyfile(repository.common_dir / name, git_dir / name)
@@ -42,16 +45,13 @@ def write_private_git(repository: Repository, workspace: Path, head: str) -> Non
     (git_dir / "packed-refs").write_bytes(refs.output())
 
 
-def _config(users: dict[str, str]) -> str:
+def _config(users: dict[str, str], stand_in: Path) -> str:
     promisors = tuple(key.removesuffix("promisor") for key in users if key.endswith(".promisor"))
-    inherited = {key: value for key, value in users.items() if key.startswith(_INHERITED + promisors)}
-    lines = []
-    for key, value in ({"user.name": NAME, "user.email": EMAIL} | inherited | _FIXED).items():
-        section, *middle, name = key.split(".")
-        subsection = f" {_quoted('.'.join(middle))}" if middle else ""
-        lines.append(f"[{section}{subsection}]\n\t{name} = {_quoted(value)}\n")
-    return "".join(lines)
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+    replaced = tuple(f"filter.{name}." for name in filters.private_filters(users))
+    inherited = {
+        key: value
+        for key, value in users.items()
+        if key.startswith(_INHERITED + promisors) and not key.startswith(replaced) and not holds_credential(value)
+    }
+    settings = {"user.name": NAME, "user.email": EMAIL} | inherited | filters.stand_in_settings(users, stand_in)
+    return config_text((settings | _FIXED).items())

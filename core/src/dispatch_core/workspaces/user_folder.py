@@ -24,6 +24,7 @@ class UserFolder:
         self, repository: Repository | None, path: Path, home: Path, sandbox: Callable[[], Confine | None]
     ) -> None:
         self.path = path
+        self.private = home / "for-checkout"  # what its commands get outside it
         self._repository = repository
         self._ignored = home / "ignored"
         self._sandbox = sandbox

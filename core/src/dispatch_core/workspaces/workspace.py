@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,16 @@ from msgspec.structs import replace
 
 from dispatch_core.support.files import make_room, remove, write_atomically
 from dispatch_core.toolchain.registry import Toolchains, in_use
-from dispatch_core.workspaces import dependencies, line_endings, needed_files, spare, variables
+from dispatch_core.workspaces import (
+    dependencies,
+    filters,
+    instructions,
+    line_endings,
+    needed_files,
+    path_dependencies,
+    spare,
+    variables,
+)
 from dispatch_core.workspaces.copies import Copies
 from dispatch_core.workspaces.git import Confine, Git, GitError, joined, separated
 from dispatch_core.workspaces.listing import Listing
@@ -25,15 +34,19 @@ from dispatch_core.workspaces.tree_files import TreeFiles, toolchains_at
 class Workspace:
     """Read and written through the user's git directory and an index of ours, never through its own `.git`.
 
-    `path` is two levels below the folder that holds what dispatch notes about it.
+    `home` holds it, and what dispatch notes about it. `siblings` are the path dependencies, relative to it.
     """
 
     def __init__(
-        self, repository: Repository, path: Path, alias: Path | None, sandbox: Callable[[], Confine | None]
-    ) -> None:
+        self, repository: Repository, path: Path, alias: Path | None, sandbox: Callable[[], Confine | None],
+        siblings: Sequence[str] = (),
+    ) -> None:  # fmt: skip
         self.repository = repository
         self.path = path
-        self.home = path.parents[1]
+        self.top = path.parents[path_dependencies.levels_above(siblings)]  # holds it and the links to those
+        self.home = self.top.parent
+        self.private = self.home / "for-tree"  # what its commands get outside it
+        self._siblings = siblings
         self.relocation = Relocation(repository.root, path, alias)
         self.aside = self.home / "aside"  # what verify must not see
         self.verifying_marker = self.home / "trial"  # names the commit to return to after verify
@@ -70,7 +83,9 @@ class Workspace:
             self._toolchains = toolchains_at(self.path, self.git)
         return self._toolchains
 
-    def build(self, commit: str, meanwhile: Callable[[], object] = lambda: None) -> list[str]:
+    def build(
+        self, commit: str, meanwhile: Callable[[], object] = lambda: None, instruction_files: Sequence[str] = ()
+    ) -> list[str]:
         """Check out `commit` with the checkout's dependencies, and name the untracked paths that it added."""
         ignored = dependencies.ask_ignored(self.repository)
         self.remove()
@@ -79,7 +94,8 @@ class Workspace:
         self._records.mkdir(exist_ok=True)
         self.path.mkdir(exist_ok=True)
         checkout = self.git.start("read-tree", "--reset", "-u", commit)
-        write_private_git(self.repository, self.path, commit)
+        write_private_git(self.repository, self.path, commit, self.private / "filters")
+        path_dependencies.link(self._siblings, self.repository.root, self.path, self.top)
         meanwhile()
         checkout.output()
         if recycled:
@@ -87,10 +103,14 @@ class Workspace:
         (self._records / "recipe").write_bytes(spare.checkout_recipe(self.repository))
         self._match_line_endings(commit)
         shutil.copy2(self._index, self.path / ".git/index")
+        if filters.private_filters(self.repository.config):
+            filters.write_stand_in(self.git, self.repository.config, self.private / "filters")
+        ignored_paths = [entry.rstrip("/") for entry in ignored.items()]
         named = dependencies.included_files(self.repository)
-        included = [path for path in named if not os.path.lexists(self.path / path)]
+        named += instructions.among(ignored_paths, instruction_files, self.repository.root)
+        included = [path for path in dict.fromkeys(named) if not os.path.lexists(self.path / path)]
         dependencies.copy_in(included, self.relocation)
-        return included + self._provide(commit, [entry.rstrip("/") for entry in ignored.items()])
+        return included + self._provide(commit, ignored_paths)
 
     def check_out(self, tree: str) -> None:
         """Put other content in place of the recorded files."""
@@ -171,5 +191,5 @@ class Workspace:
         if keep_spare and was_ready:
             with suppress(FileNotFoundError):
                 spare.keep_as_spare(self.repository, self.path, self._index, self._records / "recipe")
-        for leftover in (self.path.parent, self._records, self.aside, self.verifying_marker, self.copies.folder):
+        for leftover in (self.top, self.private, self._records, self.aside, self.verifying_marker, self.copies.folder):
             remove(leftover)

@@ -15,6 +15,7 @@ from dispatch_core.operations.task import Task
 @command.prompt_file_option
 @command.task_options("model", "effort", "cwd", "max_runtime", "idle_timeout", "max_cost", "max_tool_calls", "title")
 @command.task_options("allow_read", "allow_host", "network")
+@command.task_options("image", "attach")
 @click.option("--sandbox", type=click.Choice(["read-only", "none"]), help="none trusts the CLI's own read-only mode.")
 @added_options
 @command.progress_options

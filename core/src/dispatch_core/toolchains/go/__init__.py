@@ -5,6 +5,7 @@ from dispatch_core.toolchain import About
 ABOUT = About(
     manifests=("go.mod", "go.work"),
     sources=(".go",),
+    output_variables=("GOBIN",),
     # GOPATH holds the checksums of new modules.
     cache_variables={"GOCACHE": "go-build", "GOMODCACHE": "go-mod", "GOPATH": "go"},
 )

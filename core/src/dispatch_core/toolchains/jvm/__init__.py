@@ -7,6 +7,7 @@ _PROXY = "{before} -Dhttp.proxyHost={host} -Dhttp.proxyPort={port} -Dhttps.proxy
 ABOUT = About(
     manifests=("pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"),
     sources=(".java", ".kt", ".scala", ".groovy"),
+    package_files=(".jar", ".aar"),
     cache_variables={"GRADLE_USER_HOME": "gradle"},
     proxy_variables={
         "MAVEN_OPTS": f"{_PROXY} -Daether.connector.http.useSystemProperties=true",

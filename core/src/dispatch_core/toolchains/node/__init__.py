@@ -9,6 +9,9 @@ ABOUT = About(
         "/node_modules", "/bower_components", "/.pnp.cjs", "/.pnp.loader.mjs", "/.pnp.data.json", "/.yarn",
         "/.yarn/cache", "/.yarn/unplugged", "/.yarn/install-state.gz", "/.yarn/build-state.yml", "/.yarn/__virtual__",
     ),
+    output_variables=("NX_CACHE_DIRECTORY", "NX_WORKSPACE_DATA_DIRECTORY", "TURBO_CACHE_DIR", "BUILD_PATH"),
+    path_manifests=("pnpm-workspace.yaml",),
+    package_files=(".tgz",),
     cache_variables={
         "npm_config_cache": "npm",
         "PNPM_HOME": "pnpm",

@@ -7,6 +7,9 @@ ABOUT = About(
     sources=(".py", ".pyi"),
     dependencies=("/.venv", "/venv", "/.tox", "/.nox", ".egg-info"),
     dependency_markers=("pyvenv.cfg",),
+    output_variables=("UV_PROJECT_ENVIRONMENT", "TOX_WORK_DIR", "PYTHONPYCACHEPREFIX", "MYPY_CACHE_DIR"),
+    path_manifests=("requirements*.txt", "requirements*.in", "setup.py"),
+    package_files=(".whl",),
     cache_variables={"UV_CACHE_DIR": "uv", "PIP_CACHE_DIR": "pip", "POETRY_CACHE_DIR": "poetry"},
     workspace_variables={
         # What these install is then writable, and goes when the workspace does.

@@ -7,5 +7,6 @@ ABOUT = About(
     sources=(".rs",),
     build_folders=("target",),
     reusable_build_markers=(".rustc_info.json",),
+    output_variables=("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"),
     cache_variables={"CARGO_HOME": "cargo"},
 )

@@ -15,6 +15,7 @@ from dispatch_flows.commands.launching import launch
 @click.option("--focus", default="", metavar="TEXT", help="What to look at above all.")
 @options.adversarial
 @options.role
+@command.task_options("image", "attach")
 @command.task_options("model", "effort", "cwd", "max_runtime", "idle_timeout", "max_cost", "max_tool_calls", "title")
 @command.task_options("allow_read", "allow_host", "network")
 @click.option("--sandbox", type=click.Choice(["read-only", "none"]), help="none trusts the CLI's own read-only mode.")

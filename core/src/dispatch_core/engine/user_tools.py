@@ -1,0 +1,120 @@
+"""Giving git and the build tools, in one tree, the user's settings and downloads and a place for their output."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from dispatch_core.sandbox.policy import Policy
+from dispatch_core.sessions.meta import Spec
+from dispatch_core.support import places
+from dispatch_core.support.files import is_plain_file, make_room, write_atomically
+from dispatch_core.system.locks import folder_locked
+from dispatch_core.toolchain.registry import installed
+from dispatch_core.toolchain.tools import ToolSetup, UserTools
+from dispatch_core.workspaces import filters, git_settings, seeds
+from dispatch_core.workspaces.git import Git, separated
+from dispatch_core.workspaces.repository import Repository
+from dispatch_core.workspaces.user_folder import UserFolder
+from dispatch_core.workspaces.workspace import Workspace
+
+
+class Tools:
+    """`env` holds the user's own variables, and `settings` is a folder that goes when the run ends."""
+
+    def __init__(self, spec: Spec, folder: Workspace | UserFolder, env: Mapping[str, str], settings: Path) -> None:
+        self.output = folder.private / "output"
+        self._spec = spec
+        self._folder = folder
+        self._env = env
+        self._settings = settings
+        self._downloads = places.caches_for(spec.root) / "packages"
+        self._setups: dict[str, ToolSetup] = {}
+
+    def granted(self, policy: Policy) -> Policy:
+        """Return the policy with the path dependencies, and all that the variables handed out so far lead to."""
+        lent = [path for setup in self._setups.values() for path in setup.readable]
+        lent += [self._spec.root / path for path in self._spec.path_dependencies]
+        if isinstance(self._folder, Workspace) and self._spec.path_dependencies:
+            lent.append(self._folder.top)
+        return policy.granting("read", [self._settings, self._folder.private, *lent]).granting("write", [self.output])
+
+    def variables(self, env: Mapping[str, str], directory: Path) -> dict[str, str]:
+        """Lay out what a command in `directory` needs, and return the variables to add to its `env`."""
+        self.output.mkdir(parents=True, exist_ok=True)
+        added = self._own_output(env, directory)
+        if not self._spec.enforcer:
+            return added
+        self._settings.mkdir(parents=True, exist_ok=True)
+        places.state_folder(str(self._downloads.relative_to(places.state())))
+        if "git" not in self._setups:
+            self._setups["git"] = self._git_setup()
+        for toolchain in self._folder.toolchains:
+            if toolchain.name not in self._setups:
+                setup = toolchain.call("tools", "dispatch_tool_setup", user=self._user) or ToolSetup()
+                self._setups[toolchain.name] = setup
+                for seed in setup.seeds:
+                    seeds.plant(seed, self._root_of(seed.target))
+        for setup in self._setups.values():
+            for path, text in setup.files.items():  # each time, as a worker may have changed it
+                self._write(path, os.fsencode(text))
+            added |= setup.variables
+        return added
+
+    def _own_output(self, env: Mapping[str, str], directory: Path) -> dict[str, str]:
+        """Move each folder for build output that lies outside the tree, where another tree's build could be found."""
+        chosen: dict[str, str] = {}
+        arguments = {"env": self._env, "directory": directory}
+        for found in self._folder.toolchains.call("tools", "dispatch_configured_output", **arguments):
+            chosen |= found
+        names = [name for toolchain in installed() for name in toolchain.about.output_variables]
+        chosen |= {name: env[name] for name in names if env.get(name)}
+        return {
+            name: str(self.output / name.lower())
+            for name, path in chosen.items()
+            if not Path(os.path.realpath(directory / os.path.expanduser(path))).is_relative_to(self._folder.path)
+        }
+
+    @cached_property
+    def _user(self) -> UserTools:
+        return UserTools(
+            env=self._env,
+            checkout=self._spec.root,
+            project_files=self._project_files,
+            with_credentials=self._spec.registry_credentials,
+            settings=self._settings,
+            downloads=self._downloads,
+            output=self.output,
+        )
+
+    def _project_files(self, name: str) -> list[Path]:
+        root = self._spec.root
+        asked = Git(root).start("ls-files", "-z", "--cached", "--others", "--exclude-standard", f":(glob)**/{name}")
+        return sorted({*root.glob(name), *(root / path for path in separated(asked.finish()[1]))})
+
+    def _git_setup(self) -> ToolSetup:
+        settings, file = git_settings.harmless_settings(self._spec.root), self._settings / "gitconfig"
+        variables = {"GIT_CONFIG_GLOBAL": str(file), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_PARAMETERS": ""}
+        if isinstance(self._folder, UserFolder):
+            variables |= self._filters_in_place()
+        readable = git_settings.files_named(settings)
+        return ToolSetup(files={file: git_settings.config_text(settings)}, variables=variables, readable=readable)
+
+    def _filters_in_place(self) -> dict[str, str]:
+        """The real filters run only before the session's first turn, when no worker can have changed them."""
+        repository = self._spec.repository or Repository.find(self._spec.root)
+        if not (repository and filters.private_filters(repository.config)):
+            return {}
+        stand_in = self._folder.private / "filters"
+        if not stand_in.exists():
+            filters.write_stand_in(repository.own_git, repository.config, stand_in)
+        return filters.stand_in_variables(repository.config, stand_in)
+
+    def _root_of(self, path: Path) -> Path:
+        return next(root for root in (self._settings, self._downloads, self.output) if path.is_relative_to(root))
+
+    def _write(self, path: Path, content: bytes) -> None:
+        root = self._root_of(path)
+        with folder_locked(root):  # the project's other runs write the same files
+            if not (is_plain_file(path) and path.read_bytes() == content):
+                write_atomically(make_room(root, str(path.relative_to(root))), content)
