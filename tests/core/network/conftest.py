@@ -14,7 +14,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_CONNECT(self):
         self.server.seen.append((f"CONNECT {self.path}", dict(self.headers)))
-        self.send_response(200)
+        self.send_response(200 if ".test:" in self.path else 403)
         self.end_headers()
         self.close_connection = False
 
@@ -26,9 +26,10 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
-    do_POST = do_GET
+    do_POST = do_HEAD = do_GET
 
     def log_message(self, *_):
         pass
