@@ -119,6 +119,34 @@ def test_the_users_dev_server_is_reached_only_when_it_is_named(machine, serve):
 
 
 @own_network
+def test_a_backend_that_names_no_hosts_keeps_its_network_and_says_so(machine, serve):
+    server = serve()
+    assert "network stays open" not in machine.dispatch("doctor", "sh").stdout
+    machine.configure("[backends.sh]\nhosts = false\n")
+
+    record = machine.run(f"{status_of(server.url)}touch b", "--verify", f"curl -s {server.url}")
+
+    assert (statuses(record), record["verify"]["status"]) == (["200"], "failed")
+    assert {"network", "loopback"} <= set(record["sandbox"]["not_held"])
+    assert "network stays open" in machine.dispatch("doctor", "sh").stdout
+
+
+@own_network
+def test_the_base_starts_early_behind_the_proxy_unless_it_could_share_a_service(machine, company):
+    machine.commit({"go.mod": "module m\n"})
+    machine.env["GOPROXY"] = "http://modules.test"
+    options = ("while [ ! -e go ]; do sleep 0.05; done", "--verify", "curl -s http://modules.test", "--background")
+    runs = [machine.run(*options, *flags) for flags in (["--allow-host", "localhost:5432"], ["--network", "open"], [])]
+    *sharing, alone = (machine.state / "sessions" / run["id"] / "early-base.log" for run in runs)
+
+    eventually(lambda: alone.exists() and "hello" in alone.read_text())
+
+    assert not any(log.exists() for log in sharing)
+    for run in runs:
+        machine.json("kill", run["id"])
+
+
+@own_network
 def test_two_runs_bind_one_port_and_no_process_outlives_them(machine):
     meeting = machine.folder / "meeting"
     meeting.mkdir()

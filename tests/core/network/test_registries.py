@@ -143,3 +143,14 @@ def test_maven_downloads_through_the_proxy(machine, company):
     record = machine.run(script, "--allow-host", "*.mirror.test")
 
     assert record["answer"] == "0"
+
+
+def test_a_registrys_login_needs_a_flag_or_a_setting(machine):
+    machine.write({".npmrc": "registry=http://mirror.test/\n//mirror.test/:_authToken=npm-login\n"}, machine.home)
+    machine.commit({"package.json": "{}"})
+    script = 'cat "${npm_config_userconfig:-$NPM_CONFIG_USERCONFIG}" | grep -c _authToken; true'
+
+    assert machine.run(script)["answer"] == "0"
+    assert machine.run(script, "--registry-credentials")["answer"] == "1"
+    machine.configure("registry_credentials = true\n")
+    assert machine.run(script)["answer"] == "1"

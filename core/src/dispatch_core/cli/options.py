@@ -41,6 +41,7 @@ _TASK_OPTIONS: dict[str, dict[str, Any]] = {
     "allow_write": {"multiple": True, "metavar": "PATH", "help": "Make this path writable too. Repeatable."},
     "allow_host": {"multiple": True, "metavar": "HOST[:PORT]", "help": "Let it reach this host too. Repeatable."},
     "network": {"type": click.Choice(["filtered", "open"]), "help": "open lets it reach any host."},
+    "registry_credentials": {"is_flag": True, "help": "Give it your logins for package registries."},
     "only": {"multiple": True, "metavar": "GLOB", "help": "Other changes are out of scope. Repeatable."},
     "no_delete": {"is_flag": True, "help": "Deleting or renaming a file is out of scope."},
     "allow_check_edits": {"is_flag": True, "help": "The task is meant to change or delete tests."},

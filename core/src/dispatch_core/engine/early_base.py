@@ -19,7 +19,7 @@ _START_AFTER = 1.0  # seconds
 class EarlyBase:
     """A run of verify on the base, in a second workspace, while the worker works.
 
-    It runs with no network and ports of its own, so a failure here counts only once the workspace repeats it.
+    It has ports of its own. A failure here counts only once the workspace repeats it.
     """
 
     def __init__(self, spec: Spec, runner: CommandRunner, stop: StopRequests) -> None:
@@ -35,7 +35,8 @@ class EarlyBase:
     def plan(self, base: str | None) -> None:
         """Have it start soon, unless it could share something with the worker's own commands."""
         spec = self._spec
-        can_isolate = spec.enforcer == "bubblewrap" and not spec.allow_write
+        may_share = spec.allow_write or spec.allow_host or spec.network == "open"
+        can_isolate = spec.enforcer == "bubblewrap" and not may_share
         if base != self._base and can_isolate and spec.verify.lines and not spec.read_only:
             self.close()
             self._base, self._due, self._result = base, time.monotonic() + _START_AFTER, None
@@ -66,5 +67,4 @@ class EarlyBase:
         folder = silent.shell.folder
         commit = before_setup(folder, self._base) if isinstance(folder, Workspace) else self._base
         with SideWorkspace(self._spec, silent, "base", commit) as side:
-            side.runner.shell.go_offline()
             return side.runner.check(self._spec.verify, "early-base", keep_going=True)

@@ -229,6 +229,8 @@ class Supervisor:
         ignored = folder.ignored() if isinstance(folder, UserFolder) else []
         copied = ignored_files.copy_ignored(folder.path, ignored, copies)
         record.warn(*plan.launch.warnings)
+        if plan.network.is_open:
+            record.sandbox.not_held = list(dict.fromkeys([*(record.sandbox.not_held or []), "network", "loopback"]))
         result = self._start_worker(plan, is_restart=False)
         if _is_token_refused(result):
             result = self._go_on_with_a_new_token(plan, result)

@@ -18,6 +18,7 @@ class Flags(Protocol):
     allow_write: list[str] | None
     allow_host: list[str] | None
     network: Network | None
+    registry_credentials: bool | None
 
 
 def grant_configured(spec: Spec, settings: Settings, flags: Flags) -> None:
@@ -29,6 +30,7 @@ def grant_configured(spec: Spec, settings: Settings, flags: Flags) -> None:
         network=settings.network,
     )
     _grant(spec, configured)
+    spec.registry_credentials = settings.registry_credentials
 
 
 def grant_flags(spec: Spec, flags: Flags) -> None:
@@ -39,6 +41,8 @@ def grant_flags(spec: Spec, flags: Flags) -> None:
         if not (path := _whole(text)).exists():
             raise DispatchError(f"{path} does not exist, so it cannot be made readable. Check --allow-read.")
     _grant(spec, needs)
+    if flags.registry_credentials is not None:
+        spec.registry_credentials = flags.registry_credentials
 
 
 def caps_of(settings: Settings) -> Caps:

@@ -46,6 +46,7 @@ class FollowUp(Struct):
     allow_read: list[str] | None = None
     allow_host: list[str] | None = None
     network: Network | None = None
+    registry_credentials: bool | None = None
     image: list[str] = []  # for this message, as is `attach`
     attach: list[str] = []
 

@@ -64,6 +64,7 @@ class Task(Struct):
     allow_read: list[str] | None = None
     allow_host: list[str] | None = None
     network: Network | None = None
+    registry_credentials: bool | None = None
     image: list[str] = []  # pictures for the model; like `attach`, relative to the caller's folder and not to `cwd`
     attach: list[str] = []  # files that the worker gets copies of
 

@@ -29,6 +29,7 @@ def verify_session(session_id: str, options: dict[str, Any]) -> Record:
         "sandbox": None if spec.enforcer else "none",
         "allow_write": list(map(str, spec.allow_write)),
         "network": spec.network,
+        "registry_credentials": spec.registry_credentials,
         "only": spec.only,
         "no_delete": spec.no_delete,
         "allow_check_edits": spec.allow_check_edits,

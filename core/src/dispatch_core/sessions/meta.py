@@ -90,7 +90,9 @@ class Spec(Struct, kw_only=True):
     def describe_sandbox(self, record: Record) -> None:
         """Put into the record what the sandbox allows, and what its enforcer does not hold."""
         network = self.network if self.enforcer else "open"
-        record.sandbox = Sandbox(self.mode, self.enforcer, network, list(not_held(self.enforcer)))
+        record.sandbox = Sandbox(
+            self.mode, self.enforcer, network, list(not_held(self.enforcer)), self.registry_credentials
+        )
         record.allow_read = list(map(str, self.allow_read))
         record.allow_write = list(map(str, self.allow_write))
         record.allow_host = list(self.allow_host)

@@ -62,6 +62,7 @@ class Sandbox(Struct):
     enforced_by: str | None
     network: Network = "open"  # as it was asked for; `not_held` says whether it could be filtered
     not_held: list[str] | None = None  # of read, write, network, loopback and resources
+    registry_credentials: bool = False
 
 
 class Usage(Struct):

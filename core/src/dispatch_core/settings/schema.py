@@ -85,6 +85,7 @@ class Caps(Struct, kw_only=True):
 class Grants(Needs, kw_only=True):
     """The user's sandbox settings for one project. Its lists add to those for all projects."""
 
+    registry_credentials: bool | None = None
     max_processes: Count | None = None
     max_memory_mb: Count | None = None
     max_file_mb: Count | None = None
@@ -112,6 +113,7 @@ class UserFile(CommonFile, kw_only=True):
     allow_host: list[str] = []
     pass_env: list[str] = []
     network: Network = "filtered"
+    registry_credentials: bool = False
     max_processes: Count | None = None
     max_memory_mb: Count | None = None
     max_file_mb: Count | None = None

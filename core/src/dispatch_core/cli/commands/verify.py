@@ -13,7 +13,7 @@ from dispatch_core.jobs import actions
 @command.task_options(
     "verify", "expect", "mutants", "allow_check_edits", "allow_old_failures", "cwd", "allow_write", "verify_timeout"
 )
-@command.task_options("allow_read", "allow_host", "network")
+@command.task_options("allow_read", "allow_host", "network", "registry_credentials")
 @click.option("--sandbox", type=click.Choice(["workspace-write", "none"]), help="none runs the checks unconfined.")
 @command.background_option
 @command.progress_options

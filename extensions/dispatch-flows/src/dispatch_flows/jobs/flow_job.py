@@ -84,6 +84,7 @@ def _privileges(task: api.Task) -> list[str]:
         "--allow-read": bool(task.allow_read),
         "--allow-host": bool(task.allow_host),
         "--network open": task.network == "open",
+        "--registry-credentials": bool(task.registry_credentials),
         "--apply": task.apply,
     }
     return [flag for flag, is_given in flags.items() if is_given]

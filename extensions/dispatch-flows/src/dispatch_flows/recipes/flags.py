@@ -10,7 +10,7 @@ from dispatch_core import api
 # A repository's file may not widen the sandbox or reach outside it, and how to print is the caller's choice.
 _ONLY_BY_FLAG = (
     "sandbox", "allow_read", "allow_write", "allow_host", "network", "in_place", "cwd", "prompt_file", "background",
-    "progress", "quiet", "json", "image", "attach",
+    "progress", "quiet", "json", "image", "attach", "registry_credentials",
 )  # fmt: skip
 _SWITCHES_OFF = {
     "no_verify": {"verify"},

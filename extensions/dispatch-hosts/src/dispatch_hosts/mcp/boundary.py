@@ -65,6 +65,7 @@ def require_usual_sandbox(record: api.Record, command: str) -> None:
         (_paths(record.allow_read) - _paths(configured.allow_read), "--allow-read"),
         (set(record.allow_host) - {host.strip().lower() for host in configured.allow_host}, "--allow-host"),
         (was_opened and configured.network != "open", "--network open"),
+        (record.sandbox.registry_credentials and not configured.registry_credentials, "--registry-credentials"),
     ):
         if widened:
             raise api.DispatchError(

@@ -83,6 +83,7 @@ _WIDENS = "widens the sandbox, which a plan may not do. Remove it; your own conf
 _CHOOSES = "is for your own config, never a plan. Remove it."
 _REFUSED = {
     **dict.fromkeys(("allow_read", "allow_write", "allow_host", "network", "pass_env"), _WIDENS),
+    "registry_credentials": _WIDENS,
     **dict.fromkeys(("executable", "base_url"), _CHOOSES),
     **{key: f"is for the whole run. Pass --{key} to `dispatch plan run`." for key in ("apply", "background", "jobs")},
     "in_place": "would let the worker write your own files, which a plan may not do. Remove it.",
