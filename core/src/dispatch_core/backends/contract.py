@@ -59,6 +59,7 @@ class Turn(Struct, kw_only=True, frozen=True):
     interactive: bool = False
     mcp_servers: dict[str, McpServer] = {}
     images: list[Path] = []  # to send with the prompt; each ends in .png, .jpeg, .gif or .webp
+    attachments: Path | None = None  # the readable folder of the user's files and images, if they gave any
     checkout: Path | None = None  # the user's own folder, of which `root` may be a copy
 
     def folders(self) -> list[Path]:

@@ -54,6 +54,7 @@ def plan_turn(
     turn = Turn(
         prompt=brief.attachments(attached, folder_in(session.folder)) + prompt,
         images=images if backend.about.takes_images else [],
+        attachments=folder_in(session.folder) if spec.attachments else None,
         checkout=spec.root,
         directory=root / spec.folder,
         root=root,

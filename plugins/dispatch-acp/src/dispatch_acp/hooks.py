@@ -28,6 +28,7 @@ ABOUT = About(
     address_options={"key_variable": None},  # the only sign of whose key an agent takes
     resumes=True,
     takes_mcp_servers=True,
+    instruction_files=("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".agents/skills"),
     options=OPTIONS,
 )
 

@@ -3,9 +3,10 @@
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from dispatch_claude.instructions import INSTRUCTION_FILES
 from dispatch_claude.own_setup import find_access, own_settings
 from dispatch_claude.places import claude_home, login_file, state_file
-from dispatch_claude.process import describe_process, rules_in
+from dispatch_claude.process import describe_process
 from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, hookimpl
 
 ABOUT = About(
@@ -21,6 +22,8 @@ ABOUT = About(
     resumes=True,
     interactive=True,
     takes_mcp_servers=True,
+    takes_images=True,
+    instruction_files=INSTRUCTION_FILES,
     reports_tokens=True,
 )
 
@@ -50,10 +53,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         # At a terminal it would ask whether to use that variable, and advise against it.
         access.credentials["DISPATCH_CLAUDE_API_KEY"] = key
         settings.api_key_helper = "printenv DISPATCH_CLAUDE_API_KEY"
-    instructions = [home / "CLAUDE.md", *rules_in(home)]
-    launch = describe_process(
-        turn, host.executable, access.env, access.credentials, to_builtins(settings), instructions
-    )
+    launch = describe_process(turn, host.executable, access.env, access.credentials, to_builtins(settings), home)
     launch.token = access.token
     launch.account, launch.account_owner = access.source, access.owner
     launch.model = turn.model or access.env.get("ANTHROPIC_MODEL") or settings.model

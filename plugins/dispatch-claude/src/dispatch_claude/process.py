@@ -1,17 +1,20 @@
 """Starting `claude` with a private configuration, whichever provider it is sent to."""
 
 import json
-from collections.abc import Mapping, Sequence
+from base64 import b64encode
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from dispatch_claude.instructions import lend
 from dispatch_core.plugin import Launch, Turn
 
 QUIET = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
 
 _HEADLESS = (
     "-p",
+    "--input-format=stream-json",
     "--output-format=stream-json",
     "--verbose",
     "--include-partial-messages",
@@ -19,12 +22,10 @@ _HEADLESS = (
 )
 _UNATTENDED = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # they would keep the process alive past its result
-    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or an `@path` in the prompt uploads that file
     "CLAUDE_CODE_MAX_RETRIES": "6",
 }
-_READING_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "Agent")
+_READING_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "Agent", "Skill")
 _EDITING_TOOLS = ("Edit", "Write", "NotebookEdit")
-_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 
 
 def describe_process(
@@ -33,11 +34,11 @@ def describe_process(
     env: Mapping[str, str],
     credentials: Mapping[str, str],
     settings: Mapping[str, Any] | None = None,
-    instructions: Sequence[Path] = (),
+    home: Path | None = None,
 ) -> Launch:
     """Of the user's own Claude variables, only those in `env` and `credentials` are passed on.
 
-    `credentials` are kept from shell steps. `instructions` are files to read before the project's.
+    `credentials` are kept from shell steps. `home` is the Claude folder whose instructions and skills are lent.
     """
     servers, server_secrets = turn.mcp_json()
     secrets = {**credentials, **server_secrets}
@@ -47,10 +48,10 @@ def describe_process(
     conversation, resuming = _conversation(turn)
     # Trust grants nothing here, as none of the project's settings are loaded.
     first_start = {"hasCompletedOnboarding": True, "projects": {str(turn.root): {"hasTrustDialogAccepted": True}}}
-    imports, links = _imports([*instructions, *_project_instructions(turn)])
+    imports, links = lend(turn, home)
     return Launch(
         argv=[executable, *_arguments(turn), *resuming],
-        stdin=turn.prompt,
+        stdin=_message(turn),
         env={
             **QUIET,
             **({} if turn.interactive else _UNATTENDED),
@@ -64,7 +65,7 @@ def describe_process(
         tmpdir_variables=["CLAUDE_CODE_TMPDIR"],  # on macOS it ignores TMPDIR
         files={
             ".claude.json": json.dumps(first_start),
-            "settings.json": json.dumps(settings or {}),
+            "settings.json": json.dumps({**(settings or {}), "disableAllHooks": True}),  # a skill can bring some
             "mcp.json": json.dumps({"mcpServers": servers}),
             "CLAUDE.md": imports,
             "before-each-step.sh": "".join(f"unset {name}\n" for name in secrets),
@@ -102,25 +103,13 @@ def _conversation(turn: Turn) -> tuple[str | None, list[str]]:
     return chosen, [f"--session-id={chosen}"] if chosen else []
 
 
-def _project_instructions(turn: Turn) -> list[Path]:
-    return [
-        path
-        for folder in turn.folders()
-        for path in (*map(folder.joinpath, _INSTRUCTION_FILES), *rules_in(folder / ".claude"))
-    ]
-
-
-def rules_in(folder: Path) -> list[Path]:
-    """Shared rules are linked in as a folder, which `**` alone would not enter."""
-    return sorted([*folder.glob("rules/*.md"), *folder.glob("rules/*/**/*.md")])
-
-
-def _imports(paths: Sequence[Path]) -> tuple[str, dict[str, Path]]:
-    """Claude Code follows these itself, inside the sandbox, so a link among them reaches nothing hidden.
-
-    It ends a path at a `#`, so such a file is named through a link of ours.
-    """
-    files = enumerate(filter(Path.is_file, paths))
-    named = {f"imports/{number}.md" if "#" in str(path) else str(path): path for number, path in files}
-    text = "".join("@{}\n".format(name.replace(" ", "\\ ")) for name in named)
-    return text, {name: path for name, path in named.items() if name != str(path)}
+def _message(turn: Turn) -> str:
+    """Claude Code uploads the file for an `@path` in a message's last block, so the prompt is not the last."""
+    blocks: list[dict[str, Any]] = [{"type": "text", "text": turn.prompt}]
+    for image in turn.images:
+        data = b64encode(image.read_bytes()).decode()
+        source = {"type": "base64", "media_type": f"image/{image.suffix[1:]}", "data": data}
+        blocks.append({"type": "image", "source": source})
+    if turn.images or "@" in turn.prompt:
+        blocks.append({"type": "text", "text": "(End of the message.)"})
+    return json.dumps({"type": "user", "message": {"role": "user", "content": blocks}}) + "\n"

@@ -1,6 +1,7 @@
 """Starting `codex` with a private home, which gives it the user's access token, model and instructions."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -8,7 +9,7 @@ import msgspec
 from dispatch_codex.own_setup import codex_home, own_config
 from dispatch_codex.provider import choose_provider
 from dispatch_codex.rollout import Conversation, logs_in, provider_so_far
-from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl
+from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl, skill_links
 
 ABOUT = About(
     summary="OpenAI's Codex CLI",
@@ -23,6 +24,8 @@ ABOUT = About(
     resumes=True,
     interactive=True,
     takes_mcp_servers=True,
+    takes_images=True,
+    instruction_files=("AGENTS.md", "AGENTS.override.md", ".agents/skills", ".codex/skills"),
     reports_tokens=True,
     check_model="gpt-5.5",
 )
@@ -85,7 +88,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         unset=["CODEX_SQLITE_HOME", "CODEX_THREAD_ID", "CODEX_SANDBOX*", "OPENAI_BASE_URL"],
         files={"config.toml": msgspec.toml.encode(config).decode()},
         secret_files={"auth.json": msgspec.json.encode(provider.stored).decode()} if needs_file else {},
-        links={name: codex_home(host) / name for name in ("AGENTS.md", "AGENTS.override.md")},
+        links={**_instructions(host)},
         secrets=list(provider.env.values()),
         token=provider.login.token if provider.login else None,
         account=provider.account,
@@ -94,6 +97,12 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         provider="openai",
         billing=provider.billing,
     )
+
+
+def _instructions(host: Host) -> dict[str, Path]:
+    home = codex_home(host)
+    files = {name: home / name for name in ("AGENTS.md", "AGENTS.override.md")}
+    return files | skill_links("skills", home / "skills", host.home / ".agents/skills")
 
 
 def _earlier_model(turn: Turn) -> str | None:
@@ -111,7 +120,8 @@ def _arguments(turn: Turn) -> list[str]:
     resume = ["resume", conversation] if conversation else []
     if turn.interactive:
         return [*resume, "--no-daemon", *sandbox]
-    return ["exec", "--json", "--skip-git-repo-check", "--ignore-rules", *sandbox, *resume, "-"]
+    images = [f"--image={image}" for image in turn.images]
+    return ["exec", "--json", "--skip-git-repo-check", "--ignore-rules", *sandbox, *resume, *images, "--", "-"]
 
 
 def _mcp_table(server: dict[str, Any]) -> dict[str, Any]:

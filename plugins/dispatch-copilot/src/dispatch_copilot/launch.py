@@ -5,7 +5,18 @@ import uuid
 
 from dispatch_copilot.events import ID_FILE, USAGE_FILE
 from dispatch_copilot.own_setup import UserSettings, copilot_home, provider_key, require_login
-from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Mode, Turn, hookimpl, read_json
+from dispatch_core.plugin import (
+    About,
+    Confinement,
+    DispatchError,
+    Host,
+    Launch,
+    Mode,
+    Turn,
+    hookimpl,
+    read_json,
+    skill_links,
+)
 
 ABOUT = About(
     summary="GitHub's Copilot CLI",
@@ -18,9 +29,14 @@ ABOUT = About(
     resumes=True,
     interactive=True,
     takes_mcp_servers=True,
+    takes_images=True,
+    instruction_files=(
+        "AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md", ".github/instructions",
+        ".github/skills", ".agents/skills", ".claude/skills",
+    ),
     reports_tokens=True,
     check_model="gpt-4.1",
-)
+)  # fmt: skip
 
 _QUIET = ["--no-auto-update", "--disable-builtin-mcps", "--disable-client-telemetry", "--no-remote-export"]
 _PROVIDER_SECRETS = ["COPILOT_PROVIDER_HEADERS", "COPILOT_PROVIDER_*KEY*", "COPILOT_PROVIDER_*TOKEN*"]
@@ -56,6 +72,8 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     # Copilot unpacks its program on first use, into a cache that a worker must not be able to write.
     host.run([host.executable, "--no-auto-update", "--version"], env={"COPILOT_SEA_EXTRACT_ONLY": "1"})
     settings = {"disableAllHooks": True} | ({"effortLevel": own.effort_level} if own.effort_level else {})
+    instructions = {name: copilot_home(host) / name for name in _INSTRUCTIONS}
+    skills = skill_links("skills", host.home / ".agents/skills", copilot_home(host) / "skills")
     return Launch(
         argv=[host.executable, *_arguments(turn, model, conversation)],
         stdin=turn.prompt,
@@ -67,7 +85,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
             ID_FILE: conversation,
             USAGE_FILE: "",
         },
-        links={name: copilot_home(host) / name for name in _INSTRUCTIONS},
+        links={**instructions, **skills},
         conversation=conversation if turn.interactive else None,
         account=account,
         model=model,
@@ -83,7 +101,7 @@ def _arguments(turn: Turn, model: str | None, conversation: str) -> list[str]:
         argv += ["--deny-tool=write", "--deny-tool=shell"]
     if not turn.interactive:
         argv += ["--output-format", "json", "--no-ask-user", "--usage-output-file", str(turn.state / USAGE_FILE)]
-        argv += turn.sandbox_flags
+        argv += [*turn.sandbox_flags, *(f"--attachment={image}" for image in turn.images)]
     return argv
 
 

@@ -11,6 +11,7 @@ ABOUT = About(
     account_variables=("XDG_CONFIG_HOME",),
     resumes=True,
     interactive=True,
+    instruction_files=("AGENTS.md", "CLAUDE.md", ".cursorrules", ".cursor/rules", ".cursor/skills"),
     reports_tokens=True,
 )
 

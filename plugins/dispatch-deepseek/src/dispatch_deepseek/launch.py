@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from dispatch_claude.instructions import INSTRUCTION_FILES
 from dispatch_claude.process import describe_process
 from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, hookimpl
 
@@ -21,6 +22,7 @@ ABOUT = About(
     resumes=True,
     interactive=True,
     takes_mcp_servers=True,
+    instruction_files=INSTRUCTION_FILES,
     reports_tokens=True,
     options={"flash_model": f"The model for subagents and small jobs; {FLASH_MODEL} by default."},
 )

@@ -15,7 +15,7 @@ def worker_config(turn: Turn, host: Host, provider: Provider, model: str) -> dic
         "model": full_name,
         "small_model": full_name,
         "enabled_providers": [provider.name],
-        "provider": {provider.name: _provider_section(provider, model, turn.effort, host)},
+        "provider": {provider.name: _provider_section(provider, model, turn, host)},
         "agent": {"build": {"model": full_name, "variant": turn.effort}} if turn.effort else {},
         "instructions": _instructions(turn),
         "permission": dict.fromkeys(_denied_tools(turn), "deny"),
@@ -25,8 +25,8 @@ def worker_config(turn: Turn, host: Host, provider: Provider, model: str) -> dic
     }
 
 
-def _provider_section(provider: Provider, model: str, effort: str | None, host: Host) -> dict[str, Any]:
-    section = provider.section
+def _provider_section(provider: Provider, model: str, turn: Turn, host: Host) -> dict[str, Any]:
+    section, effort = provider.section, turn.effort
     options = {"baseURL": provider.url, "apiKey": provider.key and provider.key.value}
     if host.settings.base_url and not provider.key:
         options["apiKey"] = "dispatch-has-no-key"  # or it would take the provider's variable, if pass_env lists that
@@ -34,6 +34,8 @@ def _provider_section(provider: Provider, model: str, effort: str | None, host: 
     if provider.url or provider.name == OPENROUTER:
         # These serve models that OpenCode's catalogue lacks, and it takes only those that are described.
         described = section.setdefault("models", {}).setdefault(model, {})
+        if turn.images:  # or OpenCode would take the model for one that reads only text
+            described.setdefault("modalities", {"input": ["text", "image"], "output": ["text"]})
         if effort:
             asked = {"reasoning": {"effort": effort}} if provider.name == OPENROUTER else {"reasoningEffort": effort}
             described.setdefault("variants", {}).setdefault(effort, asked)

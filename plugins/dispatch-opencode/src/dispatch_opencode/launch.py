@@ -1,8 +1,9 @@
 """Starting `opencode` with private folders and a configuration that holds one provider."""
 
 import json
+from pathlib import Path
 
-from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl
+from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl, skill_links
 from dispatch_opencode.config import worker_config
 from dispatch_opencode.providers import (
     OPENROUTER,
@@ -15,6 +16,8 @@ from dispatch_opencode.providers import (
     split_model,
 )
 from dispatch_opencode.subscription import access_token, worker_entry
+
+_PROJECT_SKILLS = (".claude/skills", ".agents/skills", ".opencode/skill", ".opencode/skills")
 
 ABOUT = About(
     summary="OpenCode, with OpenRouter or any provider that it knows",
@@ -29,6 +32,8 @@ ABOUT = About(
     resumes=True,
     interactive=True,
     takes_mcp_servers=True,
+    takes_images=True,
+    instruction_files=("AGENTS.md", "CLAUDE.md", *_PROJECT_SKILLS),
     reports_tokens=True,
     options={"provider": "The provider that dispatch's key belongs to; openrouter unless set."},
     check_model="openrouter/openai/gpt-4.1",
@@ -61,8 +66,6 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     env = {f"XDG_{kind.upper()}_HOME": str(turn.state / kind) for kind in ("config", "data", "state")}
     # The second keeps out `~/.opencode`, one more place for servers and permissions.
     env |= {"XDG_CACHE_HOME": str(turn.cache), "OPENCODE_TEST_HOME": str(turn.state)}
-    own = folder(host, "config")
-    links = {"config/opencode/AGENTS.md": own / "AGENTS.md", "config/git": own.with_name("git")}
     account = provider.key.source if provider.key else ""  # a key travels in the config
     if provider.login:
         env["OPENCODE_AUTH_CONTENT"] = json.dumps({name: worker_entry(provider.login)})
@@ -73,7 +76,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         env=env | _SWITCHES | {"OPENCODE_CONFIG_CONTENT": json.dumps(worker_config(turn, host, provider, model))},
         unset=_INHERITED,
         files=_NO_PLUGIN_KIT,
-        links={**links},
+        links={**_links(turn, host)},
         secrets=provider.secrets,
         token=access_token(host, name, provider.login) if provider.login else None,
         account=account,
@@ -84,6 +87,17 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     )
 
 
+def _links(turn: Turn, host: Host) -> dict[str, Path]:
+    """Shutting out the repository's opencode.json shuts out its skills too, so they are lent with the user's."""
+    own, skills = folder(host, "config"), "config/opencode/skills"
+    links = {"config/opencode/AGENTS.md": own / "AGENTS.md", ".claude/CLAUDE.md": host.home / ".claude/CLAUDE.md"}
+    if not turn.confined:  # the sandbox gives git its settings
+        links["config/git"] = own.with_name("git")
+    users = (host.home / ".claude/skills", host.home / ".agents/skills", own / "skill", own / "skills")
+    projects = (path / name for path in turn.folders() for name in _PROJECT_SKILLS)
+    return links | skill_links(skills, *users) | skill_links(skills, *projects, within=turn.root)
+
+
 def _arguments(turn: Turn, model: str) -> list[str]:
     if turn.interactive:
         argv = ["--pure"]
@@ -91,6 +105,7 @@ def _arguments(turn: Turn, model: str) -> list[str]:
         argv = ["run", "--pure", "--format", "json", "--dir", str(turn.directory), *turn.sandbox_flags]
         # A title spares a model call, and only the log tells of a running tool or a retried request.
         argv += ["--title", "dispatch", "--print-logs", "--log-level", "INFO"]
+        argv += [f"--file={image}" for image in turn.images]
         argv += [f"--variant={turn.effort}"] if turn.effort else []
     argv.append(f"--model={model}")
     if turn.resume:

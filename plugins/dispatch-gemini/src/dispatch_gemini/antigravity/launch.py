@@ -26,6 +26,7 @@ ABOUT = About(
     resumes=True,
     interactive=True,
     takes_mcp_servers=True,
+    instruction_files=("GEMINI.md", "AGENTS.md", ".agents/rules", ".agents/skills"),
     reports_tokens=True,
 )
 

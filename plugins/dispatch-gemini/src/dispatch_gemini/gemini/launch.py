@@ -3,7 +3,7 @@
 import json
 import re
 
-from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, hookimpl
+from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, hookimpl, skill_links
 from dispatch_gemini.gemini.own_setup import (
     GOOGLE_LOGIN,
     KEY_FILE,
@@ -26,6 +26,8 @@ ABOUT = About(
     resumes=True,
     interactive=True,
     takes_mcp_servers=True,
+    takes_images=True,
+    instruction_files=("GEMINI.md", "AGENTS.md", ".gemini/skills", ".agents/skills"),
     reports_tokens=True,
     check_model="gemini-2.5-pro",
 )
@@ -81,17 +83,21 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     }
     lent = [name for name in (login.file, *own.instruction_files) if name and "/" not in name]
     private = {"GEMINI_CLI_HOME": str(turn.state), "GEMINI_CLI_NO_RELAUNCH": "1", "GEMINI_SANDBOX": "false"}
+    instructions = {f".gemini/{name}": gemini_folder(host) / name for name in lent}
+    skills = skill_links(".gemini/skills", gemini_folder(host) / "skills", host.home / ".agents/skills")
+    images = "".join(f" @{{{image}}}" for image in turn.images)
+    command = json.dumps(f"A message follows.{images}", ensure_ascii=False)
     return Launch(
         argv=[executable, *_arguments(turn, model)],
-        stdin=f"/{_VERBATIM}\n{turn.prompt}" if "@" in turn.prompt else turn.prompt,
+        stdin=f"/{_VERBATIM}\n{turn.prompt}" if "@" in turn.prompt or turn.images else turn.prompt,
         env=_endpoints(host) | login.env | server_env | private,
         unset=["GEMINI_CLI_TRUST*", "GEMINI_CLI_IDE_*"],
         files={
             ".gemini/settings.json": json.dumps(settings),
-            f".gemini/commands/{_VERBATIM}.toml": 'prompt = "A message follows."\n',
+            f".gemini/commands/{_VERBATIM}.toml": f"prompt = {command}\n",
             "read-only.toml": _READ_ONLY_POLICY,
         },
-        links={f".gemini/{name}": gemini_folder(host) / name for name in lent},
+        links={**instructions, **skills},
         token=login.token,
         account=login.source,
         account_owner=login.owner,
@@ -108,6 +114,7 @@ def _arguments(turn: Turn, model: str | None) -> list[str]:
         argv += ["--approval-mode", "default", "--policy", str(turn.state / "read-only.toml")]
     elif not turn.interactive:
         argv += turn.sandbox_flags
+    argv += [f"--include-directories={turn.attachments}"] if turn.attachments else []  # its tools read no other
     argv += [f"--model={model}"] if model else []
     if conversation := turn.resume or _begun_at_the_terminal(turn):
         argv.append(f"--resume={conversation}")
