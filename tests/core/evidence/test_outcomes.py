@@ -94,6 +94,17 @@ def test_a_whole_command_must_need_more_than_a_name(project):
     )
 
 
+def test_a_change_that_lets_the_tests_start_is_proven_though_it_adds_a_function(project):
+    project.commit({"calc.py": "import missing\n" + CALC})
+    assert judge(project, {"calc.py": MUL}, verify=f"{PYTEST} -p calc")["outcome"] == "passed"
+
+
+def test_a_suppression_may_be_what_lets_the_tests_load(project):
+    check = "import calc\nassert 'import os\\n' not in open('calc.py').read()\n"
+    project.commit({"calc.py": "import os\n" + CALC, "test_other.py": check + OTHER})
+    assert judge(project, {"calc.py": "import os  # noqa\n" + CALC})["outcome"] == "suspect"
+
+
 def test_a_runner_that_ran_no_test_proves_nothing(machine):
     verify = "python -m unittest -q || true; grep two a.txt"
     machine.commit({"calc.py": CALC})

@@ -41,12 +41,16 @@ class EarlyBase:
             self.close()
             self._base, self._due, self._result = base, time.monotonic() + _START_AFTER, None
 
-    def result(self) -> CheckRun | None:
-        """Wait for the run. Returns None if it never started, or could not be set up."""
+    def result(self, seconds: float | None) -> CheckRun | None:
+        """Wait for the run. Returns None if it never started, could not be set up, or takes longer than `seconds`."""
         self._due = None
         if self._process:
+            began = time.monotonic()
             while not self._process.has_ended(0.05):
                 self._stop.raise_if_asked()
+                if seconds and time.monotonic() - began > seconds:
+                    self.close()
+                    return None
             self._result, self._process = self._process.close(), None
         return self._result
 

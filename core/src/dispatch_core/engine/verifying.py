@@ -71,7 +71,7 @@ class Verifier(ExitStack):
 
     def on_base(self) -> CheckRun:
         if not self._base_run:
-            early = self._early_base.result() if self._early_base else None
+            early = self._early_base.result(self._time_limit) if self._early_base else None
             self._base_run = self._repeat_failures(early) if early else self.on(self._base, "base")
         return self._base_run
 

@@ -13,7 +13,7 @@ def hiding_a_failure(
 
     A swallowed error also stands if the whole proof rests on it, as the worker's own test may merely hide behind it.
     """
-    mended_tests = [test for test in result.passed if base.status_of(test) == "failed"]
+    mended_tests = [test for test in result.passed if search.failure(test, base)]
     green = {command.command for command in result.commands if command.status == "passed"}
     mended_commands = [each.command for each in base.red_commands if each.command in green and fails_as_a_whole(each)]
     doubtful = [finding for finding in change.syntax.findings() if finding.undo is not None]

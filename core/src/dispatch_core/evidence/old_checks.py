@@ -28,6 +28,8 @@ def broken_old_checks(change: Change, checks: Checks, result: CheckRun, base: Ch
         red = [command for command in run.red_commands if not (command.has_failed_tests and not result.is_green)]
         if not (failing or red):
             return None
+        if any(command.status == "error" for command in red):
+            break  # it hung or could not start, and a repeat would only wait as long again
     return BrokenChecks(sorted(map(shown, paths)), failing)
 
 

@@ -45,7 +45,7 @@ class ProofSearch:
 
     def _by_tests(self) -> Proof:
         passing = [test for test in self._result.passed if self._could_prove(test)]
-        likely = [test for test in passing if self._is_new(test) or self._failure(test, self._base)]
+        likely = [test for test in passing if self._is_new(test) or self.failure(test, self._base)]
         proof = Proof()
         if likely:
             self._include_build_commands(likely)
@@ -74,7 +74,7 @@ class ProofSearch:
     def _confirmed(self, tests: list[TestResult], without: CheckRun) -> Proof:
         """Those of the tests that fail in `without` for want of behaviour, and not by luck."""
         change = self._change
-        failures = [(test, failure) for test in tests if (failure := self._failure(test, without))]
+        failures = [(test, failure) for test in tests if (failure := self.failure(test, without))]
         by_name = [test for test, failure in failures if self._may_need_only_a_name(test, failure)]
         names = {test.name for test in by_name}
         proof = Proof([test for test, _ in failures if test.name not in names])
@@ -89,7 +89,7 @@ class ProofSearch:
             proof.tests = [test for test in by_name if self._asserts_new_constant(test)]
         if proof.tests and not self._pass_alone(proof.tests):
             again = self.run(change.commit, "proof-again", proof.tests)
-            self._drop_flaky(proof, {test.name for test in proof.tests if self._failure(test, again)})
+            self._drop_flaky(proof, {test.name for test in proof.tests if self.failure(test, again)})
         return proof
 
     def _asserts_new_constant(self, test: TestResult) -> bool:
@@ -114,7 +114,7 @@ class ProofSearch:
         is_about_a_name = failure.lacks_name or failure.is_group
         return is_about_a_name and (self._is_new(test) or self._change.has_new_functions)
 
-    def _failure(self, test: TestResult, run: CheckRun) -> TestResult | None:
+    def failure(self, test: TestResult, run: CheckRun) -> TestResult | None:
         """How a test of the change failed in another run: by itself, or with the file that it is in."""
         if own := run.tests.get(test.name):
             return own if own.status == "failed" else None
@@ -150,7 +150,7 @@ class ProofSearch:
         without = self._whole_run_on_base_code()
         failing = [each.command for each in without.red_commands if each.command in commands and fails_as_a_whole(each)]
         failing_tree = change.base_code
-        if failing and change.has_new_functions:
+        if failing and change.has_new_functions and self._may_lack_only_names(failing, without):
             failing_tree = change.names_only
             failing = _red(self._checks.on(failing_tree, "names-only", commands=failing))
         steady = failing
@@ -161,6 +161,14 @@ class ProofSearch:
             steady = [command for command in steady if command not in flipped]
         proof.commands = steady
         proof.flaky += [command for command in failing if command not in steady]
+
+    def _may_lack_only_names(self, commands: list[str], without: CheckRun) -> bool:
+        """False if these commands run tests on the change, and without it fail over something that is no new name."""
+        if not set(commands) <= set(self._result.test_commands):
+            return True
+        names = [name for file in self._change.sources for name in self._change.syntax.new_functions(file)]
+        outputs = [each.tail for each in without.red_commands if each.command in commands]
+        return any(not output.strip() or name in output for output in outputs for name in names)
 
     def _whole_run_on_base_code(self) -> CheckRun:
         self._whole_run = self._whole_run or self._checks.on(self._change.base_code, "base-code")

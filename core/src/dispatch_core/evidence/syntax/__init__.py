@@ -66,8 +66,12 @@ class ChangeSyntax:
 
     def has_new_functions(self, file: ChangedFile) -> bool:
         """Say whether a file has a function or method, other than for tests, that it did not have."""
+        return bool(self.new_functions(file))
+
+    def new_functions(self, file: ChangedFile) -> list[str]:
+        """Return the names of those functions and methods."""
         changed = self._sources.changed(file)
-        return changed is not None and None in changed.changed_functions.values()
+        return [function.name for function, old in changed.changed_functions.items() if not old] if changed else []
 
     def only_adds_tests(self, file: ChangedFile) -> bool:
         """Say whether a file of tests only gains tests and their imports, so that its old tests ask what they did."""
