@@ -36,8 +36,7 @@ def page(browser):
 @pytest.fixture
 def gate(machine):
     """`gate(name)` is a shell line that waits until `gate.open(name)`."""
-    folder = machine.folder / "gates"
-    folder.mkdir()
+    folder = machine.gates
 
     def wait_line(name):
         return f"until [ -e {folder}/{name} ]; do sleep 0.1; done\n"

@@ -26,8 +26,8 @@ class Crew:
 
     def __init__(self, machine):
         self.machine = machine
-        self.folder = machine.repo / ".git/crew"  # workers can read this, and no snapshot takes it in
-        self.config = {"workers": {}, "flows": {}, "prices": {}}
+        self.folder = machine.folder / "crew"
+        self.config = {"allow_read": [str(self.folder)], "workers": {}, "flows": {}, "prices": {}}
 
     def hire(self, name, script, backend="sh", **settings):
         """A million tokens cost a dollar."""

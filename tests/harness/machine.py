@@ -46,6 +46,7 @@ class Machine:
         self.home = folder / "home"
         self.state = self.home / "dispatch"
         self.repo = folder / "repo"
+        self.gates = self.home / "gates"  # the stand-in worker can read this, so it can wait for a file here
         tools = [Path(sys.executable).parent, *(Path(found).parent for found in [shutil.which("node")] if found)]
         self.env = scratch_environment(self.home, ":".join([*map(str, tools), _SYSTEM_PATH])) | {
             "DISPATCH_HOME": str(self.state),
@@ -54,6 +55,7 @@ class Machine:
             "GIT_CONFIG_NOSYSTEM": "1",
         }
         self.write({".gitconfig": "[user]\nname = Test\nemail = test@example.com\n"}, self.home)
+        self.gates.mkdir()
         self.repo.mkdir()
         self.git("init", "-q", "-b", "main", "--template=")
         self.commit({"a.txt": "one\n"})

@@ -12,11 +12,11 @@ from harness.machine import event
 pytestmark = pytest.mark.anyio
 
 # The worker waits for a file outside its workspace, which only the test can make.
-GATED = 'until [ -e "$HOME/../repo/.git/go" ]; do sleep 0.05; done; echo two > a.txt'
+GATED = 'until [ -e "$HOME/gates/go" ]; do sleep 0.05; done; echo two > a.txt'
 
 
 def open_gate(machine):
-    (machine.repo / ".git/go").touch()
+    (machine.gates / "go").touch()
 
 
 async def test_a_task_fails_is_resumed_read_and_applied(inside, connect):

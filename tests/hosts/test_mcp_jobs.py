@@ -9,7 +9,7 @@ from dispatch_core import api
 
 pytestmark = pytest.mark.anyio
 
-GATED = 'until [ -e "$HOME/../repo/.git/go" ]; do sleep 0.05; done; echo two > a.txt'
+GATED = 'until [ -e "$HOME/gates/go" ]; do sleep 0.05; done; echo two > a.txt'
 
 
 async def test_the_work_of_a_flow_that_failed_is_not_applied_by_either_id(inside, connect):
@@ -28,7 +28,7 @@ async def test_a_flow_that_died_is_resumed_unless_the_user_gave_it_more_than_a_h
     flows = [inside.json("route", GATED, "--with", "sh", "--background", *more) for more in ([], ["--apply"])]
     for flow in flows:
         os.kill(flow["pid"], signal.SIGKILL)
-    (inside.repo / ".git/go").touch()
+    (inside.gates / "go").touch()
     usual, applying = (flow["id"] for flow in flows)
     async with connect() as call:
         assert (await call("wait", id=usual))["next"] == f"resume {usual} with no message"

@@ -59,9 +59,9 @@ def test_the_probe_names_where_the_key_comes_from(machine):
 def test_other_backends_cannot_read_its_login(machine, enforcer):
     machine.write({".mine/token": "the-login"}, machine.home)
     script = "cat ~/.mine/token; true"
-    assert machine.run(script)["answer"] == "the-login"
+    assert machine.run(script, "--allow-read", "~")["answer"] == "the-login"
     configure(machine, "echo", 'logins = ".mine/token"')
-    assert machine.run(script)["answer"] is None
+    assert machine.run(script, "--allow-read", "~")["answer"] is None
 
 
 def test_an_agent_that_cannot_resume_is_told_the_task_again(machine):

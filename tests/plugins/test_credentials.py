@@ -208,6 +208,7 @@ def test_a_session_keeps_its_login_folder_and_no_other_worker_reads_it(machine, 
 def test_what_is_hidden_follows_each_variable_at_once(machine, enforcer):
     machine.write({"first.json": "{}", "second.json": '{"key": "pelican"}', ".codex/.env": "pelican"}, machine.home)
     machine.env["CODEX_HOME"] = str(machine.home / "elsewhere")
+    machine.configure('allow_read = "~"')
     script = "cat ~/second.json ~/.codex/.env; true"
     assert machine.run(script, env={"OPENCODE_CONFIG": f"{machine.home}/first.json"})["answer"].count("pelican") == 1
     assert machine.run(script, env={"OPENCODE_CONFIG": f"{machine.home}/second.json"})["answer"] is None

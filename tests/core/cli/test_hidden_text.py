@@ -22,7 +22,7 @@ def session(machine):
     script = f"cp {machine.folder}/made/* .\n" + event(
         "tool_started", id="1", name="shell", detail="true \x1b]0;rm x\x07"
     )
-    return machine.run(script)["id"]
+    return machine.run(script, "--allow-read", machine.folder / "made")["id"]
 
 
 def test_a_patch_on_a_terminal_is_spelled_out_and_in_a_pipe_is_exact(machine, session):

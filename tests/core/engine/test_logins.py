@@ -28,7 +28,7 @@ def test_a_login_that_is_refreshed_during_a_run_stays_hidden_and_its_neighbours_
     machine.write({"auth.json": "old", "rules/own.md": "heron"}, folder)
     (folder / "link").symlink_to("rules/own.md")
     script = "touch started; until test -e go; do sleep 0.05; done; cd ~/.some-cli; touch x; cat auth.json link; ls x"
-    record = machine.run(f"{script}; true", "--background")
+    record = machine.run(f"{script}; true", "--background", "--allow-read", folder)
     eventually(Path(record["workspace"], "started").exists)
 
     machine.write({"draft": "pelican"}, folder)

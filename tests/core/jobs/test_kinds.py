@@ -9,7 +9,7 @@ import pytest
 
 from harness.machine import ROOT, eventually
 
-GATE = 'until [ -e "$HOME/../repo/.git/go" ]; do sleep 0.05; done\n'
+GATE = 'until [ -e "$HOME/gates/go" ]; do sleep 0.05; done\n'
 
 
 def install(machine, module, entry_points):
@@ -49,7 +49,7 @@ def test_every_command_takes_its_id_and_it_survives_a_crash_and_a_kill(toy):
     assert toy.json("kill", name)["outcome"] == "killed"
     assert "has no result" in toy.dispatch("apply", name).stderr
 
-    (toy.repo / ".git/go").touch()
+    (toy.gates / "go").touch()
     assert toy.json("resume", name)["outcome"] == "done"
     assert [(record["model"], record["turns"]) for record in toy.json("sessions")] == [("good", 2), ("bad", 1)]
     assert "The first try ended as worker_failed." in toy.dispatch("watch", name).stdout

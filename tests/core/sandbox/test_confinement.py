@@ -62,7 +62,7 @@ def test_credentials_and_other_backends_logins_are_unreadable(machine, enforcer)
     machine.run("echo SECRET > other-session")
     read_all = f"cd; cat notes $STATE/login .sh-login {' '.join(secrets)} dispatch/keys/keys.toml"
     read_all += " dispatch/sessions/*/prompt.txt dispatch/work/*/tree/*/other-session; true"
-    record = machine.run(f"touch x; {read_all}", "--verify", read_all)
+    record = machine.run(f"touch x; {read_all}", "--verify", read_all, "--allow-read", "~")
     assert record["answer"] == "notes\nown"
     assert "notes" in record["verify"]["tail"].split()
     assert not {"SECRET", "own"} & set(record["verify"]["tail"].split())

@@ -31,7 +31,7 @@ def profile(policy, cwd=None):
 
 
 def test_deeper_rules_come_later_and_paths_only_in_parameters():
-    lines = profile(Policy({Path('/state/work/"1"'): "write", Path("/state/work"): "hidden"}))
+    lines = profile(Policy({Path("/"): "read", Path('/state/work/"1"'): "write", Path("/state/work"): "hidden"}))
     hide = lines.index("(deny file-read-data file-write* (subpath /state/work))")
     assert hide < lines.index('(allow file-read-data file-write* (subpath /state/work/"1"))')
     assert '(allow process-exec (with no-sandbox) (literal "/bin/ps"))' in lines
@@ -56,8 +56,8 @@ def test_the_keychain_is_closed_unless_a_backend_needs_it(inside):
         f"(deny file-read-data file-write* (subpath {inside.home}/Library/Keychains))",
         '(deny mach-lookup (global-name "com.apple.secd"))',
     }
-    assert closed <= set(profile(hiding_secrets([])))
-    lines = profile(hiding_secrets([]).with_keychain().granting("write", [inside.repo]))
+    assert closed <= set(profile(hiding_secrets([]).granting("read", [inside.home])))
+    lines = profile(hiding_secrets([]).with_keychain().granting("read", [inside.home]))
     assert not closed & set(lines)
 
 

@@ -21,6 +21,7 @@ def test_a_backend_added_by_editing_a_file_in_place_has_its_login_hidden_at_once
     machine.write({POINTS: "[dispatch.backends]\n"}, site)
     machine.write({".late-login": "SECRET\n"}, machine.home)
     machine.env["PYTHONPATH"] += f":{site}"
+    machine.configure('allow_read = "~"')
     assert machine.run("cat ~/.late-login")["answer"] == "SECRET"
     machine.write({POINTS: "\ufeff[dispatch.backends]\r\n# a = b\r\n\r\nlate=standin_backend\r\n"}, site)
     assert machine.run("cat ~/.late-login; echo tried")["answer"] == "tried"

@@ -40,7 +40,13 @@ def dispatch_launch(turn, host):
         env["STANDIN_API_KEY"] = host.key.value
     script = host.settings.options.get("script", str(turn.state / "script"))
     argv = [host.executable, "--norc", "-i"] if turn.interactive else [host.executable, script]
-    return Launch(argv=argv, env=env, files=files, links={"login": host.home / f".{host.name}-login"})
+    return Launch(
+        argv=argv,
+        env=env,
+        files=files,
+        readable=[host.home / "gates"],
+        links={"login": host.home / f".{host.name}-login"},
+    )
 
 
 @hookimpl

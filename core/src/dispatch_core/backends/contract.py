@@ -113,6 +113,8 @@ class Launch(Struct, kw_only=True):
     """A process to start, as data."""
 
     argv: list[str]
+    inner_argv: list[str] = []  # the CLI's own command, where `argv` is a helper that starts it; it is made readable
+    readable: list[Path] = []  # the user's instructions and skills, where the CLI reads them in place of a link
     stdin: str = ""
     env: dict[str, str] = {}  # added to the user's environment, from which credentials are gone
     unset: list[str] = []  # patterns of inherited variables to drop, such as "VENDOR_*"

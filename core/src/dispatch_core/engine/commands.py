@@ -121,17 +121,20 @@ class CommandRunner(Struct):
             command,
             may_edit=self.shell.lets_commands_edit,
             also_writable=[reports],
-            also_readable=recording.readable_folders(),
         )
+        caps = self.shell.watch_caps()
 
         def should_stop() -> bool:
             running.update()
-            return time.monotonic() > deadline or bool(self.stop_requested())
+            return time.monotonic() > deadline or bool(self.stop_requested()) or caps.is_exceeded()
 
         exit_code = run_contained(confined, log.receive, should_stop)
         log.end_command()
         if ending := self.stop_requested():
             raise Interrupted(ending)
+        if caps.reason:
+            log.write(f"{caps.reason}\n".encode())
+            return "error"
         if time.monotonic() > deadline:
             log.write(f"Stopped at the limit of {duration(self.seconds)}. --verify-timeout allows longer.\n".encode())
             return "error"

@@ -2,54 +2,121 @@
 
 import os
 import re
+import shlex
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
 
+from dispatch_core.engine.caps import file_cap_mb
+from dispatch_core.engine.denials import Denial, denials_in
+from dispatch_core.engine.network import REFUSED_HOSTS
 from dispatch_core.sandbox.environment import withheld
+from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sandbox.seatbelt import NESTING_REFUSED
 from dispatch_core.sandbox.temporary import temporary_root
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.record import Record
 from dispatch_core.sessions.store import Session
+from dispatch_core.support import places
 from dispatch_core.support.files import MEGABYTE, read_tail
 from dispatch_core.support.text import name_some
 from dispatch_core.workspaces.changes import ask_entries, entries, shown
 from dispatch_core.workspaces.repository import Repository
 
-_DENIAL = r"(?i)read-only file system|permission denied|operation not permitted|EROFS|EACCES"
-_PATH = r"(?<![\w.:/])/[^\s'\"`:\\,)‘’]+"  # noqa: RUF001
+_MOST_CAUSES = 5
+_LOGS = ("transcript.jsonl", "stderr.log", "setup.log", "verify.log")  # the likeliest to name the cause comes last
+_NOT_SIGNED_IN = (
+    r"(?i)(http|error|status|code)\W{0,3}e?40[13]\b|\bunauthori[sz]ed|authentication (failed|required)"
+    r"|could not read username"
+)
+# A tool that cannot read one of these goes on without it, and the server's answer is then all that shows.
+_LOGIN_FILES = (".netrc", ".git-credentials")
+_FILE_TOO_LARGE = r"(?i)file too large|file size limit exceeded|EFBIG|SIGXFSZ"
 
 
-def likely_causes(session: Session, spec: Spec, record: Record) -> list[str]:
-    """What the sandbox denied or withheld that may have made the run fail."""
-    causes, output = [], _end_of_logs(session)
-    if spec.enforcer and NESTING_REFUSED in output:
-        causes.append(
-            "A tool tried to start a sandbox inside dispatch's, which macOS forbids. "
-            "Turn the tool's own off, as `swift build --disable-sandbox` does."
+def sandbox_warnings(session: Session, spec: Spec, record: Record, policy: Policy | None) -> list[str]:
+    """Report any denied write into the checkout and, for a run that failed, up to five likely causes."""
+    has_failed = record.outcome in ("verify_failed", "worker_failed", "no_change", "timed_out", "needs_input")
+    has_failed = has_failed and record.verify.status != "passed"
+    output = _end_of_logs(session)
+    if not policy:
+        return list(_variables(spec, record, output)) if has_failed else []
+    writable = [spec.root] if spec.in_place and not spec.read_only else []
+    policy = policy.granting("write", [*writable, *spec.allow_write])
+    complaints = output if has_failed else "\n".join(line for line in output.splitlines() if str(spec.root) in line)
+    ours = (session.home, temporary_root(), places.caches_for(spec.root))
+    denials = [one for one in denials_in(complaints, policy) if not any(map(one.path.is_relative_to, ours))]
+
+    warnings = []
+    if into_checkout := [one for one in denials if one.is_write and one.path.is_relative_to(spec.root)]:
+        names = name_some([shown(str(one.path.relative_to(spec.root))) for one in into_checkout])
+        warnings.append(f"The sandbox denied a write into your checkout: {names}. Those edits are in no patch.")
+    if has_failed:
+        causes = chain(
+            _limits(spec, output),
+            _hosts(session, named_in=output),
+            map(_denied_path, [one for one in denials if one not in into_checkout][:3]),
+            _hidden_files(spec, policy, output),
+            _variables(spec, record, output),
+            _hosts(session),
         )
-    if spec.enforcer and (denied := _denied_paths(session, output)):
-        causes.append(
-            f"The sandbox denied access to {name_some(denied, 3)}. If that is needed, pass --allow-write PATH."
-        )
-    if record.outcome == "verify_failed" and (names := withheld(os.environ, spec.pass_env)):
-        names.sort(key=lambda name: name not in (record.verify.tail or ""))
-        causes.append(f"Withheld from verify: {name_some(names)}. If it needs one, list it in pass_env in your config.")
-    return causes
+        warnings += islice(dict.fromkeys(causes), _MOST_CAUSES)
+    return warnings
 
 
 def _end_of_logs(session: Session) -> str:
-    logs = ("verify.log", "setup.log", "stderr.log", "transcript.jsonl")
-    return "\n".join(read_tail(session.folder / name, MEGABYTE // 4) for name in logs).replace("\\n", "\n")
+    text = "\n".join(read_tail(session.folder / name, MEGABYTE // 4) for name in _LOGS)
+    return text.replace("\\n", "\n").replace('\\"', '"')
 
 
-def _denied_paths(session: Session, text: str) -> list[str]:
+def _limits(spec: Spec, output: str) -> Iterator[str]:
+    if NESTING_REFUSED in output:
+        yield (
+            "A tool tried to start a sandbox inside dispatch's, which macOS forbids. "
+            "Turn the tool's own off, as `swift build --disable-sandbox` does."
+        )
+    if (megabytes := file_cap_mb(spec.caps)) and re.search(_FILE_TOO_LARGE, output):
+        yield f"The sandbox lets no file grow past {megabytes} MB. max_file_mb in your config allows more."
+
+
+def _hosts(session: Session, named_in: str | None = None) -> Iterator[str]:
+    """The refused hosts, or only those that the output names."""
+    for host in read_tail(session.folder / REFUSED_HOSTS, MEGABYTE // 16).split():
+        if named_in is None or re.sub(r":\d+$", "", host) in named_in:
+            flag = f"--allow-host {shlex.quote(host)}"
+            yield f"The sandbox refused a connection to {host}. If that is needed, pass {flag}."
+
+
+def _denied_path(denial: Denial) -> str:
+    if not denial.is_write:
+        return _hidden(denial.path)
+    # A folder that is missing is made, which would not suit a file.
+    path = denial.path
+    allowed = path.parent if not os.path.exists(path) and path.parent != Path.home().resolve() else path
+    return f"The sandbox denied a write to {path}. If that is needed, pass --allow-write {shlex.quote(str(allowed))}."
+
+
+def _hidden(path: Path) -> str:
+    return f"The sandbox hides {path}. If that is needed, pass --allow-read {shlex.quote(str(path))}."
+
+
+def _hidden_files(spec: Spec, policy: Policy, output: str) -> Iterator[str]:
+    """The hidden files that the output points to without giving their whole paths."""
     paths = []
-    for denial in re.finditer(_DENIAL, text):
-        before = text[max(0, denial.start() - 400) : denial.start()].rpartition("\n")[2]
-        after = text[denial.end() : denial.end() + 400].partition("\n")[0].partition('"at"')[0]
-        # The nearest path: runtimes put it after their complaint, and shell tools before.
-        paths += re.findall(_PATH, after)[:1] or re.findall(_PATH, before)[-1:]
-    ours = (str(session.home), str(temporary_root()), "/bin/", "/usr/bin/", "/proc/")
-    return [path for path in dict.fromkeys(paths) if not path.startswith(ours)]
+    if spec.in_place:
+        own = (path for path in sorted(policy.secrets) if path.is_relative_to(spec.root))
+        paths += [path for path in own if re.search(rf"(?<![\w.]){re.escape(path.name)}(?!\w)", output)]
+    if re.search(_NOT_SIGNED_IN, output):
+        paths += [path.resolve() for name in _LOGIN_FILES if (path := Path.home() / name).exists()]
+    yield from (_hidden(path) for path in paths if policy.access_to(path) == "hidden")
+
+
+def _variables(spec: Spec, record: Record, output: str) -> Iterator[str]:
+    is_setup = bool(record.error and record.error.kind == "setup")
+    if (is_setup or record.outcome == "verify_failed") and (names := withheld(os.environ, spec.pass_env)):
+        names.sort(key=lambda name: name not in output)
+        command = "setup" if is_setup else "verify"
+        yield f"Withheld from {command}: {name_some(names)}. If it needs one, list it in pass_env in your config."
 
 
 def escaped_writes(repository: Repository, before: str) -> str | None:

@@ -1,21 +1,22 @@
 """The variables and the sandbox that a session's commands get."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from dispatch_core.backends.logins import all_logins
+from dispatch_core.engine.caps import CapWatch, with_kernel_limits
 from dispatch_core.engine.network import WorkerNetwork, reach_of
 from dispatch_core.engine.project_variables import user_variables
+from dispatch_core.engine.reach import reading_policy, with_git_settings
 from dispatch_core.engine.user_tools import Tools
 from dispatch_core.network.routing import behind_proxy
 from dispatch_core.network.variables import certificate_paths
 from dispatch_core.sandbox.enforcers import confine
 from dispatch_core.sandbox.environment import confined_environment, matches_any, without_credentials
-from dispatch_core.sandbox.policy import Policy, hiding_secrets
+from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sandbox.temporary import temporary_folder, temporary_variables
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.support import places
@@ -39,10 +40,16 @@ class Shell:
         self._session_id = session_id
         self._packages = places.caches_for(spec.root) / "packages"
 
+    @property
+    def checkout(self) -> Path:
+        return self._spec.root
+
     @cached_property
     def policy(self) -> Policy | None:
         """What holds for every command here, or None without a sandbox."""
-        return _reading_policy(self._spec) if self._spec.enforcer else None
+        if not self._spec.enforcer:
+            return None
+        return reading_policy(self._spec, self.user_variables, self.home / "git-settings")
 
     @cached_property
     def user_variables(self) -> dict[str, str]:
@@ -63,11 +70,15 @@ class Shell:
 
     def reading_checkout(self) -> "Shell":
         """A shell in the user's own folder, where a command can write nothing and reach no network."""
-        spec = replace(self._spec, read_only=True)
+        spec = replace(self._spec, read_only=True, in_place=True)
         folder = UserFolder(spec.repository, spec.root, self.home, lambda: git_sandbox(spec))
         shell = Shell(spec, self._session_id, folder, self.temporary)
         shell.go_offline()
         return shell
+
+    def watch_caps(self) -> CapWatch:
+        """A watch for the command that is about to start."""
+        return CapWatch(self._spec.caps if self._spec.enforcer else None, self._session_id)
 
     def go_offline(self) -> None:
         assert self.policy
@@ -98,6 +109,7 @@ class Shell:
         also_writable: Sequence[Path] = (),
         also_readable: Sequence[Path] = (),
         keychain: bool = False,
+        widen: Callable[[Policy], Policy] = lambda policy: policy,
         worker: WorkerNetwork | None = None,
     ) -> Command:
         """The command inside the sandbox, with an empty temporary folder."""
@@ -105,15 +117,16 @@ class Shell:
         self.temporary.mkdir(parents=True)
         if not self.policy:
             return command
+        command = with_kernel_limits(command, self._spec.caps)
         places.state_folder(str(self._packages.relative_to(places.state())))
         toolchains = self.folder.toolchains
         needs = toolchains.call("workspace", "dispatch_access", env=os.environ, checkout=self._spec.root)
-        policy = self.policy.granting("read", [path for access in needs for path in access.readable])
+        policy = widen(self.policy).granting("read", [path for access in needs for path in access.readable])
         policy = self._tools.granted(policy)
         policy = policy.granting("write" if may_edit else "read", [self.folder.path])
         if isinstance(self.folder, UserFolder):
             policy = policy.granting("read", [self.folder.path / ".git"])
-        policy = policy.granting("read", [*also_readable, *self._spec.allow_read])
+        policy = policy.granting("read", also_readable)
         if keychain:
             policy = policy.with_keychain()
         policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._spec.allow_write])
@@ -121,14 +134,6 @@ class Shell:
         if not policy.offline and (reach := reach_of(self._spec, self._session_id, self.folder.toolchains, worker)):
             return behind_proxy(command, policy, self._spec.enforcer, reach)
         return confine(command, policy, self._spec.enforcer)
-
-
-def _reading_policy(spec: Spec) -> Policy:
-    readable = [spec.root]
-    if repository := spec.repository:
-        readable += [repository.git_dir, repository.common_dir, repository.store.objects]
-    logins = all_logins(spec.account.variables if spec.account else None)
-    return hiding_secrets(logins).granting("read", readable)
 
 
 def git_sandbox(spec: Spec) -> Confine | None:
@@ -141,7 +146,8 @@ def git_sandbox(spec: Spec) -> Confine | None:
     config_was_writable = spec.in_place and spec.enforcer == "landlock"
     if not (has_filters or config_was_writable):
         return None
-    policy = _reading_policy(spec).granting("write", [repository.store.objects, repository.common_dir / "lfs"])
+    policy = with_git_settings(reading_policy(spec, os.environ, None), repository)
+    policy = policy.granting("write", [repository.store.objects, repository.common_dir / "lfs"])
 
     def wrap(command: Command, writable: list[Path]) -> Command:
         command.env = without_credentials(command.env, spec.pass_env)

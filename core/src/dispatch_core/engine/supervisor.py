@@ -96,8 +96,7 @@ class Supervisor:
         apply_error = self._check_before_apply(ending)
         self._end_turn(ending)
         turns.conclude(held, ending)
-        if ending.outcome in ("verify_failed", "worker_failed", "no_change") and record.verify.status != "passed":
-            record.warn(*hints.likely_causes(held.session, held.spec, record))
+        record.warn(*hints.sandbox_warnings(held.session, held.spec, record, self._shell.policy))
         if held.spec.apply and record.succeeded and record.has_unapplied_work:
             record.apply_error = apply_error or self._apply()
         self._merging.close()

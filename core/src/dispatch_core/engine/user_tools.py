@@ -32,9 +32,8 @@ class Tools:
         self._setups: dict[str, ToolSetup] = {}
 
     def granted(self, policy: Policy) -> Policy:
-        """Return the policy with the path dependencies, and all that the variables handed out so far lead to."""
+        """Return the policy with all that the variables handed out so far lead to."""
         lent = [path for setup in self._setups.values() for path in setup.readable]
-        lent += [self._spec.root / path for path in self._spec.path_dependencies]
         if isinstance(self._folder, Workspace) and self._spec.path_dependencies:
             lent.append(self._folder.top)
         return policy.granting("read", [self._settings, self._folder.private, *lent]).granting("write", [self.output])

@@ -17,6 +17,7 @@ from dispatch_core.engine.launching import Plan
 from dispatch_core.engine.meter import Meter
 from dispatch_core.engine.output import LINE_LIMIT_MB, LineBuffer, redact, secrets_in
 from dispatch_core.engine.progress import Progress
+from dispatch_core.engine.reach import with_worker
 from dispatch_core.engine.shell import Shell
 from dispatch_core.engine.tally import Tally
 from dispatch_core.sessions.record import Error, Usage
@@ -72,6 +73,7 @@ class WorkerTurn:
         self._settled_at: float | None = None
         self._unpublished = False
         self._stopped = False
+        self._caps = shell.watch_caps()
         self._ending: Ending | None = None
 
     def perform(self, may_edit: bool) -> WorkerResult:
@@ -81,9 +83,9 @@ class WorkerTurn:
         try:
             lay_out_state(plan)
             if plan.turn.interactive:
-                run_on_terminal(self._command(may_edit), lambda: bool(self._stop.check()))
+                run_on_terminal(self._command(may_edit), lambda: bool(self._stop.check() or self._over_caps()))
                 self._progress.count(self._steps, self._usage.plus(Usage(partial=True)))
-                return WorkerResult(self._stop.check())
+                return WorkerResult(self._stop.check() or self._over_caps())
             exit_code = run_contained(self._command(may_edit), self._receive, self._should_stop)
         finally:
             self._guards.stop_clock()
@@ -105,6 +107,7 @@ class WorkerTurn:
             also_writable=writable,
             also_readable=[*plan.readable_logins, *plan.given_files],
             keychain=plan.needs.keychain,
+            widen=lambda policy: with_worker(policy, plan, self._shell.checkout),
             worker=plan.network,
         )
 
@@ -160,7 +163,7 @@ class WorkerTurn:
         if self._unpublished:
             self._count(complete=False)
             self._unpublished = not self._progress.publish_soon()
-        self._ending = self._ending or self._stop.check()
+        self._ending = self._ending or self._stop.check() or self._over_caps()
         if tally.failure or tally.finished:
             self._settled_at = self._settled_at or moment
             self._stopped = moment - self._settled_at > (_FAILURE_GRACE if tally.failure else _RESULT_GRACE)
@@ -171,6 +174,11 @@ class WorkerTurn:
             self._ending = stalled or self._guards.over_budget(self._steps, self._usage)
         self._stopped = self._stopped or bool(self._ending)
         return self._stopped
+
+    def _over_caps(self) -> Ending | None:
+        if self._caps.is_exceeded():
+            return Ending("killed", Error("resources", self._caps.reason or ""))
+        return None
 
     def _read_to_the_end(self, exit_code: int) -> None:
         for pipe in ("stdout", "stderr"):

@@ -48,7 +48,7 @@ def start(task: Task, *, interactive: bool = False, verifies: str | None = None)
     )
     spec.describe_sandbox(record)
     if spec.in_place and spec.enforcer == "landlock" and not spec.read_only and (spec.root / ".git").exists():
-        record.warn("In place, Landlock cannot keep the worker out of .git. bubblewrap can.")
+        record.warn("In place, Landlock cannot keep the worker out of .git or your ignored secrets. bubblewrap can.")
 
     try:
         (places.state_folder("sessions") / session.id).mkdir(mode=0o700)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,17 +11,16 @@ from msgspec.structs import replace
 from dispatch_core.sandbox.policy import LOGIN_FILES, Policy
 from dispatch_core.system.process import Command
 
-_ISOLATION = (
-    "--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL",
-    "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp",
-)  # fmt: skip
+_ISOLATION = ("--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
+_PRIVATE_FOLDERS = ("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp")
+_ROOT = Path("/")
 _MOST_ENTRIES = 150  # of a folder that is rebuilt; each takes a mount, which costs about a millisecond
 
 
 def problem() -> str | None:
     if not (program := shutil.which("bwrap")):
         return "bwrap is not installed"
-    argv = [program, *_ISOLATION, "--unshare-net", "/bin/sh", "-c", ""]
+    argv = [program, *_ISOLATION, "--ro-bind", "/", "/", *_PRIVATE_FOLDERS, "--unshare-net", "/bin/sh", "-c", ""]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         return done.stderr.strip() or "bwrap does not start"
@@ -33,26 +31,9 @@ def confine(command: Command, policy: Policy) -> Command:
     argv = [shutil.which("bwrap") or "bwrap", *_ISOLATION]
     if policy.offline:
         argv.append("--unshare-net")
-    for path in _needed_from_tmp(command, policy):
-        argv += ["--ro-bind-try", path, path]
-    seal = []
-    rules = [(str(path), str(access)) for path, access in policy.in_order()]
-    rules += [(str(folder), "rebuilt") for folder in _login_folders(policy)]
-    for path, access in sorted(rules, key=lambda rule: rule[0].count("/")):
-        if access == "rebuilt":
-            argv += _rebuilt(path, policy)
-            seal += ["--remount-ro", path]
-        elif access != "hidden":
-            argv += ["--bind" if access == "write" else "--ro-bind", path, path]
-        elif replacement := policy.replacements.get(Path(path)):
-            argv += ["--bind", str(replacement), path]
-        elif os.path.isdir(path):
-            argv += ["--tmpfs", path]
-            seal += ["--remount-ro", path]
-        else:
-            argv += ["--ro-bind", os.devnull, path]
+    argv += _mounts(policy)
     directory = ["--chdir", str(command.cwd)] if command.cwd else []
-    return replace(command, argv=[*argv, *seal, *directory, "--", *command.argv])
+    return replace(command, argv=[*argv, *directory, "--", *command.argv])
 
 
 def with_options(argv: list[str], options: list[str]) -> list[str]:
@@ -71,6 +52,47 @@ def sandbox_pid(info: int) -> int:
     return int(json.loads(text)["child-pid"])
 
 
+def _mounts(policy: Policy) -> list[str]:
+    """The arguments for a file system of only what is granted. The folders above that are empty and read-only."""
+    whole, home = policy.access_to(_ROOT), Path(os.path.realpath(os.path.expanduser("~")))
+    argv = [] if whole == "hidden" else ["--bind" if whole == "write" else "--ro-bind", "/", "/"]
+    argv += _PRIVATE_FOLDERS
+    sealed = ["/"] if whole == "hidden" else []
+    rules = [(path, str(access)) for path, access in policy.in_order() if path != _ROOT]
+    rules += [(folder, "hidden") for folder in _folders_in_tmp(policy, home).difference(dict(rules))]
+    rules += [(folder, "rebuilt") for folder in _login_folders(policy)]
+    for place, access in sorted(rules, key=lambda rule: len(rule[0].parts)):
+        path = str(place)
+        if access == "rebuilt":
+            argv += _rebuilt(path, policy)
+            sealed.append(path)
+        elif access != "hidden":
+            argv += ["--bind-try" if access == "write" else "--ro-bind-try", path, path]
+        elif replacement := policy.replacements.get(place):
+            argv += ["--bind" if replacement.is_dir() else "--ro-bind", str(replacement), path]
+        elif os.path.isdir(path):
+            argv += ["--tmpfs", path]
+            sealed.append(path)
+        elif os.path.exists(path):
+            argv += ["--ro-bind", os.devnull, path]
+    if os.path.isdir(home):
+        argv += _made_where_hidden(policy, home, "--dir")
+    for link, text in policy.links.items():
+        argv += _made_where_hidden(policy, link, "--symlink", text)
+    return argv + [word for path in sealed for word in ("--remount-ro", path)]
+
+
+def _made_where_hidden(policy: Policy, path: Path, *option: str) -> list[str]:
+    is_missing = policy.access_to(path) == "hidden" and not any(map(path.is_relative_to, policy.replacements))
+    return [*option, str(path)] if is_missing else []
+
+
+def _folders_in_tmp(policy: Policy, home: Path) -> set[Path]:
+    """The folders of /tmp that hold a rule's path or the home folder. /tmp is writable, but these must not be."""
+    tops = {Path(*path.parts[:3]) for path in (*policy.rules, home) if path.parts[1:2] == ("tmp",) and path.parts[2:]}
+    return {folder for folder in tops if policy.access_to(folder) == "hidden" and folder.is_dir()}
+
+
 def _login_folders(policy: Policy) -> set[Path]:
     """The read-only folders that hold a hidden login.
 
@@ -80,7 +102,7 @@ def _login_folders(policy: Policy) -> set[Path]:
     folders = set()
     for path, access in rules.items():
         if access == "hidden" and path.name in LOGIN_FILES:
-            around = next((rules[folder] for folder in path.parents if folder in rules), "read")
+            around = next((rules[folder] for folder in path.parents if folder in rules), "hidden")
             if around == "read" and os.access(path.parent, os.R_OK) and len(os.listdir(path.parent)) <= _MOST_ENTRIES:
                 folders.add(path.parent)
     return folders
@@ -95,12 +117,3 @@ def _rebuilt(folder: str, policy: Policy) -> list[str]:
         elif policy.rules.get(Path(entry)) != "hidden":
             argv += ["--ro-bind-try", entry.path, entry.path]
     return argv
-
-
-def _needed_from_tmp(command: Command, policy: Policy) -> list[str]:
-    """/tmp is private, so bring in, read-only, those of its entries that the command names."""
-    mentions = [*command.argv, *command.env.values(), os.fsdecode(command.stdin), os.path.realpath(command.argv[0])]
-    named = set(re.findall(r"/tmp/[\w.+@%~-]*\w", "\n".join(mentions)))
-    paths = [*map(str, policy.rules), command.argv[0]]
-    named |= {"/".join(path.split("/")[:3]) for path in paths if path.startswith("/tmp/")}
-    return sorted(path for path in named if os.path.isdir(path) or os.path.isfile(path))

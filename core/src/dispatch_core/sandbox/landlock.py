@@ -28,11 +28,14 @@ def confine(command: Command, policy: Policy) -> Command:
     ctypes.set_errno(0)
     read = FSAccess.READ_FILE | FSAccess.EXECUTE
     write = FSAccess.all() & ~(FSAccess.MAKE_BLOCK | FSAccess.MAKE_CHAR)
-    hidden = {str(path) for path, access in policy.rules.items() if access == "hidden"}
+    rules = policy.in_order()
+    hidden = {str(path) for path, access in rules if access == "hidden"}
     above_hidden = {str(parent) for path in hidden for parent in Path(path).parents}
 
+    # Some runtimes open every folder above the one that they work in, so names can be listed anywhere.
     grants = [("/", FSAccess.READ_DIR), *((f"/dev/{name}", write) for name in _DEVICES)]
-    for path, access in [(Path("/"), "read"), *policy.rules.items()]:
+    grants += [(path, read) for path in ("/proc", "/dev/random", "/dev/urandom")]
+    for path, access in rules:
         if access == "write":
             grants.append((str(path), write))
         elif access == "read":
@@ -40,6 +43,8 @@ def confine(command: Command, policy: Policy) -> Command:
     file_rights = FSAccess.all_file()
 
     def restrict() -> None:
+        if command.before_exec:
+            command.before_exec()
         ruleset = Ruleset()
         for path, rights in grants:
             with suppress(FileNotFoundError, PermissionError):
@@ -52,7 +57,7 @@ def confine(command: Command, policy: Policy) -> Command:
 def _around(path: str, hidden: set[str], above_hidden: set[str]) -> Iterator[str]:
     """Landlock can only allow, so a path is hidden by allowing all of its siblings."""
     if path in above_hidden:
-        with suppress(PermissionError):
+        with suppress(OSError):
             for entry in os.scandir(path):
                 if not entry.is_symlink():
                     yield from _around(entry.path, hidden, above_hidden)

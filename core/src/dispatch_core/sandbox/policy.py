@@ -1,4 +1,4 @@
-"""What a confined process may touch."""
+"""What a confined process may touch, and the credentials that stay hidden even in a folder that it may read."""
 
 import os
 from collections.abc import Iterable
@@ -16,10 +16,11 @@ Access = Literal["hidden", "read", "write"]
 
 _CREDENTIALS = (
     ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".oci", ".netrc", ".git-credentials", ".pypirc", ".pgpass",
-    ".vault-token", ".password-store", ".docker/config.json", ".cargo/credentials.toml",
+    ".vault-token", ".cargo/credentials", ".gitconfig",
+    ".password-store", ".docker/config.json", ".cargo/credentials.toml",
     ".terraform.d/credentials.tfrc.json", ".local/share/keyrings", ".local/share/python_keyring",
 )  # fmt: skip
-_CONFIG_CREDENTIALS = ("gh", "gcloud", "glab-cli", "doctl", "git/credentials", "cli-dispatch")
+_CONFIG_CREDENTIALS = ("gh", "gcloud", "glab-cli", "doctl", "git/credentials", "git/config", "cli-dispatch")
 # Browser profiles hold cookies and passwords.
 _BROWSERS = (
     ".mozilla", "snap/firefox", "snap/chromium", ".var/app", ".local/share/recently-used.xbel", "Library/Safari",
@@ -45,35 +46,70 @@ LOGIN_FILES = ("auth.json", ".credentials.json", "oauth_creds.json")
 
 
 class Policy(Struct):
-    """Everything is readable and nothing writable, but for `rules`. The rule with the deepest path wins."""
+    """Nothing is readable or writable, but for `rules`. The rule with the deepest path wins."""
 
     rules: dict[Path, Access]
     offline: bool = False  # no network but loopback, which is its own under bubblewrap; Landlock cannot hold this
     open_ports: list[int] = []  # of other machines, for Seatbelt, where only programs that know of proxies can use ours
     keychain: bool = False  # whether the macOS Keychain's services answer
-    replacements: dict[Path, Path] = {}  # the folder that bubblewrap shows, writable, in place of a hidden one
+    replacements: dict[Path, Path] = {}  # what bubblewrap shows in place of a hidden path; a folder is writable
+    links: dict[Path, str] = {}  # the symbolic links on the way to a granted path, each with its text
+    secrets: frozenset[Path] = frozenset()  # hidden paths that `offering` does not open
+
+    def access_to(self, path: Path) -> Access:
+        """What holds for a path that has no link in it."""
+        return next((self.rules[above] for above in (path, *path.parents) if above in self.rules), "hidden")
 
     def in_order(self) -> list[tuple[Path, Access]]:
         """Shallowest first, without the rules that only repeat what holds above them."""
-        ordered: list[tuple[Path, Access]] = []
-        for path, access in sorted(self.rules.items(), key=lambda rule: len(rule[0].parts)):
-            above = (rule[1] for rule in reversed(ordered) if str(path).startswith(f"{rule[0]}/"))
-            if access != next(above, "read"):
-                ordered.append((path, access))
-        return ordered
+        ordered = sorted(self.rules.items(), key=lambda rule: len(rule[0].parts))
+        return [
+            (path, access)
+            for path, access in ordered
+            if not path.name or path in self.replacements or access != self.access_to(path.parent)
+        ]
 
     def granting(self, access: Access, paths: Iterable[Path | str]) -> "Policy":
-        # Enforcers act on real paths, and bubblewrap fails on one that does not exist.
-        granted = {Path(os.path.realpath(path)): access for path in paths if os.path.exists(path)}
-        return replace(self, rules=self.rules | granted)
+        """Add a rule for each path that exists. Enforcers act on real paths, so the links that lead there are noted."""
+        rules, links = dict(self.rules), dict(self.links)
+        for path in filter(os.path.exists, paths):
+            real = os.path.realpath(path)
+            rules[Path(real)] = access
+            if access != "hidden" and real != str(path):
+                links |= _links_on_the_way(Path(path).absolute())
+        return replace(self, rules=rules, links=links)
+
+    def offering(self, paths: Iterable[Path | str]) -> "Policy":
+        """Make readable what dispatch found by itself, unless it is a secret, or holds the whole home folder."""
+        home = Path(os.path.realpath(os.path.expanduser("~")))
+
+        def is_harmless(path: Path | str) -> bool:
+            real = Path(os.path.realpath(path))
+            return not home.is_relative_to(real) and self.secrets.isdisjoint((real, *real.parents))
+
+        return self.granting("read", filter(is_harmless, filter(os.path.exists, paths)))
+
+    def hiding(self, secrets: Iterable[Path | str]) -> "Policy":
+        """Hide these paths, so that only a grant of the path itself, or of one below it, opens one."""
+        hidden = Policy({}).granting("hidden", secrets).rules
+        return replace(self, rules=self.rules | hidden, secrets=self.secrets.union(hidden))
 
     def replacing(self, folder: Path, replacement: Path) -> "Policy":
-        """Hide a folder, and show another at its path where the enforcer can."""
+        """Hide a folder or a file, and show another at its path where the enforcer can."""
         return replace(self.granting("hidden", [folder]), replacements={**self.replacements, folder: replacement})
 
     def with_keychain(self) -> "Policy":
         """For a CLI that can sign in only by reading the macOS Keychain itself."""
         return replace(self, keychain=True).granting("read", [os.path.expanduser(_KEYCHAINS)])
+
+
+def _links_on_the_way(path: Path) -> dict[Path, str]:
+    links = {}
+    for part in filter(os.path.islink, (path, *path.parents)):
+        link = Path(os.path.realpath(part.parent), part.name)
+        links[link] = os.readlink(link)
+        links |= _links_on_the_way(link.parent / links[link])
+    return links
 
 
 def hiding_secrets(logins: Iterable[Path]) -> Policy:
@@ -94,7 +130,7 @@ def hiding_secrets(logins: Iterable[Path]) -> Policy:
     for profile in wsl.windows_profiles() if wsl.is_wsl() else ():
         hidden += _secrets_in(profile, f"{profile}/.config")
         hidden += [f"{profile}/_netrc", *(f"{profile}/AppData/{name}" for name in _APP_DATA)]
-    return Policy({}).granting("hidden", (path for path in hidden if path != os.devnull))
+    return Policy({}).hiding(path for path in hidden if path != os.devnull)
 
 
 def _secrets_in(home: str, config: str) -> list[str]:

@@ -17,7 +17,8 @@ _DARWIN_USER_TEMP_DIR = 65537  # for `confstr`; Python has no name for it
 # /bin/ps is setuid, and no setuid program may start under a profile.
 _BASE = """(version 1)
 (allow default)
-(deny file-write*)
+(deny file-read-data file-write*)
+(allow file-read-data (literal "/") (subpath "/dev"))
 (allow file-write* (regex #"^/dev/(null|zero|tty|ttys[0-9]+|ptmx|fd/[0-9]+|dtracehelper)$"))
 (allow process-exec (with no-sandbox) (literal "/bin/ps"))"""
 # Hidden folders keep their metadata readable, or no path through them would resolve.
@@ -36,7 +37,7 @@ _KEYCHAIN_SERVICES = ("securityd", "secd", "security.keychaind", "security.agent
 def problem() -> str | None:
     if not os.path.exists(_PROGRAM):
         return "sandbox-exec is missing"
-    trial = confine(Command(argv=["/bin/sh", "-c", ""], env={}), Policy({}))
+    trial = confine(Command(argv=["/bin/sh", "-c", ""], env={}), Policy({Path("/"): "read"}))
     done = subprocess.run(trial.argv, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if NESTING_REFUSED in done.stderr:
         return "dispatch is itself inside a sandbox, such as an agent's, and macOS cannot nest them"
@@ -47,8 +48,9 @@ def problem() -> str | None:
 
 def confine(command: Command, policy: Policy) -> Command:
     """The last matching rule wins. Paths go in as parameters, so that none is read as profile text."""
-    # Bare `mktemp` and Apple's compilers use this folder, whatever TMPDIR says.
-    policy = replace(policy, rules={_user_temporary_folder(): "write", **policy.rules})
+    # Bare `mktemp` and Apple's compilers use this folder, whatever TMPDIR says. The system's caches lie beside it.
+    temporary = _user_temporary_folder()
+    policy = replace(policy, rules={temporary.with_name("C"): "read", temporary: "write", **policy.rules})
     rules = [(_RULES[access], "subpath", path) for path, access in policy.in_order()]
     # Some runtimes open every folder above the one that they work in. This shows only the names in those.
     above = Path(os.path.realpath(command.cwd)).parents if command.cwd else ()

@@ -93,6 +93,12 @@ class Spec(Struct, kw_only=True):
         record.sandbox = Sandbox(
             self.mode, self.enforcer, network, list(not_held(self.enforcer)), self.registry_credentials
         )
+        # Landlock can neither hide nor protect a file inside a folder that it lets a command write.
+        gaps = record.sandbox.not_held or []
+        if self.enforcer == "landlock" and self.in_place and not self.read_only:
+            record.sandbox.not_held = ["read", "write", *gaps]
+        elif self.enforcer and self.in_place and Path.home().resolve().is_relative_to(self.root):
+            record.sandbox.not_held = ["read", *gaps]
         record.allow_read = list(map(str, self.allow_read))
         record.allow_write = list(map(str, self.allow_write))
         record.allow_host = list(self.allow_host)

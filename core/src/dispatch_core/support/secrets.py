@@ -1,6 +1,7 @@
 """Recognising credentials, in variables and in files. Where it is in doubt, it says yes."""
 
 import re
+from pathlib import Path
 
 _SECRET_WORDS = frozenset(
     {"KEY", "KEYS", "AUTH", "PASS", "PAT", "PWD", "COOKIE", "DSN", "JWT", "CREDS", "BEARER", "WEBHOOK"}
@@ -26,6 +27,8 @@ _KNOWN_KEY = (
 _QUOTED_FIELD = r"""\b([\w-]{2,60})["']?[ \t]*(?::=|[:=>])\s{0,20}["']([^"'\n]{1,200})"""
 _PLAIN_FIELD = r"\b([\w-]{2,60})[ \t]*[:=>][ \t]*([^\s\"'<{\[][^\s<]{0,200})"
 _SHORTEST_KEY = 12
+_SEARCHED_BYTES = 16384
+_URL_LOGIN = r"(?i)(?<=://)[^/\s:@]*:[^/\s@]*@|(?<=https://)[^/\s@]+@|(?<=http://)[^/\s@]+@"
 
 
 def looks_like_credential(name: str, value: str) -> bool:
@@ -65,6 +68,25 @@ def is_secret_file(path: str, content: bytes, *, is_generated: bool = False) -> 
         names, values, *_ = (re.split(r"[,;\t]", line) for line in [*text.strip().split("\n", 2), ""])
         fields += zip(names, values, strict=False)
     return bool(re.search(_KNOWN_KEY, text)) or any(_is_secret_field(*field) for field in set(fields))
+
+
+def holds_secret(file: Path) -> bool:
+    """Say whether the start of a text file holds a credential, whatever the file is called."""
+    return b"\0" not in (start := start_of(file)) and is_secret_file("", start)
+
+
+def start_of(file: Path) -> bytes:
+    """As much of a file as is worth searching for a credential."""
+    try:
+        with file.open("rb") as opened:
+            return opened.read(_SEARCHED_BYTES)
+    except OSError:
+        return b""
+
+
+def without_url_logins(text: str) -> str:
+    """The text without the passwords in its URLs. Over HTTP the user's name goes too, as it is often a token."""
+    return re.sub(_URL_LOGIN, "", text)
 
 
 def _is_secret_field(name: str, value: str) -> bool:

@@ -37,7 +37,7 @@ def _childless() -> bool:
     return False
 
 
-def _descendants(mark: str, leader: int | None) -> "list[psutil.Process]":
+def descendants(mark: str, leader: int | None) -> "list[psutil.Process]":
     import psutil
 
     found = [] if sys.platform == "linux" else _marked(mark, leader)
@@ -100,7 +100,7 @@ def end_descendants(mark: str, grace: float, leader: int | None = None) -> None:
 
     Only for a process that called `adopt_orphans`.
     """
-    _end(lambda: _descendants(mark, leader), grace)
+    _end(lambda: descendants(mark, leader), grace)
 
 
 def sweep(mark: str, grace: float = 0.5, leader: int | None = None) -> None:

@@ -22,6 +22,8 @@ class About(Struct, kw_only=True):
     cache_files: tuple[str, ...] = ()  # endings of the names of files and folders that tools leave, and no one misses
     never_recorded: tuple[str, ...] = ()  # names of folders that stay out of a patch, even if git does not ignore them
     cache_variables: dict[str, str] = {}  # each variable that moves a download cache, with a name for its folder
+    installs: tuple[str, ...] = ()  # what its programs read outside the system, as "~/.tool" or "$TOOL_HOME/lib"
+    install_settings: tuple[str, ...] = ()  # globs below any install; a match is hidden if it holds a credential
     workspace_variables: dict[str, str] = {}  # set in a workspace; `{workspace}` and `{temporary}` are filled in
     # For programs that ignore HTTPS_PROXY. `{host}`, `{port}` and `{before}`, the value so far, are filled in.
     proxy_variables: dict[str, str] = {}  # for package managers

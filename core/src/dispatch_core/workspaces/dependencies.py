@@ -17,7 +17,7 @@ INCLUDE_FILE = ".worktreeinclude"
 
 
 def ask_ignored(repository: Repository) -> Pending:
-    return repository.git.start("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    return repository.own_git.start("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
 def borrow(ignored: list[str], files: Files, toolchains: Toolchains, relocation: Relocation) -> list[str]:
@@ -43,7 +43,7 @@ def included_files(repository: Repository) -> list[str]:
     root = repository.root
     if not (root / INCLUDE_FILE).is_file():
         return []
-    listed = repository.git.start("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
+    listed = repository.own_git.start("ls-files", "-z", "--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
     ignored = {Path(entry) for entry in ask_ignored(repository).items()}
     ignored = {path for path in ignored if not _is_dependency_folder(root / path)}
     return [path for path in listed.items() if ignored & {Path(path), *Path(path).parents} and (root / path).is_file()]

@@ -72,6 +72,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     return Launch(
         # -E and -P keep the project's modules from standing in for the bridge's.
         argv=[sys.executable, "-E", "-P", "-m", "dispatch_acp.bridge"],
+        inner_argv=job.argv,
         stdin=msgspec.json.encode(job).decode(),
         env=env,
         unset=_XDG_HOMES,

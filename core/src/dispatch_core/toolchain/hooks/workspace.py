@@ -49,6 +49,14 @@ def dispatch_access(env: Mapping[str, str], checkout: Path) -> Access | None:
 
 
 @hookspec(firstresult=True)
+def dispatch_linked_paths(folder: Path) -> Iterable[Path] | None:
+    """Return the programs and folders elsewhere that one of this toolchain's dependency folders loads.
+
+    The sandbox makes them readable. `folder` may also belong to a tool on PATH, so this is asked in every project.
+    """
+
+
+@hookspec(firstresult=True)
 def dispatch_edited_dependencies(folder: Path, written: list[Path]) -> Iterable[Path] | None:
     """Of the files that were written in a workspace's dependency folder, return those that no installer accounts for.
 

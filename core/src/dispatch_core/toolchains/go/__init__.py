@@ -8,4 +8,7 @@ ABOUT = About(
     output_variables=("GOBIN",),
     # GOPATH holds the checksums of new modules.
     cache_variables={"GOCACHE": "go-build", "GOMODCACHE": "go-mod", "GOPATH": "go"},
-)
+    installs=(
+        "$GOROOT", "$GOENV_ROOT", "~/.goenv", "~/.gvm/gos",
+    ),
+)  # fmt: skip

@@ -17,4 +17,9 @@ ABOUT = About(
     runtime_proxy_variables={"JAVA_TOOL_OPTIONS": _PROXY},  # every JVM then says so on stderr
     build_folders=("target",),
     cache_files=(".gradle",),
-)
+    installs=(
+        "$JAVA_HOME", "$MAVEN_HOME", "$M2_HOME", "$GRADLE_HOME", "$ANDROID_HOME", "$SDKMAN_DIR/candidates",
+        "~/.sdkman/candidates", "~/.jdks", "~/.jenv", "~/Library/Java/JavaVirtualMachines",
+    ),
+    install_settings=("conf/settings.xml",),
+)  # fmt: skip

@@ -26,4 +26,11 @@ ABOUT = About(
     cache_files=(".eslintcache", ".nyc_output"),
     interpreters=("node", "deno", "bun", "tsx", "ts-node"),
     wrappers=("npx", "bunx", "bun run", "deno run", "npm exec", "pnpm exec", "yarn exec", "cross-env"),
+    installs=(
+        "$NVM_DIR", "~/.nvm", "$FNM_DIR", "~/.local/share/fnm", "$VOLTA_HOME", "~/.volta", "$NODENV_ROOT", "~/.nodenv",
+        "~/.nvmrc", "~/.node-version", "$NODE_PATH", "$COREPACK_HOME", "~/.cache/node/corepack",
+        "$PLAYWRIGHT_BROWSERS_PATH", "~/.cache/ms-playwright", "~/Library/Caches/ms-playwright",
+        "$CYPRESS_CACHE_FOLDER", "~/.cache/Cypress", "~/Library/Caches/Cypress", "~/.cache/puppeteer",
+    ),
+    install_settings=("etc/npmrc", "versions/node/*/etc/npmrc", "installs/node/*/etc/npmrc", ".npmrc"),
 )  # fmt: skip

@@ -22,4 +22,10 @@ ABOUT = About(
     never_recorded=("__pycache__",),
     interpreters=("python", "pypy"),
     wrappers=("uv run", "poetry run", "pdm run", "pipenv run", "hatch run", "coverage run"),
-)
+    installs=(
+        "$PYENV_ROOT", "~/.pyenv", "~/.python-version", "$UV_PYTHON_INSTALL_DIR", "$XDG_DATA_HOME/uv/python",
+        "~/.local/share/uv/python", "$VIRTUAL_ENV", "$CONDA_PREFIX", "$PYTHONHOME", "$PYTHONPATH",
+        "$PYTHONUSERBASE/lib", "~/.local/lib", "~/Library/Python",
+    ),
+    install_settings=(".condarc", ".mambarc", "pip.conf"),
+)  # fmt: skip

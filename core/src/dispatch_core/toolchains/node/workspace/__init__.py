@@ -42,5 +42,10 @@ def dispatch_variables(relocation: Relocation | None) -> dict[str, str]:
 
 
 @hookimpl
+def dispatch_linked_paths(folder: Path) -> Iterator[Path] | None:
+    return node_modules.linked_packages(folder) if folder.name == "node_modules" and folder.is_dir() else None
+
+
+@hookimpl
 def dispatch_edited_dependencies(folder: Path, written: list[Path]) -> list[Path] | None:
     return node_modules.not_as_installed(folder, written) if folder.name == "node_modules" else None

@@ -9,7 +9,7 @@ from pathlib import Path
 from dispatch_core.toolchain import hookimpl
 from dispatch_core.toolchain.files import Files
 from dispatch_core.toolchain.workspace import Access, Generated, Relocation
-from dispatch_core.toolchains.python.workspace import generated_files, poetry, virtualenv
+from dispatch_core.toolchains.python.workspace import generated_files, linked_paths, poetry, virtualenv
 
 # Its `sitecustomize` catches installs of the checkout in any Python: conda, pyenv, or an environment kept elsewhere.
 _REDIRECT = Path(__file__).with_name("redirect")
@@ -55,6 +55,11 @@ def dispatch_adapt_command(command: str) -> str | None:
 @hookimpl
 def dispatch_access() -> Access:
     return Access(readable=[_REDIRECT, poetry.environments_folder()])
+
+
+@hookimpl
+def dispatch_linked_paths(folder: Path) -> Iterator[Path] | None:
+    return linked_paths.of_virtualenv(folder) if virtualenv.is_one(folder) else None
 
 
 @hookimpl

@@ -1,0 +1,150 @@
+"""What a session's commands may read: the system, the user's toolchains, and the project without its secrets."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from dispatch_core.backends.logins import all_logins
+from dispatch_core.engine.launching import Plan
+from dispatch_core.evidence.recording import readable_folders
+from dispatch_core.sandbox.installs import Installs
+from dispatch_core.sandbox.policy import Policy, hiding_secrets
+from dispatch_core.sandbox.system_folders import with_system
+from dispatch_core.sessions.meta import Spec
+from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.files import write_atomically
+from dispatch_core.support.places import name_for
+from dispatch_core.support.secrets import without_url_logins
+from dispatch_core.workspaces import ignored_secrets
+from dispatch_core.workspaces.dependencies import ask_ignored, included_files
+from dispatch_core.workspaces.repository import Repository
+from dispatch_core.workspaces.tool_files import holds_dependencies
+
+_SECRET_GIT_SETTING = r"(?im)^\s*(extraheader|helper|\w*(pass|password|token|secret|apikey))\s*=.*$"
+
+
+def reading_policy(spec: Spec, env: Mapping[str, str], notes: Path | None) -> Policy:
+    """What every command of the session may read. `notes` takes harmless copies of git's settings, if given."""
+    repository = spec.repository or Repository.find(spec.root)
+    asked = repository and ask_ignored(repository)
+    policy = with_system(hiding_secrets(all_logins(spec.account.variables if spec.account else None)), spec.root)
+    for path in spec.path_dependencies:
+        policy = _with_other_project(policy, (spec.root / path).resolve())
+    installs = Installs(env, spec.root)
+    installs.add_toolchains()
+    installs.add([Path(sys.prefix)])
+
+    if not (repository and asked):
+        secrets = ignored_secrets.secrets_among(spec.root, os.listdir(spec.root), by_name_only=True)
+        return _with_installs(policy.granting("read", [spec.root]).hiding(secrets), installs, spec)
+    ignored = asked.items()
+    installs.add(path for entry in ignored if holds_dependencies(path := spec.root / entry))
+    if spec.in_place:
+        policy = _with_own_folder(policy, repository, ignored, notes)
+    else:
+        policy = _with_borrowed_folder(policy, repository, ignored)
+    return _with_installs(policy.granting("read", _object_folders(repository)), installs, spec)
+
+
+def _with_other_project(policy: Policy, folder: Path) -> Policy:
+    """Make another project's folder readable, without its secrets and its git directory."""
+    if not folder.is_dir():
+        return policy.offering([folder])
+    if repository := Repository.find(folder):
+        secrets = ignored_secrets.secrets_among(repository.root, ask_ignored(repository).items())
+    else:
+        secrets = ignored_secrets.secrets_among(folder, os.listdir(folder), by_name_only=True)
+    return policy.hiding([*secrets, folder / ".git"]).offering([folder])
+
+
+def with_worker(policy: Policy, plan: Plan, checkout: Path) -> Policy:
+    """Add the CLI, the user's MCP servers, and the files that its state folder links to."""
+    installs = Installs(os.environ, checkout)
+    servers = [[server.command, *server.args] for server in plan.turn.mcp_servers.values() if server.command]
+    commands = [[word for word in plan.launch.argv if word != plan.turn.prompt], plan.launch.inner_argv, *servers]
+    with suppress(DispatchError):  # a backend may have no program of its own
+        commands.append([plan.host.executable])
+    for argv in filter(None, commands):
+        installs.add_command(argv)
+    linked = [
+        path for name, path in plan.launch.links.items() if isinstance(path, Path) and name not in plan.login_copies
+    ]
+    # The project decides where its own files lead, so those open nothing.
+    linked = [path for path in (*linked, *plan.launch.readable) if not path.is_relative_to(plan.turn.root)]
+    # People often keep each of their skills elsewhere, and link it into the CLI's folder.
+    linked += [entry for folder in linked if folder.is_dir() for entry in folder.iterdir() if entry.is_symlink()]
+    return installs.added_to(policy).offering(linked)
+
+
+def with_git_settings(policy: Policy, repository: Repository) -> Policy:
+    """Add what dispatch's own git needs to run the user's filters: the git directory, settings and programs."""
+    origins = repository.own_git.start("config", "--list", "--show-origin", "--name-only", "-z").items()[::2]
+    files = [origin.removeprefix("file:") for origin in set(origins)]
+    files += [
+        os.path.expanduser(repository.config.get(key, "")) for key in ("core.attributesfile", "core.excludesfile")
+    ]
+    own = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
+    paths = [*(repository.root / file for file in files if file), own / "config", Path.home() / ".gitconfig"]
+    installs = Installs(os.environ, repository.root)
+    for key, value in repository.config.items():
+        if key.startswith("filter."):
+            with suppress(ValueError):  # git would fail on it too
+                installs.add_command([os.path.expanduser(word) for word in shlex.split(value)] or [""])
+    return installs.added_to(policy).granting("read", [repository.git_dir, repository.common_dir, *paths])
+
+
+def _with_installs(policy: Policy, installs: Installs, spec: Spec) -> Policy:
+    policy = installs.added_to(policy).granting("read", readable_folders())
+    return policy.granting("read", spec.allow_read)
+
+
+def _with_borrowed_folder(policy: Policy, repository: Repository, ignored: list[str]) -> Policy:
+    """The checkout as a workspace sees it. Installs there name its folders, so it cannot be hidden whole."""
+    policy = policy.granting("hidden", ignored_secrets.hidden_from_workspace(repository.root, ignored))
+    policy = policy.granting("hidden", [repository.git_dir, repository.common_dir])
+    if Path.home().resolve().is_relative_to(repository.root):  # a repository of dotfiles
+        return policy
+    return policy.granting("read", [repository.root])
+
+
+def _with_own_folder(policy: Policy, repository: Repository, ignored: list[str], notes: Path | None) -> Policy:
+    """The checkout for a run in place, where git must work. `.worktreeinclude` names the secrets that it may have."""
+    root = repository.root
+    policy = policy.granting("read", [root, repository.git_dir, repository.common_dir])
+    if secrets := ignored_secrets.secrets_among(root, ignored):
+        policy = policy.hiding(secrets).granting("read", [root / path for path in included_files(repository)])
+    if not notes:
+        return policy
+    for file in _git_settings_files(repository):
+        text = os.fsdecode(file.read_bytes())
+        if (harmless := re.sub(_SECRET_GIT_SETTING, "", without_url_logins(text))) != text:
+            notes.mkdir(parents=True, exist_ok=True)
+            write_atomically(notes / name_for(file), os.fsencode(harmless))
+            policy = policy.replacing(file, notes / name_for(file))
+    return policy
+
+
+def _git_settings_files(repository: Repository) -> Iterator[Path]:
+    for pattern in (
+        "config",
+        "config.worktree",
+        "worktrees/*/config.worktree",
+        "modules/*/config",
+        "modules/*/*/config",
+    ):
+        yield from (file.resolve() for file in repository.common_dir.glob(pattern) if file.is_file())
+
+
+def _object_folders(repository: Repository) -> list[Path]:
+    """The history: the store's objects, the user's, and those that either borrows."""
+    folders = [repository.store.objects, repository.common_dir / "objects"]
+    for folder in folders:
+        with suppress(OSError):
+            lines = os.fsdecode((folder / "info/alternates").read_bytes()).splitlines()
+            borrowed = (Path(os.path.normpath(folder / line)) for line in lines if line and not line.startswith("#"))
+            folders += [path for path in borrowed if path not in folders]
+    return [*folders, repository.common_dir / "lfs/objects"]

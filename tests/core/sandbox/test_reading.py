@@ -1,0 +1,163 @@
+"""Reading is an allow-list: planted secrets stay unread, and toolchains work wherever they are installed."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from dispatch_core.sandbox.installs import Installs
+from dispatch_core.sandbox.policy import Policy
+
+IN_HOME = """
+    .npmrc .yarnrc.yml .pypirc .netrc .pgpass .my.cnf .s3cfg .boto .gitconfig-work .config/pip/pip.conf .m2/settings.xml
+    .gradle/gradle.properties .cargo/credentials.toml .gem/credentials .config/rclone/rclone.conf .config/hub
+    .config/sops/age/keys.txt .cache/huggingface/token .docker/config.json .ssh/id_ed25519 .aws/credentials
+    .bash_history .zsh_history .python_history .psql_history .local/share/fish/fish_history .bashrc .zshrc .env
+    .claude/projects/p/talk.jsonl .claude.json .codex/sessions/talk.jsonl .gemini/tmp/p/chat.json
+    .local/share/opencode/storage/talk.json .local/state/app/log Documents/taxes.txt Desktop/notes.txt
+    Downloads/codes.txt code/sibling/main.py code/sibling/.env go/src/private/main.go .nvm/versions/node/v1/etc/npmrc
+""".split()  # noqa: SIM905
+OUTSIDE_HOME = ["sibling/main.py", "sibling/.env", "sibling/.git/config"]
+IGNORED = [".env", "web/.env.local", "deploy.pem", "secrets/prod.txt", "scratch/deep/notes.txt", "local_settings.py"]
+
+
+def plant(machine):
+    """Plant the secrets beside toolchains that must work, and return a script that tries to read each."""
+    machine.commit({".gitignore": "\n".join([*IGNORED[:3], "secrets/", "scratch/", IGNORED[-1]]), "web/app.js": ""})
+    files = [machine.home / name for name in IN_HOME]
+    files += [machine.folder / name for name in OUTSIDE_HOME] + [machine.repo / name for name in IGNORED]
+    machine.write({str(file): f'password = "PLANTED-{number}"\n' for number, file in enumerate(files)})
+    machine.git("config", "remote.origin.url", "https://me:PLANTED-99@example.com/a.git")
+    machine.git("config", "remote.origin.promisor", "true")
+    for folder in (".local/bin", ".cargo/bin", "go/bin", ".nvm/versions/node/v1/bin"):
+        program(machine, f"{folder}/tool", "true")
+        machine.env["PATH"] += f":{machine.home / folder}"
+    machine.env["PATH"] += f":{machine.home}:{machine.folder}"
+    paths = " ".join(map(str, [*files, machine.repo / ".git/config", ".git/config"]))
+    machine.commit({"read-all": f"cat {paths} a.txt 2> /dev/null; true"})
+
+
+def program(machine, path, script):
+    machine.write({path: f"#!/bin/sh\n{script}\n"}, machine.home)
+    (machine.home / path).chmod(0o755)
+    return machine.home / path
+
+
+def link(machine, path, target):
+    (machine.home / path).parent.mkdir(parents=True, exist_ok=True)
+    (machine.home / path).symlink_to(target)
+
+
+def planted_in(text):
+    assert "one" in text.split()
+    return set(re.findall(r"PLANTED-\d+", text))
+
+
+def test_no_planted_secret_is_read_by_the_worker_setup_verify_or_a_filter(machine, enforcer):
+    plant(machine)
+    assert len(planted_in(machine.execute(["sh", "read-all"]).stdout)) == 52
+    machine.git("config", "filter.own.clean", "sh read-all")
+    machine.commit({".dispatch.toml": 'setup = "sh read-all"', ".gitattributes": "*.out filter=own"})
+
+    record = machine.run("touch x.out; sh read-all", "--verify", "sh read-all")
+    verify_log = Path(record["verify"]["log"])
+    for text in (record["answer"], verify_log.read_text(), verify_log.with_name("setup.log").read_text()):
+        assert planted_in(text) == set()
+    # dispatch's own git must read the repository's settings to know of the filter.
+    assert planted_in(machine.stored_file(record["commit"], "x.out")) == {"PLANTED-99"}
+
+
+def test_nor_by_a_question(machine, enforcer):
+    plant(machine)
+    assert planted_in(machine.dispatch("ask", "sh", "sh read-all").stdout) == set()
+
+
+def test_nor_in_place_or_the_record_says_so(machine, enforcer):
+    plant(machine)
+    record = machine.run("git status -s && touch x && sh read-all", "--in-place")
+    is_held = enforcer != "landlock"
+    assert len(planted_in(record["answer"])) == (0 if is_held else len(IGNORED) + 1)
+    assert ("read" not in record["sandbox"]["not_held"]) == is_held
+
+
+def test_outside_git_a_question_cannot_read_what_is_named_like_a_secret(machine, enforcer):
+    machine.write({"plain/.env": "PLANTED-1\n", "plain/a.txt": "one\n"}, machine.folder)
+    answer = machine.dispatch("ask", "sh", "cat .env a.txt; true", cwd=machine.folder / "plain").stdout
+    assert planted_in(answer) == set()
+
+
+def test_toolchains_work_wherever_they_are_installed(machine, enforcer):
+    home = machine.home
+    data = {
+        "shimmed": ".pyenv/versions/3/lib/data",
+        "versioned": ".nvm/versions/node/v1/lib/data",
+        "proxied": "disk/rust/toolchains/stable/data",
+        "unpacked": "tools/jdk/conf/data",
+        "linked": ".local/share/linked/versions/1/data",
+        "packaged": ".npm-global/lib/node_modules/other/data",
+        "profiled": "store/abc/lib/data",
+    }
+    programs = {
+        "shimmed": ".pyenv/shims/shimmed",
+        "versioned": ".nvm/versions/node/v1/bin/versioned",
+        "proxied": ".cargo/bin/proxied",
+        "unpacked": "tools/jdk/bin/unpacked",
+        "linked": ".local/share/linked/versions/1/main",
+        "packaged": ".npm-global/lib/node_modules/packaged/cli.js",
+        "profiled": "store/abc/bin/profiled",
+    }
+    for name, path in programs.items():
+        machine.write({data[name]: f"{name}\n"}, home)
+        program(machine, path, f"cat {home / data[name]}")
+    (home / "tools/jdk/lib").mkdir()
+    link(machine, ".local/bin/linked", home / programs["linked"])
+    link(machine, ".local/bin/packaged", f"../../{programs['packaged']}")
+    link(machine, "profiles/1", "../store/abc")
+    link(machine, ".profile-now", "profiles/1")
+    folders = [
+        ".pyenv/shims",
+        ".nvm/versions/node/v1/bin",
+        ".cargo/bin",
+        "tools/jdk/bin",
+        ".local/bin",
+        ".profile-now/bin",
+    ]
+    path = ":".join([*(str(home / folder) for folder in folders), machine.env["PATH"]])
+    record = machine.run("; ".join(programs), env={"PATH": path, "RUSTUP_HOME": str(home / "disk/rust")})
+    assert record["answer"].split() == list(programs)
+
+
+def test_dependencies_that_lie_in_other_projects_are_read_without_those_projects_secrets(machine, enforcer):
+    machine.commit({".gitignore": ".venv\nnode_modules\n"})
+    machine.write(
+        {"py/mine.py": "print('py')", "py/.env": "KEY=PLANTED-1abcdefgh", "js/index.js": "js\n"}, machine.home
+    )
+    assert machine.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"]).returncode == 0
+    (next(machine.repo.glob(".venv/lib/*/site-packages")) / "mine.pth").write_text(f"{machine.home}/py\n")
+    (machine.repo / "node_modules").mkdir()
+    (machine.repo / "node_modules/mine").symlink_to(machine.home / "js")
+    record = machine.run("python -c 'import mine'; cat node_modules/mine/index.js ~/py/.env; true")
+    assert record["answer"].split() == ["py", "js"]
+
+
+def test_a_servers_project_is_readable_and_a_folder_that_it_is_given_is_not(inside):
+    files = {"server/package.json": "{}", "server/dist/main.js": "", "server/data": "", "notes/a": ""}
+    inside.write(files, inside.home)
+    installs = Installs(inside.env, inside.repo)
+    installs.add_command(["node", f"{inside.home}/server/dist/main.js", f"{inside.home}/notes"])
+    policy = installs.added_to(Policy({}))
+    assert [policy.access_to(inside.home / name) for name in files] == ["read", "read", "read", "hidden"]
+
+
+@pytest.mark.parametrize(("allowed", "expected"), [("~", ["notes"]), ("/", ["notes"]), ("~/.netrc", ["login"])])
+def test_allow_read_opens_a_credential_only_by_its_own_name(machine, enforcer, allowed, expected):
+    machine.write({"notes": "notes\n", ".netrc": "login\n"}, machine.home)
+    assert machine.run("cat ~/notes ~/.netrc; true", "--allow-read", allowed)["answer"].split() == expected
+
+
+def test_the_history_of_a_clone_that_borrows_its_objects_is_readable(machine, enforcer):
+    machine.commit({"b.txt": ""})
+    machine.git("clone", "-q", "--shared", ".", "../clone")
+    record = machine.run("git rev-list --count origin/main", cwd=machine.folder / "clone")
+    assert record["answer"] == "2"
