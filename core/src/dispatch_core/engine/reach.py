@@ -32,8 +32,8 @@ def reading_policy(spec: Spec, env: Mapping[str, str], notes: Path | None) -> Po
     repository = spec.repository or Repository.find(spec.root)
     asked = repository and ask_ignored(repository)
     policy = with_system(hiding_secrets(all_logins(spec.account.variables if spec.account else None)), spec.root)
-    for path in spec.path_dependencies:
-        policy = _with_other_project(policy, (spec.root / path).resolve())
+    for dependency in spec.path_dependencies:
+        policy = _with_other_project(policy, (spec.root / dependency).resolve())
     installs = Installs(env, spec.root)
     installs.add_toolchains()
     installs.add([Path(sys.prefix)])
