@@ -61,7 +61,8 @@ def test_a_run_and_its_resume(machine, enforcer, agy):
     )
 
     first = machine.json("run", "ag", "/build it", "--effort", "high")
-    record = machine.json("resume", first["id"], "/again", "--apply")
+    record = machine.json("resume", first["id"], "/again")
+    machine.dispatch("apply", record["id"])  # by hand, as the patch holds the server's token
 
     assert (record["backend"], record["outcome"], record["answer"]) == ("antigravity", "done", "All done.")
     assert (record["steps"], record["usage"]["input_tokens"], record["usage"]["billing"]) == (2, 400, "subscription")

@@ -20,7 +20,7 @@ def assert_refused(machine, done, *words):
 @pytest.mark.parametrize(
     ("arguments", "env", "words"),
     [
-        (["run", "shh", "x"], {}, ["Unknown backend 'shh'", "Did you mean", "install"]),
+        (["run", "shh", "x"], {}, ["Unknown backend 'shh'", "Did you mean", "dispatch add"]),
         (RUN, {"DISPATCH_SH_EXECUTABLE": "absent"}, ["'absent'", "Install"]),
         (["run", "sh", " \n"], {}, ["blank", "--prompt-file"]),
         (["run", "sh", "--prompt-file", "absent"], {}, ["absent", "Check the path"]),

@@ -59,7 +59,7 @@ WHO = "${STANDIN_API_KEY%%-*}"
 
 
 def test_tasks_run_with_each_machines_own_key_and_outlive_a_killed_worker_and_a_killed_run(plans, machine, cluster):
-    machine.write({"uncommitted.txt": "sent\n", ".dispatch.toml": 'verify = "ls uncommitted.txt top.txt"\n'})
+    machine.write({"uncommitted.txt": "sent\n", ".dispatch.toml": 'verify = "test -f uncommitted.txt"\n'})
     plans.write(
         {
             "top": "cp uncommitted.txt top.txt",
@@ -68,7 +68,8 @@ def test_tasks_run_with_each_machines_own_key_and_outlive_a_killed_worker_and_a_
                 "needs": "top",
             },
             "end": {"prompt": "cp slow.txt end.txt", "needs": "slow"},
-        }
+        },
+        plan={"verify": "ls uncommitted.txt end.txt"},
     )
     first = plans.start("--cluster", cluster.address)
     eventually(lambda: plans.log() or first.poll() is not None)
@@ -89,7 +90,7 @@ def test_tasks_run_with_each_machines_own_key_and_outlive_a_killed_worker_and_a_
     assert verdict["outcome"] == "passed", verdict
     assert plans.file_in(verdict, "end.txt").split() == ["sent", survivor]
     assert plans.log() == [victim, survivor]
-    assert [task["outcome"] for task in verdict["tasks"]] == ["passed", "unproven", "unproven"]
+    assert {task["outcome"] for task in verdict["tasks"]} == {"unproven"}  # verified, by the project's own command
     assert [session["backend"] for session in machine.json("sessions")] == ["none"]
     assert list(cluster.machines[survivor].state.glob("work/*/tree")) == []
 
