@@ -151,3 +151,10 @@ def test_a_filter_has_its_key_in_the_home_folder_and_the_worker_does_not(machine
     assert record["answer"].strip() == "one"
     assert machine.stored_file(record["commit"], "a.private") == "TWO"
     assert "-one\n+two\n" in machine.dispatch("diff", record["id"]).stdout
+
+
+def test_a_flow_passes_on_what_is_attached(machine):
+    machine.write({"a note.txt": "heron"}, machine.home)
+    script = "cat $(grep -o '/[^ ]*a_note.txt' $PROMPT) > seen"
+    options = ["--workers", "sh,sh2", "--verify", "grep heron seen", "--attach", machine.home / "a note.txt"]
+    assert machine.json("race", script, *options)["outcome"] == "passed"
