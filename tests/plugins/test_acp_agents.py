@@ -35,6 +35,14 @@ def agent(request, machine, model):
     return request.param
 
 
+@pytest.mark.parametrize("agent", ["gemini"], indirect=True)
+def test_an_image_goes_through_the_protocol(machine, model, agent):
+    machine.write({"a shot.png": b"\x89PNG\r\n\x1a\n"}, machine.home)
+    model.script = [Say("Seen.")]
+    assert machine.json("ask", "mine", "look", "--image", machine.home / "a shot.png")["answer"] == "Seen."
+    assert '"mimeType": "image/png"' in json.dumps(model.turns[0].body)
+
+
 def test_edits_are_verified_and_repaired_in_the_same_conversation(machine, model, agent):
     if agent == "gemini" and sys.platform == "linux":  # one agent under each enforcer
         machine.env["DISPATCH_SANDBOX_ENFORCER"] = "landlock"

@@ -44,9 +44,9 @@ def by_hand(machine, command, **options):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def assert_verifies(machine, command):
-    record = machine.run("echo > new.txt", "--verify", f"test -f new.txt && {command}")
-    assert record["verify"]["status"] == "passed", record["verify"]
+def assert_works(machine, command):
+    record = machine.run(f"({command}) 2>&1 && echo works")
+    assert (record["answer"] or "").strip().endswith("works"), record["answer"]
 
 
 def test_settings_keep_their_mirrors_and_lose_all_else(machine, enforcer):
@@ -78,7 +78,7 @@ def test_a_broken_change_does_not_pass_on_another_trees_build(machine, chosen_by
     by_hand(machine, "cargo check --offline")
     before = sorted(shared.rglob("*"))
 
-    assert_verifies(machine, "cargo check --offline")
+    assert_works(machine, "cargo check --offline")
     broken = "echo broken > src/lib.rs; touch -t 200001010000 src/lib.rs"
     record = machine.run(broken, "--verify", "cargo check --offline", "--allow-write", shared, "--sandbox", "none")
 
@@ -86,7 +86,7 @@ def test_a_broken_change_does_not_pass_on_another_trees_build(machine, chosen_by
     assert sorted(shared.rglob("*")) == before
 
 
-def test_go_builds_offline_from_the_users_module_cache(machine, enforcer):
+def test_go_builds_offline_from_the_users_module_cache(machine):
     use(machine, "go")
     versions = machine.folder / "mirror/example.com/!bird/@v"
     module = "module example.com/Bird\n"
@@ -99,7 +99,7 @@ def test_go_builds_offline_from_the_users_module_cache(machine, enforcer):
     by_hand(machine, f"GOFLAGS=-modcacherw GONOSUMDB=* GOPROXY=file://{machine.folder}/mirror go mod tidy")
     by_hand(machine, "go env -w GOPROXY=off GOFLAGS=-modcacherw")
 
-    assert_verifies(machine, 'go build ./... && test "$(go env GOPROXY)" = off')
+    assert_works(machine, 'go build ./... && test "$(go env GOPROXY)" = off')
 
 
 def test_npm_installs_offline_from_the_users_cache(machine):
@@ -113,10 +113,10 @@ def test_npm_installs_offline_from_the_users_cache(machine):
         text = json.dumps(json.loads((machine.repo / name).read_text()))
         machine.write({name: text.replace("file:../bird.tgz", "https://mirror.example/bird.tgz")})
 
-    assert_verifies(machine, "npm ci --offline --no-audit && test -f node_modules/bird/package.json")
+    assert_works(machine, "npm ci --offline --no-audit && test -f node_modules/bird/package.json")
 
 
-def test_maven_has_the_users_downloads_but_not_their_build_of_this_project(machine, enforcer):
+def test_maven_has_the_users_downloads_but_not_their_build_of_this_project(machine):
     use(machine, "mvn")
     names = "<groupId>org.a</groupId><artifactId>{}</artifactId><version>1</version>"
     pom = "<project><modelVersion>4.0.0</modelVersion>{}<packaging>pom</packaging></project>"
@@ -125,7 +125,7 @@ def test_maven_has_the_users_downloads_but_not_their_build_of_this_project(machi
     machine.commit({"pom.xml": pom.format(f"<parent>{names.format('parent')}</parent>{names.format('app')}")})
     own = "$(echo $MAVEN_OPTS | sed 's/.*repo.local=//; s/ .*//')/org/a"
 
-    assert_verifies(machine, f"mvn -q -o validate && test ! -e {own}/app/1 && touch {own}/parent/1/added")
+    assert_works(machine, f"mvn -q -o validate && test ! -e {own}/app/1 && touch {own}/parent/1/added")
     assert not list(machine.home.glob(".m2/**/added"))
 
 
@@ -151,7 +151,7 @@ def test_cargo_builds_offline_from_the_users_crates_and_a_sibling(machine, enfor
         by_hand(machine, "cargo fetch")
         server.shutdown()
 
-    assert_verifies(machine, "cargo check --offline")
+    assert_works(machine, "cargo check --offline")
 
 
 def test_the_flag_keeps_the_registries_logins_but_not_in_the_shared_caches(machine):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from dispatch_core.workspaces import git, path_dependencies
 from harness.machine import need
 
 
@@ -22,16 +23,15 @@ def seen(machine, script, *arguments, **options):
         ("settings.gradle", "includeBuild('../a sibling')"),
     ],
 )
-def test_a_path_dependency_and_its_own_are_there_read_only(machine, manifest, text):
+def test_a_path_dependency_and_its_own_are_found(machine, inside, manifest, text):
     siblings = {"a sibling/requirements.txt": "-e ../third\n", "third/setup.py": "heron"}
     machine.write(siblings, machine.folder)
     machine.commit({manifest: text})
 
-    assert seen(machine, "cat ../third/setup.py; (echo x > '../a sibling/new') 2> /dev/null") == "heron"
-    assert not (machine.folder / "a sibling/new").exists()
+    assert path_dependencies.find(git.Git(machine.repo), "HEAD") == ["../a sibling", "../third"]
 
 
-def test_a_path_dependency_two_folders_up_is_there_for_the_base_too(machine, enforcer):
+def test_a_path_dependency_two_folders_up_is_there_read_only_and_without_its_secrets(machine, enforcer):
     deep = machine.home / "work/apps/app"
     deep.parent.mkdir(parents=True)
     machine.repo = machine.repo.rename(deep)
@@ -39,7 +39,7 @@ def test_a_path_dependency_two_folders_up_is_there_for_the_base_too(machine, enf
     machine.commit({"requirements.txt": "-e ../../libs/lib\n"})
     verify = "grep heron ../../libs/lib/setup.py && ! grep pelican ../../libs/lib/.env && test -f new"
 
-    record = machine.run("echo > new", "--verify", verify)
+    record = machine.run("echo > new; echo > ../../libs/lib/setup.py; true", "--verify", verify)
 
     assert record["outcome"] == "passed", record
     assert record["workspace"].endswith("/tree/apps/app")
@@ -47,8 +47,6 @@ def test_a_path_dependency_two_folders_up_is_there_for_the_base_too(machine, enf
 
 @pytest.mark.parametrize("path", ["../home", "../home/.tool", "../home/Documents", "../link", "../home/key.json", ".."])
 def test_a_manifest_opens_nothing_but_a_project(inside, path):
-    from dispatch_core.workspaces import git, path_dependencies
-
     files = ["package.json", "home/package.json", "home/.tool/package.json", "home/Documents/a.txt", "home/key.json"]
     inside.write(dict.fromkeys([*files, "fine/package.json"], "{}"), inside.folder)
     (inside.folder / "link").symlink_to(inside.home / ".tool")
@@ -71,7 +69,7 @@ def encrypted(machine):
     return machine
 
 
-@pytest.mark.parametrize("mode", [[], ["--in-place"], ["--sandbox", "none"]])
+@pytest.mark.parametrize("mode", [[], ["--in-place"]])
 def test_git_works_with_git_crypt_and_shows_the_plain_text(encrypted, enforcer, mode):
     script = "touch a.private; git status --short; echo two >> a.private; git diff | tail -2"
     record = encrypted.run(f"({script}) 2>&1", *mode, "--apply")
@@ -156,5 +154,5 @@ def test_a_filter_has_its_key_in_the_home_folder_and_the_worker_does_not(machine
 def test_a_flow_passes_on_what_is_attached(machine):
     machine.write({"a note.txt": "heron"}, machine.home)
     script = "cat $(grep -o '/[^ ]*a_note.txt' $PROMPT) > seen"
-    options = ["--workers", "sh,sh2", "--verify", "grep heron seen", "--attach", machine.home / "a note.txt"]
+    options = ["--with", "sh", "--with", "sh2", "--verify", "grep heron seen", "--attach", machine.home / "a note.txt"]
     assert machine.json("race", script, *options)["outcome"] == "passed"

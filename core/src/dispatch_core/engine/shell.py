@@ -23,7 +23,7 @@ from dispatch_core.support import places
 from dispatch_core.support.files import remove
 from dispatch_core.system.descendants import MARKER
 from dispatch_core.system.process import Command
-from dispatch_core.workspaces.filters import private_filters
+from dispatch_core.workspaces.filters import names_project_files, private_filters
 from dispatch_core.workspaces.git import LOCATION_VARIABLES, Confine
 from dispatch_core.workspaces.user_folder import UserFolder
 from dispatch_core.workspaces.workspace import Workspace
@@ -147,6 +147,8 @@ def git_sandbox(spec: Spec) -> Confine | None:
     if not (has_filters or config_was_writable):
         return None
     policy = with_git_settings(reading_policy(spec, os.environ, None), repository)
+    if not (config_was_writable or names_project_files(repository.config, spec.root)):
+        policy = policy.granting("read", [Path.home()])  # where the user's own program may keep its key
     policy = policy.granting("write", [repository.store.objects, repository.common_dir / "lfs"])
 
     def wrap(command: Command, writable: list[Path]) -> Command:

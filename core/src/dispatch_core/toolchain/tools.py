@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatch_core.support.secrets import holds_credential
 
@@ -45,6 +46,10 @@ class UserTools(Struct, kw_only=True):
     def place(self, variable: str, default: str) -> Path:
         """Return the path in one of the user's variables, or else `default` below their home folder."""
         return Path(os.path.expanduser(self.env.get(variable) or f"~/{default}"))
+
+    def without_credentials(self) -> "UserTools":
+        """For a file below `downloads`, which runs that may have no credentials read too."""
+        return replace(self, with_credentials=False)
 
     def kept(self, settings: Mapping[str, Any], harmless: Iterable[str], credentials: Iterable[str] = ()) -> Any:
         """Return the settings whose keys match a pattern. The key of a nested table's entry is `table.entry`."""

@@ -28,6 +28,7 @@ ABOUT = About(
     address_options={"key_variable": None},  # the only sign of whose key an agent takes
     resumes=True,
     takes_mcp_servers=True,
+    takes_images=True,
     instruction_files=("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".agents/skills"),
     options=OPTIONS,
 )
@@ -63,6 +64,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         home=env.pop("HOME", str(turn.state)),
         directory=str(turn.directory),
         prompt=turn.prompt,
+        images=list(map(str, turn.images)),
         model=None if agent.mentions("model") else turn.model,
         resume=turn.resume,
         read_only=turn.mode == "read-only",

@@ -10,6 +10,7 @@ class Job(Struct, kw_only=True):
     home: str
     directory: str
     prompt: str
+    images: list[str] = []
     model: str | None = None  # to be chosen through the protocol
     resume: str | None = None
     read_only: bool = False

@@ -16,9 +16,9 @@ _ONLY_IF_TRUSTED = ["/usr/bin/env", "-u", "CI", "-u", "GITHUB_ACTIONS", "MISE_YE
 
 @hookimpl
 def dispatch_environment_commands(env: Mapping[str, str], directory: Path) -> list[list[str]]:
-    folders = (directory, *directory.parents)
+    folders = [directory, *directory.parents]
 
-    def find(program: str, files: tuple[str, ...]) -> str | None:
+    def find(program: str, files: tuple[str, ...], folders: list[Path]) -> str | None:
         if not any((folder / name).is_file() for folder in folders for name in files):
             return None
         # A host that was started from the desktop has a short PATH.
@@ -26,8 +26,11 @@ def dispatch_environment_commands(env: Mapping[str, str], directory: Path) -> li
         return shutil.which(program, path=f"{env.get('PATH', '/usr/bin')}:{usual}")
 
     commands = []
-    if mise := find("mise", _MISE_FILES):
+    # Where mise is active or has only global settings, asking it would just put its tools ahead of the user's choice.
+    below_home = [folder for folder in folders if not Path.home().is_relative_to(folder)]
+    is_active_here = "__MISE_DIFF" in env and Path.cwd() == directory
+    if not is_active_here and (mise := find("mise", _MISE_FILES, below_home)):
         commands.append([*_ONLY_IF_TRUSTED, mise, "env", "--json"])
-    if direnv := find("direnv", (".envrc",)):
+    if direnv := find("direnv", (".envrc",), folders):
         commands.append([direnv, "export", "json"])
     return commands

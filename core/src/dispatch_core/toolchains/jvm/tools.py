@@ -84,12 +84,12 @@ def _add_gradle(user: UserTools, setup: ToolSetup) -> None:
     home, private = user.place("GRADLE_USER_HOME", ".gradle"), user.downloads / "gradle"
     own = read_pairs(home / "gradle.properties")
     allowed = user.kept(own, _GRADLE_HARMLESS, _GRADLE_CREDENTIALS)
-    harmless = {key: value for key, value in user.kept(own, _GRADLE_HARMLESS).items() if "@" not in value}
+    harmless = user.without_credentials().kept(own, _GRADLE_HARMLESS)
     # Gradle's folder is shared with runs that may not have the credentials, and a daemon would outlive its sandbox.
     setup.files[private / "gradle.properties"] = as_pairs(harmless | {"org.gradle.daemon": "false"})
-    for key in allowed.keys() - harmless.keys():
-        if not key.startswith(("signing.", "systemProp.")):
-            setup.variables[f"ORG_GRADLE_PROJECT_{key}"] = allowed[key]
+    for key, value in allowed.items():
+        if value != harmless.get(key) and not key.startswith(("signing", "systemProp.")):
+            setup.variables[f"ORG_GRADLE_PROJECT_{key}"] = value
     if (home / "caches/modules-2").is_dir() and "GRADLE_RO_DEP_CACHE" not in user.env:
         setup.variables["GRADLE_RO_DEP_CACHE"] = str(home / "caches")
     for part in ("wrapper/dists", "jdks"):

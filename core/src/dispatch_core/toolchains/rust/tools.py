@@ -20,7 +20,7 @@ _OUTPUT = {"target-dir": "CARGO_TARGET_DIR", "build-dir": "CARGO_BUILD_BUILD_DIR
 def dispatch_tool_setup(user: UserTools) -> ToolSetup:
     home, private = user.place("CARGO_HOME", ".cargo"), user.downloads / "cargo"
     own = _config_in(home)
-    config = user.kept(own, _HARMLESS)
+    config = user.without_credentials().kept(own, _HARMLESS)
     setup = ToolSetup(variables={"CARGO_INSTALL_ROOT": str(user.output / "cargo-install")})
     for part in ("registry/index", "registry/cache", "git/db"):
         setup.seeds.append(Seed(home / part, private / part, copied=("config.json",), skipped=("FETCH_HEAD",)))

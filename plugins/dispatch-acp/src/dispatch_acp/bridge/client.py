@@ -6,8 +6,10 @@ agents still send: `models` on a session and `usage` on a result.
 
 import asyncio
 import json
+from base64 import b64encode
 from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from acp import PROTOCOL_VERSION, RequestError
@@ -84,7 +86,8 @@ class Client:
 
         self._prompted = session["sessionId"]
         text = {"type": "text", "text": job.prompt}
-        result = await self._ask("session/prompt", sessionId=self._prompted, prompt=[text])
+        images = self._images(agent.get("agentCapabilities") or {})
+        result = await self._ask("session/prompt", sessionId=self._prompted, prompt=[text, *images])
         if usage := result.get("usage"):
             undercounts = (agent.get("agentInfo") or {}).get("name") in COUNT_ONLY_THEIR_LAST_CALL
             self._emit(tokens(usage, partial=undercounts and self._updates.used_tools))
@@ -92,6 +95,16 @@ class Client:
             self._emit(Finished())
         else:
             self._emit(Failure("incomplete", f"The agent {_STOPS.get(str(reason), f'stopped with {reason!r}')}."))
+
+    def _images(self, can: Json) -> list[Json]:
+        images = list(map(Path, self._job.images))
+        if images and not (can.get("promptCapabilities") or {}).get("image"):
+            self._emit(Notice("The agent takes no images, so it was only told where each file is."))
+            return []
+        return [
+            {"type": "image", "mimeType": f"image/{image.suffix[1:]}", "data": b64encode(image.read_bytes()).decode()}
+            for image in images
+        ]
 
     async def _open(self, can: Json) -> Json:
         job = self._job
