@@ -11,6 +11,8 @@ Expected failures raise `DispatchError`. A run that fails is not an error: its r
 
 from dispatch_core.backends.registry import aliases, backend_names, canonical_name, load_backend
 from dispatch_core.backends.workers import Worker, resolve_worker
+from dispatch_core.delivery.aside import commit_aside
+from dispatch_core.delivery.users_git import UsersGit
 from dispatch_core.jobs.actions import (
     NotAccepted,
     apply,
@@ -35,6 +37,7 @@ from dispatch_core.jobs.job import Job, Progress, Step
 from dispatch_core.jobs.journal import Journal
 from dispatch_core.jobs.kinds import find_job, job_of
 from dispatch_core.jobs.listing import ListedJob, each_job
+from dispatch_core.jobs.sending import commit_message, note_sent, start_verify_commit, starting_commit, unnamed_hazards
 from dispatch_core.jobs.state import JobState, read_stored
 from dispatch_core.jobs.steps import session_if_kept
 from dispatch_core.operations.cleaning import clean
@@ -93,6 +96,9 @@ __all__ = [
     "session_if_kept", "read_log", "event_offset", "line_start", "session_revision", "read_if_changed",
     # Deciding
     "apply", "require_accepted", "discard", "rewind", "reject", "clean", "Removal",
+    # Delivering elsewhere
+    "commit_message", "starting_commit", "unnamed_hazards", "commit_aside", "start_verify_commit", "note_sent",
+    "UsersGit",
     # Jobs
     "Job", "find_job", "job_of", "each_job", "ListedJob", "Step", "Progress",
     "CompositeJob", "JobState", "JobFolder", "Journal", "Stopped", "read_stored",

@@ -3,10 +3,12 @@
 Register a click command under the entry-point group `dispatch.commands`.
 """
 
+from dispatch_core.cli.added_options import added_options, start_with_added_options, take_added_options
 from dispatch_core.cli.evidence_text import failures as evidence_failures
 from dispatch_core.cli.evidence_text import summary as evidence_summary
 from dispatch_core.cli.following import finish, follow
 from dispatch_core.cli.job_choice import chosen_job, job_argument
+from dispatch_core.cli.message_editing import edit_message
 from dispatch_core.cli.options import (
     TakesProse,
     background_option,
@@ -48,4 +50,5 @@ __all__ = [
     "prompt_file_option", "read_prompt", "say", "session_argument", "short_number", "task_fields", "task_options",
     "usage_text", "verdict_text", "what_was_rewound", "worker_argument", "exact_line", "without_colour",
     "evidence_failures", "evidence_summary", "chosen_job", "job_argument",
+    "added_options", "take_added_options", "start_with_added_options", "edit_message",
 ]  # fmt: skip

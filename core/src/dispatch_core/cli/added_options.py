@@ -1,10 +1,12 @@
-"""Options that extensions add to `run` and `ask`.
+"""Options that extensions add to the commands that take a task.
 
 An entry point `NAME = function` under `dispatch.task_options` adds `--NAME VALUE`. The function takes the task and the
-value, and returns the task to run. The first line of its docstring is the option's help.
+value, and returns the task to run. One under `dispatch.task_flags` adds `--NAME`. That function takes the task and a
+function that starts it, and returns the record of the job to follow. The first line of a docstring is the help.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -14,57 +16,68 @@ from dispatch_core.support.errors import DispatchError
 
 if TYPE_CHECKING:
     from dispatch_core.operations.task import Task
+    from dispatch_core.sessions.record import Record
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_GROUP = "task_options"
+_OPTIONS, _FLAGS = "task_options", "task_flags"
 
 
 class _AddedOption(click.Option):
     """Imports its extension only when the help is shown."""
 
     def get_help_record(self, ctx: click.Context) -> tuple[str, str] | None:
-        if not self.hidden:
-            try:
-                self.help = (_function(self.opts[0].removeprefix("--")).__doc__ or "").partition("\n")[0]
-            except DispatchError as error:
-                self.help = str(error)
+        try:
+            function = _function(_FLAGS if self.is_flag else _OPTIONS, self.opts[0].removeprefix("--"))
+            self.help = (function.__doc__ or "").partition("\n")[0]
+        except DispatchError as error:
+            self.help = str(error)
         return super().get_help_record(ctx)
 
 
-def added_options(command: F) -> F:
+def added_options(*, flags: bool = True, without: tuple[str, ...] = ()) -> Callable[[F], F]:
     """Declare the options. Those of packages that are not installed are hidden, and say how to install them."""
-    installed = entry_points.offered(_GROUP)
-    for name in reversed(entry_points.known_names(_GROUP)):
-        option = click.option(f"--{name}", _parameter(name), cls=_AddedOption, metavar="NAME")
-        if name not in installed:
-            option = click.option(f"--{name}", _parameter(name), hidden=True)
-        command = option(command)
-    return command
+
+    def decorate(command: F) -> F:
+        for group in (_FLAGS, _OPTIONS) if flags else (_OPTIONS,):
+            for name in reversed([name for name in entry_points.known_names(group) if name not in without]):
+                kind: dict[str, Any] = {"is_flag": True} if group == _FLAGS else {"metavar": name.upper()}
+                look: dict[str, Any] = (
+                    {"cls": _AddedOption} if name in entry_points.offered(group) else {"hidden": True}
+                )
+                command = click.option(f"--{name}", _parameter(name), **kind, **look)(command)
+        return command
+
+    return decorate
 
 
-def take_added_options(options: dict[str, Any]) -> dict[str, str]:
+def take_added_options(options: dict[str, Any]) -> dict[str, Any]:
     """Remove the added options from those that click has parsed, and return the ones that were given."""
-    values = {name: options.pop(_parameter(name), None) for name in entry_points.known_names(_GROUP)}
+    names = (*entry_points.known_names(_OPTIONS), *entry_points.known_names(_FLAGS))
+    values = {name: options.pop(_parameter(name), None) for name in names}
     return {name: value for name, value in values.items() if value}
 
 
-def with_added_options(task: "Task", given: dict[str, str]) -> "Task":
+def start_with_added_options(task: "Task", given: dict[str, Any], start: "Callable[[Task], Record]") -> "Record":
+    """Start the task as the given options and flags would have it, and return the record of the job to follow."""
     for name, value in given.items():
-        task = _function(name)(task, value)
-    return task
+        if value is True:
+            start = partial(_function(_FLAGS, name), start=start)
+        else:
+            task = _function(_OPTIONS, name)(task, value)
+    return start(task)
 
 
 def _parameter(name: str) -> str:
     return f"added_{name.replace('-', '_')}"
 
 
-def _function(name: str) -> "Callable[[Task, str], Task]":
-    target = entry_points.offered(_GROUP).get(name)
+def _function(group: str, name: str) -> Callable[..., Any]:
+    target = entry_points.offered(group).get(name)
     if not target:
-        raise DispatchError(f"--{name} is not installed. {entry_points.install_hint(_GROUP, name)}")
+        raise DispatchError(f"--{name} is not installed. {entry_points.install_hint(group, name)}")
     try:
-        function: Callable[[Task, str], Task] = entry_points.load(target)
+        function: Callable[..., Any] = entry_points.load(target)
     except Exception as error:
         raise DispatchError(f"--{name} is broken: {error!r}. Upgrade, fix or uninstall its package.") from None
     return function

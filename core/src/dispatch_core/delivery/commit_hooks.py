@@ -9,6 +9,7 @@ from dispatch_core.delivery.differences import Difference
 from dispatch_core.delivery.hazards import named_by_toolchains
 from dispatch_core.delivery.scripts import hooks_folder, paths_run_by
 from dispatch_core.delivery.self_running import is_hook_setting
+from dispatch_core.workspaces.changes import shown
 from dispatch_core.workspaces.repository import Repository
 
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -20,6 +21,13 @@ class Hooks(Struct):
     folder: Path
     to_run: list[str]
     skipped: dict[str, str]  # each hook that must not run, with the path by which the patch changes it
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"Your {hook} hook did not run, because the patch changes {shown(path)}."
+            for hook, path in self.skipped.items()
+        ]
 
 
 def find_hooks(repository: Repository, patch: list[Difference], no_verify: bool) -> Hooks:

@@ -54,8 +54,10 @@ def commit_in_checkout(repository: Repository, draft: Draft) -> str:
         return _commit(git, draft)
 
 
-def commit_elsewhere(repository: Repository, draft: Draft, ref: str, folder: Path) -> tuple[str, UsersGit | None]:
-    """Make the commit for a new branch, and return it with the checkout that its hooks ran in.
+def commit_elsewhere(
+    repository: Repository, draft: Draft, ref: str | None, folder: Path
+) -> tuple[str, UsersGit | None]:
+    """Make the commit for a new branch, or for none, and return it with the checkout that its hooks ran in.
 
     Hooks read the files and may rewrite them, so they get a linked worktree in `folder`, which the caller removes.
     """
@@ -69,9 +71,12 @@ def commit_elsewhere(repository: Repository, draft: Draft, ref: str, folder: Pat
     checkout = folder / repository.root.name
     UsersGit(repository.root)(*NO_HOOKS, "worktree", "add", "--quiet", "--detach", str(checkout), draft.content)
     git = UsersGit(checkout)
-    if draft.parent:
+    if draft.parent and ref:
         git(*NO_HOOKS, "update-ref", "-m", "branch: Created from HEAD", ref, draft.parent, "")
-    git(*NO_HOOKS, "symbolic-ref", "HEAD", ref)
+    elif draft.parent:
+        git(*NO_HOOKS, "update-ref", "--no-deref", "HEAD", draft.parent)
+    if ref:
+        git(*NO_HOOKS, "symbolic-ref", "HEAD", ref)
     # The tools that hooks run, and often the hooks themselves, are among the files that git does not track.
     for path in repository.git.start("ls-files", "-z", "--others", "--directory").items():
         path = path.rstrip("/")

@@ -14,7 +14,6 @@ from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.retiring import retire_workspace
 from dispatch_core.engine.settling import Apply, changing_checkout
 from dispatch_core.support.errors import DispatchError
-from dispatch_core.workspaces.changes import shown
 
 
 class CommitOptions(Struct):
@@ -36,8 +35,8 @@ def apply_work(held: HeldSession, commit: CommitOptions | None = None, *, unatte
     with changing_checkout(held, on_conflict) as journal:
         purpose = Apply(commit.branch if commit else None)
         draft = _draft(held, commit) if commit else None
-        for hook, path in draft.hooks.skipped.items() if draft else ():
-            purpose.warnings.append(f"Your {hook} hook did not run, because the patch changes {shown(path)}.")
+        if draft:
+            purpose.warnings += draft.hooks.warnings
         if draft and purpose.branch is not None:
             checkout.commit_to_branch(repository, journal, draft, purpose.branch, msgspec.to_builtins(purpose))
         else:

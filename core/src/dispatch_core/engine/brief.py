@@ -17,7 +17,7 @@ _MOST_LISTED = 20
 _MOST_EXPLAINED = 5
 
 
-def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[str]) -> str:
+def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[str], subjects: list[str]) -> str:
     lines = [f"You are working unattended in {root / spec.folder}."]
     if root != spec.root:
         lines.append(f"{root} is a private copy of {spec.root}: any path below that now lies below the copy.")
@@ -25,6 +25,7 @@ def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[
         lines.append("Change no files. Your last message is the answer.")
     else:
         lines.append("Edit the files there; you need not commit or switch branches. End with a short summary.")
+        lines += _ask_for_commit_message(subjects)
     if spec.only:
         lines.append(f"Change only paths that match: {', '.join(spec.only)}")
     if spec.no_delete:
@@ -49,6 +50,16 @@ def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[
 def attachments(attached: Sequence[Attachment], folder: Path) -> str:
     lines = "".join(f"- {folder / file.name} (a copy of {file.original})\n" for file in attached)
     return f"The user attached these files. Read the copies:\n{lines}\n" if lines else ""
+
+
+def _ask_for_commit_message(subjects: list[str]) -> list[str]:
+    lines = [
+        "After the summary, give a commit message for the whole change in a fenced block marked `commit`: a subject, "
+        "a blank line, and a short body that says why. Give a new one whenever a later turn outdates it."
+    ]
+    if subjects:
+        lines += ["Write the subject in the style of these earlier ones:", *(f"  {subject}" for subject in subjects)]
+    return lines
 
 
 def follow_up(text: str, rewound_to: int | None) -> str:

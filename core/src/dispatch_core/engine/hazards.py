@@ -43,12 +43,15 @@ def find_hazards(held: HeldSession, commit: str) -> list[Hazard]:
     return found + [Hazard(shown(path), "runs", running[path]) for path in sorted(running)]
 
 
+def unnamed_hazards(held: HeldSession, found: list[Hazard]) -> list[Hazard]:
+    """Leave out those whose path `--only` named, as the user then asked for that change."""
+    return [hazard for hazard in found if not hazards.is_named(hazard.path, held.spec.only, held.spec.folder)]
+
+
 def refuse_unreviewed(held: HeldSession) -> None:
     """Raise `NeedsReview` if the patch has a hazard whose path `--only` did not name."""
-    spec, name = held.spec, held.session.id
-    unnamed = [
-        hazard.path for hazard in held.record.hazards if not hazards.is_named(hazard.path, spec.only, spec.folder)
-    ]
+    name = held.session.id
+    unnamed = [hazard.path for hazard in unnamed_hazards(held, held.record.hazards)]
     if unnamed:
         raise NeedsReview(
             f"A person must first read {name_some(list(dict.fromkeys(unnamed)), 3)}, "

@@ -28,6 +28,6 @@ def refresh_after_apply(held: HeldSession) -> None:
         for turn in held.meta.turns:
             if turn.number == held.meta.standing:
                 turn.landing = held.meta.landing
-        held.meta.landing = None
+        held.meta.landing = held.record.commit_message = None
         commits.rebase(held, snapshot, snapshot)
         commits.describe(held, snapshot)

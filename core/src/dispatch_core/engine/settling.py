@@ -121,7 +121,7 @@ def stand_at(held: HeldSession, turn: TurnResult, base: str, commit: str) -> Non
     commits.describe(held, commit)
     meta.rewound_to = meta.standing = turn.number
     record.outcome, record.error, record.verify, record.flagged = turn.outcome, turn.error, turn.verify, turn.flagged
-    record.evidence = turn.evidence
+    record.evidence, record.commit_message, record.sent_to = turn.evidence, turn.commit_message, None
     if turn.number != record.turns:  # only the last turn's log is kept
         record.verify = replace(turn.verify, log=None)
     record.answer = record.apply_error = None

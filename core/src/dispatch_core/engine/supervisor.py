@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from dispatch_core.backends.events import Notice
 from dispatch_core.engine import brief, commits, hints, ignored_files, turns
 from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.commit_message import recent_subjects, split_answer
 from dispatch_core.engine.early_base import EarlyBase
 from dispatch_core.engine.endings import Ending, Interrupted, StopRequests
 from dispatch_core.engine.guards import Guards
@@ -199,7 +200,9 @@ class Supervisor:
         folder, conversation = self._shell.folder, self._held.meta.conversation
         task = session.read_text("prompt.txt")
         context = session.read_text("context.txt") if spec.has_context else ""
-        opening = brief.opening(spec, folder.path, task, context, list(map(folder.relocated, spec.verify.lines)))
+        verify_lines = list(map(folder.relocated, spec.verify.lines))
+        subjects = recent_subjects(spec.repository) if spec.repository and not spec.read_only else []
+        opening = brief.opening(spec, folder.path, task, context, verify_lines, subjects)
         interactive = record.state == "attached"
         if interactive:
             prompt = told = ""
@@ -235,6 +238,9 @@ class Supervisor:
             result = self._go_on_with_a_new_token(plan, result)
 
         record.answer = result.answer
+        if result.answer and not self._held.spec.read_only:
+            record.answer, message = split_answer(result.answer)
+            record.commit_message = message or record.commit_message
         record.warn(*result.warnings, ignored_files.keep_changed(folder.path, copied, copies))
         if result.stderr:
             session.write_text("stderr.log", result.stderr)

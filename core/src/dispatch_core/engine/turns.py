@@ -36,6 +36,7 @@ def end_turn(
         verify=record.verify,
         flagged=record.flagged,
         evidence=record.evidence,
+        commit_message=record.commit_message,
         own_failures=ending.own_failures,
     )
     others = [turn for turn in meta.turns if turn.number != result.number]

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 
 from dispatch_core.jobs import launching
 from dispatch_core.jobs.job import BY_THE_USER, Step
+from dispatch_core.jobs.journal import Journal
 from dispatch_core.jobs.state import JobState
 from dispatch_core.jobs.steps import session_if_kept
 from dispatch_core.jobs.stored import StoredJob
@@ -34,7 +36,7 @@ _CONTINUE = "You were interrupted. Check what you have done so far, and finish t
 
 
 class Stopped(Exception):
-    """The job may start nothing more, and ends with this outcome."""
+    """The job may start nothing more, and ends with this `Error` and outcome."""
 
     def __init__(self, error: Error, outcome: Outcome = "killed") -> None:
         super().__init__(error.message)
@@ -49,6 +51,7 @@ class CompositeJob(StoredJob):
     """
 
     kept: ClassVar[int | None] = 100  # how many finished ones stay; None keeps all
+    starts_sessions: ClassVar[bool] = True  # False for a kind that may only go on with another job's session
 
     def __init__(self, job_id: str) -> None:
         super().__init__(job_id)
@@ -194,6 +197,8 @@ class CompositeJob(StoredJob):
 
             self.store(replace(state, verdict=None, pid=None))
             self._live_marker.touch()
+            if not self.starts_sessions:  # a list finds every other job through its sessions
+                (places.state_folder("listed") / self.id).touch()
             yield lock, undo
 
     @property
@@ -240,10 +245,9 @@ class CompositeJob(StoredJob):
 
         After a resume, a step that has finished is not run again, and one that was interrupted is continued.
         """
-        from dispatch_core.operations import resuming, starting, steering
+        from dispatch_core.operations import resuming, starting
 
-        if self.folder.stop_request.exists():
-            raise Stopped(BY_THE_USER)
+        self.pause(0)
         tags = self.tags | {"step": name}
         if earlier := reading.sessions(tags=tags, limit=1):
             record = earlier[0]
@@ -251,11 +255,43 @@ class CompositeJob(StoredJob):
                 record = resuming.resume(record.id, _CONTINUE)
         else:
             record = starting.start(replace(task, tags=task.tags | tags))
-        self.publish(Step(record.id, name, record.worker))
+        return self.wait_for_step(name, record)
+
+    def resume_step(self, name: str, session_id: str, text: str, changes: "FollowUp | None" = None) -> Record:
+        """As `run_step`, for a step that is another turn of an existing session."""
+        from dispatch_core.operations import resuming
+
+        self.pause(0)
+        record = reading.show(session_id)
+        journal: Journal[tuple[str, int]] = Journal(self.folder.path / "turns.jsonl", tuple[str, int])
+        turns_before = dict(journal.read()[0])
+        if name not in turns_before:
+            turns_before[name] = record.turns
+            journal.add((name, record.turns), durable=True)
+        if record.turns == turns_before[name]:
+            record = resuming.resume(record.id, text, changes)
+        elif record.outcome in ("killed", "lost", "limited", "worker_failed", "timed_out"):
+            record = resuming.resume(record.id, f"{_CONTINUE} It was:\n\n{text}", changes)
+        return self.wait_for_step(name, record)
+
+    def wait_for_step(self, name: str, session: Record) -> Record:
+        """Show a started session as the step of this name, and return its verdict. A kill of the job stops it too."""
+        from dispatch_core.operations import steering
+
+        self.publish(Step(session.id, name, session.worker))
         while not self.folder.stop_request.exists():
             with suppress(StillRunning):
-                return reading.wait(record.id, _POLL)
-        steering.kill(record.id)
+                return reading.wait(session.id, _POLL)
+        steering.kill(session.id)
+        raise Stopped(BY_THE_USER)
+
+    def pause(self, seconds: float) -> None:
+        """Sleep. Raises `Stopped` as soon as the job is killed."""
+        deadline = time.monotonic() + seconds
+        while not self.folder.stop_request.exists():
+            if time.monotonic() >= deadline:
+                return
+            time.sleep(_POLL)
         raise Stopped(BY_THE_USER)
 
     def _finish(self, state: JobState, verdict: Record) -> None:

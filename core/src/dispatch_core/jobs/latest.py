@@ -30,4 +30,8 @@ def jobs_here(among: Among) -> list[Record]:
 
 def open_jobs(records: list[Record]) -> list[Record]:
     """Return those that are still running or hold unapplied work, between which a command must not guess."""
-    return [record for record in records if record.state != "finished" or record.has_unapplied_work]
+    by_work: dict[str, Record] = {}  # two jobs may have one result
+    for record in records:
+        if record.state != "finished" or (record.has_unapplied_work and not record.sent_to):
+            by_work.setdefault(record.patch or record.id, record)
+    return list(by_work.values())

@@ -40,17 +40,25 @@ def each_job(
 ) -> Iterator[ListedJob]:
     """Yield running jobs first, then the newest. A job fits `backend` and `parent` if one of its sessions does."""
     seen = set()
-    if not (backend or parent):  # these may have no session yet
-        folder = Path(repository).expanduser().resolve() if repository else None
-        for listed in _running_jobs():
+    folder = Path(repository).expanduser().resolve() if repository else None
+
+    def fitting(jobs: Iterator[ListedJob]) -> Iterator[ListedJob]:
+        for listed in jobs:
             is_here = not folder or folder.is_relative_to(listed.record.repository)
-            if is_here and _is_in_state(listed.record, state):
+            if is_here and _is_in_state(listed.record, state) and listed.record.id not in seen:
                 seen.add(listed.record.id)
                 yield listed
+
+    without_sessions = []
+    if not (backend or parent):
+        yield from fitting(_running_jobs())  # these may have no session yet
+        without_sessions = _ids_without_sessions()
 
     # A step's outcome says nothing of its job's, but a job with a worker at work is worth showing as running.
     live_state = state if state in reading.LIVE_STATES else None
     for session in reading.each_session(backend=backend, repository=repository, state=live_state, parent=parent):
+        if session.state == "finished":
+            yield from fitting(_take_newer(without_sessions, session.id))
         listed = ListedJob("session", session)
         with suppress(DispatchError, FileNotFoundError):  # its job cannot be read, so it stands for itself
             if job := job_of(session):
@@ -60,6 +68,27 @@ def each_job(
                 seen.add(job.id)
         if live_state or _is_in_state(listed.record, state):
             yield listed
+    yield from fitting(_take_newer(without_sessions, ""))
+
+
+def _ids_without_sessions() -> list[str]:
+    """Return, oldest first, the ids of the jobs whose kind may start no session."""
+    try:
+        return sorted(os.listdir(places.state() / "listed"), key=lambda name: name.partition("-")[2])
+    except FileNotFoundError:
+        return []
+
+
+def _take_newer(job_ids: list[str], session_id: str) -> Iterator[ListedJob]:
+    """Take from the end of the list each job that is newer than the session."""
+    while job_ids and job_ids[-1].partition("-")[2] > session_id:
+        job_id = job_ids.pop()
+        with suppress(DispatchError, FileNotFoundError):
+            job = load_kind(job_id.partition("-")[0])(job_id)
+            if job.exists():
+                yield _listed(job)
+            else:  # refused or pruned
+                (places.state() / "listed" / job_id).unlink()
 
 
 def _running_jobs() -> Iterator[ListedJob]:

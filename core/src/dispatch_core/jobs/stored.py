@@ -112,6 +112,7 @@ class StoredJob(Job):
             record = Record(**{name: getattr(verdict, name) for name in Record.__struct_fields__})
             if verdict.workspace and (session := session_if_kept(verdict.id)):
                 record.applied, record.discarded = session.applied, session.discarded
+                record.sent_to = session.sent_to
         return replace(
             record,
             id=self.id,

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from dispatch_core.engine import housekeeping
 from dispatch_core.engine.applying import CommitOptions, apply_work
+from dispatch_core.engine.commit_message import full_message
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.merged import unverified_merge
 from dispatch_core.engine.recovery import catch_up, holding
@@ -46,7 +47,7 @@ def apply(
             )
         options = None
         if commit or branch is not None:
-            options = CommitOptions(branch, message or record.title, no_verify)
+            options = CommitOptions(branch, message or full_message(record), no_verify)
         is_unverified = branch is None and not record.applied and unverified_merge(held)
         apply_work(held, options, unattended=unattended)
         if is_unverified:

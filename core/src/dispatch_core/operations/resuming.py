@@ -132,7 +132,7 @@ def _reopen(held: HeldSession, state: State) -> None:
     record.state, record.turns = state, record.turns + 1
     record.started_at, record.finished_at = now(), None
     record.outcome = record.error = record.answer = record.apply_error = record.pid = record.evidence = None
-    record.verify, record.flagged, record.warnings = Verify(), [], []
+    record.verify, record.flagged, record.warnings, record.sent_to = Verify(), [], [], None
     if not held.spec.verify.is_detected:
         record.detected_verify = []
     held.spec.describe_sandbox(record)

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from dispatch_core.backends.workers import resolve_worker
 from dispatch_core.checks.usual_verify import usual_verify
+from dispatch_core.operations.committed_settings import settings_at
 from dispatch_core.operations.grants import caps_of, grant_configured, grant_flags
 from dispatch_core.sandbox.enforcers import choose_enforcer
 from dispatch_core.sessions import attachments
@@ -61,6 +62,7 @@ class Task(Struct):
     allow_old_failures: bool = False
     mutants: bool = False
     budget: float | None = None  # what is left of its job's; it replaces `max_cost` for this run, and no later one
+    settings_from: str | None = None  # a commit whose .dispatch.toml counts, in place of the checkout's
     allow_read: list[str] | None = None
     allow_host: list[str] | None = None
     network: Network | None = None
@@ -111,7 +113,7 @@ def to_spec(task: Task, session: Session) -> Spec:
     """Check the task and resolve every setting."""
     cwd, read_only = task.folder, task.is_read_only
     location = ask_location(cwd)
-    settings = load_settings(cwd)
+    settings = _settings_of(task)
     registry.installed()  # raises if a toolchain is broken
     worker = resolve_worker(task.worker, settings, task.model, task.effort) if task.worker is not None else None
     _refuse_contradictions(task)
@@ -173,9 +175,11 @@ def to_spec(task: Task, session: Session) -> Spec:
 def verify_commands(task: Task) -> list[str]:
     """Return the commands that would verify the task: its own, or the configured ones, or the detected ones."""
     repository = Repository.find(task.folder)
-    return _verify_of(
-        task, repository, repository.root if repository else task.folder, load_settings(task.folder)
-    ).lines
+    return _verify_of(task, repository, repository.root if repository else task.folder, _settings_of(task)).lines
+
+
+def _settings_of(task: Task) -> Settings:
+    return settings_at(task.settings_from, task.folder) if task.settings_from else load_settings(task.folder)
 
 
 def _verify_of(task: Task, repository: Repository | None, root: Path, settings: Settings) -> Commands:
@@ -187,7 +191,9 @@ def _verify_of(task: Task, repository: Repository | None, root: Path, settings: 
     if "verify" in settings.given or is_exposed or not repository:
         return configured_commands("verify", root, cwd, settings)
     files: Files = CheckoutFiles(repository)
-    if task.base and (task.worker is not None or not task.start):
+    if task.settings_from:
+        files = TreeFiles(repository.git, repository.commit_named(task.settings_from))
+    elif task.base and (task.worker is not None or not task.start):
         files = TreeFiles(repository.git, repository.commit_named(task.base))
     folder, lines = usual_verify(files, _below(root, cwd))
     return Commands(lines, folder, is_detected=bool(lines))

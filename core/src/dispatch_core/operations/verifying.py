@@ -14,14 +14,19 @@ from dispatch_core.workspaces.repository import Repository
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
 
-def verify_session(session_id: str, options: dict[str, Any]) -> Record:
-    """Start verifying a session's work on top of the user's files as they are now, with the session's settings."""
+def verify_session(session_id: str, options: dict[str, Any], commits: tuple[str, str] | None = None) -> Record:
+    """Start verifying a session's work on top of the user's files as they are now, with the session's settings.
+
+    `commits` are a base and a result to judge instead.
+    """
+    if "base_settings" in options:
+        raise DispatchError("A job is verified with its own settings. Leave out --base-settings.")
     with holding(find_session(session_id)) as held:
         record, spec, meta = held.record, held.spec, held.meta
         if record.discarded or not (record.files and meta.base and meta.commit):
             raise DispatchError(f"Session {record.id} holds no change, so there is nothing to verify.")
         catch_up(held)
-        base, commit = _on_top_of_checkout(held.repository, meta.base, meta.commit, record.applied)
+        base, commit = commits or _on_top_of_checkout(held.repository, meta.base, meta.commit, record.applied)
     was_given = spec.verify.lines and spec.verify.folder == spec.folder and not spec.verify.is_detected
     settings: dict[str, Any] = {
         "verify": spec.verify.lines if was_given else None,
@@ -47,6 +52,7 @@ def verify_session(session_id: str, options: dict[str, Any]) -> Record:
 
 def verify_checkout(base: str | None, options: dict[str, Any]) -> Record:
     """Start verifying the current branch and files, from where they left `base`, by default the main branch."""
+    uses_base_settings = options.pop("base_settings", False)
     task = Task(None, "Verify your files", **options)
     if not (repository := Repository.find(task.folder)):
         raise DispatchError(f"{task.folder} is not in a git repository, so there is no base to compare with.")
@@ -56,6 +62,8 @@ def verify_checkout(base: str | None, options: dict[str, Any]) -> Record:
     if not fork:
         raise DispatchError(f"Your branch shares no commit with {name}. If this clone is shallow, fetch more of it.")
     task.base, task.prompt = fork.decode().strip(), f"Verify your files against {name}"
+    if uses_base_settings:
+        task.settings_from = name
     return _start(task, verifies=OWN_FILES)
 
 

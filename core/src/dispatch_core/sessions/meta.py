@@ -121,6 +121,7 @@ class TurnResult(Struct, kw_only=True):
     verify: Verify
     flagged: list[str]
     evidence: Evidence | None = None
+    commit_message: str | None = None
     own_failures: OwnFailures | None = None
     landing: Landing | None = None  # if it was applied before the next turn began
 

@@ -99,6 +99,7 @@ class Record(Struct, kw_only=True):
     state: State = "running"
     outcome: Outcome | None = None
     answer: str | None = None
+    commit_message: str | None = None  # as the worker wrote it
     error: Error | None = None
     pid: int | None = None
     repository: str
@@ -126,6 +127,7 @@ class Record(Struct, kw_only=True):
     usage: Usage = field(default_factory=Usage)
     applied: bool = False
     apply_error: str | None = None  # why `--apply` could not
+    sent_to: str | None = None  # where an extension has delivered the work as it now stands, such as a URL
     discarded: bool = False
     created_at: datetime = field(default_factory=now)
     started_at: datetime = field(default_factory=now)  # of the latest run or resume

@@ -21,12 +21,16 @@ _PROJECT_BACKEND_KEYS = ("model", "effort")
 
 
 def read_toml(path: Path, limit_mb: int = 1) -> dict[str, Any]:
+    return parse_toml(read_text(path, str(path), limit_mb), path)
+
+
+def parse_toml(text: str, source: object) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(read_text(path, str(path), limit_mb))
+        return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise DispatchError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+        raise DispatchError(f"{source} is not valid TOML: {error}. Correct that line.") from None
 
 
 def read_json(path: Path, shape: type[T]) -> T:
@@ -168,10 +172,16 @@ def user_settings(cwd: Path) -> Settings:
 
 def load_settings(cwd: Path | None = None) -> Settings:
     """The settings for work in `cwd`, or the user's own when it is None."""
+    path = find_project_file(cwd) if cwd else None
+    return settings_with(cwd, path, read_toml(path) if path else {})
+
+
+def settings_with(cwd: Path | None, path_in_project: Path | None, content: Mapping[str, Any]) -> Settings:
+    """The settings for work in `cwd`, if the project's file lay at that path and had this content."""
     fields = _user_fields(cwd)
     environment = _from_environment()
-    if cwd and (path_in_project := find_project_file(cwd)):
-        project = _check_project_file(read_toml(path_in_project), path_in_project)
+    if path_in_project:
+        project = _check_project_file(content, path_in_project)
         project.pop("needs", None)
         backends = fields.setdefault("backends", {})
         for name, table in project.pop("backends", {}).items():

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from dispatch_core import command
-from dispatch_core.cli.added_options import added_options, take_added_options, with_added_options
+from dispatch_core.cli.added_options import added_options, start_with_added_options, take_added_options
 from dispatch_core.operations import starting
 from dispatch_core.operations.task import Task
 
@@ -17,7 +17,7 @@ from dispatch_core.operations.task import Task
 @command.task_options("allow_read", "allow_host", "network")
 @command.task_options("image", "attach")
 @click.option("--sandbox", type=click.Choice(["read-only", "none"]), help="none trusts the CLI's own read-only mode.")
-@added_options
+@added_options(flags=False)
 @command.progress_options
 @command.json_option
 def ask(
@@ -34,7 +34,7 @@ def ask(
     added = take_added_options(options)
     prompt = command.read_prompt(question, prompt_file)
     task = Task(worker, prompt, in_place=True, read_only=True, **command.task_fields(options))
-    record = command.follow(starting.start(with_added_options(task, added)), progress=progress, quiet=quiet)
+    record = command.follow(start_with_added_options(task, added, starting.start), progress=progress, quiet=quiet)
     if as_json:
         command.print_json(record)
     elif record.outcome in ("done", "needs_input"):

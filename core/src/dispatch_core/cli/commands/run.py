@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from dispatch_core import command
-from dispatch_core.cli.added_options import added_options, take_added_options, with_added_options
+from dispatch_core.cli.added_options import added_options, start_with_added_options, take_added_options
 from dispatch_core.operations import starting
 from dispatch_core.operations.task import Task
 
@@ -13,7 +13,7 @@ from dispatch_core.operations.task import Task
 @click.argument("task", required=False)
 @command.prompt_file_option
 @command.task_options()
-@added_options
+@added_options()
 @command.background_option
 @command.progress_options
 @command.json_option
@@ -34,5 +34,5 @@ def run(
     """
     added = take_added_options(options)
     request = Task(worker, command.read_prompt(task, prompt_file), **command.task_fields(options))
-    record = starting.start(with_added_options(request, added))
+    record = start_with_added_options(request, added, starting.start)
     command.finish(record, background=background, as_json=as_json, progress=progress, quiet=quiet)

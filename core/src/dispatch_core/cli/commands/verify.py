@@ -10,6 +10,7 @@ from dispatch_core.jobs import actions
 @click.command()
 @click.argument("job_id", metavar="[ID]", required=False, shell_complete=command.complete_session)
 @click.option("--base", metavar="REF", help="Judge your branch from where it left this one. By default, main.")
+@click.option("--base-settings", is_flag=True, help="Read .dispatch.toml from the base, not from your files.")
 @command.task_options(
     "verify", "expect", "mutants", "allow_check_edits", "allow_old_failures", "cwd", "allow_write", "verify_timeout"
 )

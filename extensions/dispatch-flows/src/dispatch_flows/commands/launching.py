@@ -20,6 +20,11 @@ def launch(
     **options: Any,
 ) -> NoReturn:
     """Start the flow and follow it. The options of `dispatch run` go into the task, the rest to the strategy."""
+    added = command.take_added_options(options)
     of_run = {name: options.pop(name) for name in (*api.Task.__struct_fields__, "no_verify") if name in options}
-    flow = flows.start(strategy, api.Task(worker, prompt, **command.task_fields(of_run)), **options)
-    command.finish(api.show(flow.id), background=background, as_json=as_json, progress=progress, quiet=quiet)
+
+    def start(task: api.Task) -> api.Record:
+        return api.show(flows.start(strategy, task, **options).id)
+
+    record = command.start_with_added_options(api.Task(worker, prompt, **command.task_fields(of_run)), added, start)
+    command.finish(record, background=background, as_json=as_json, progress=progress, quiet=quiet)

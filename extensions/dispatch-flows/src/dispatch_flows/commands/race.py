@@ -15,6 +15,7 @@ from dispatch_flows.commands.launching import launch
 @options.role
 @options.category
 @command.task_options()
+@command.added_options(without=("role",))
 @options.output
 def race(task: str | None, prompt_file: str | None, **given: Any) -> None:
     """Run workers side by side, and pick one that passes.

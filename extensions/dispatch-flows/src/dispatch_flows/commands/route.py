@@ -14,6 +14,7 @@ from dispatch_flows.commands.launching import launch
 @options.role
 @options.category
 @command.task_options()
+@command.added_options(without=("role",))
 @options.output
 def route(task: str | None, prompt_file: str | None, **given: Any) -> None:
     """Try workers in turn, handing over on a limit or a failure.

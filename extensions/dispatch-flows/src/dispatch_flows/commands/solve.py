@@ -23,6 +23,7 @@ from dispatch_flows.commands.launching import launch
 @options.role
 @options.category
 @command.task_options()
+@command.added_options(without=("role",))
 @options.output
 def solve(task: str | None, prompt_file: str | None, **given: Any) -> None:
     """Plan, execute, verify, review and repair.

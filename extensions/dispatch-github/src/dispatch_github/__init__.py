@@ -1,0 +1,1 @@
+"""From a GitHub issue to a pull request that passes CI."""

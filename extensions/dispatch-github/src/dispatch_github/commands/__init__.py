@@ -1,0 +1,1 @@
+"""The commands, and the options that are added to `dispatch run`."""

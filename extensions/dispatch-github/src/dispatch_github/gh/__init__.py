@@ -1,0 +1,1 @@
+"""Asking GitHub, through the `gh` program and the user's own login."""

@@ -1,0 +1,1 @@
+"""From a job's result to a pushed branch and its pull request."""

@@ -1,0 +1,1 @@
+"""The texts that go to GitHub, and those that go from it to a worker."""
