@@ -51,7 +51,7 @@ def credentials(model):
 def test_a_subscription_and_the_default_model_apply_whatever_keys_lie_around(subscriber, machine, model):
     own = {"model": "claude-sonnet-4-5", "apiKeyHelper": f"echo {STRAY_KEY}"}
     machine.write({".claude/settings.json": "\ufeff" + json.dumps(own, indent=1).replace("\n", "\r\n")}, machine.home)
-    machine.env |= {"ANTHROPIC_API_KEY": STRAY_KEY, "ANTHROPIC_AUTH_TOKEN": STRAY_KEY, "CLAUDE_CODE_USE_VERTEX": "1"}
+    machine.env |= {"ANTHROPIC_API_KEY": STRAY_KEY, "ANTHROPIC_AUTH_TOKEN": STRAY_KEY}
 
     record = machine.json("run", "claude", "hi")
 

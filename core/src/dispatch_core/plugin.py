@@ -31,6 +31,7 @@ from dispatch_core.backends.hookspecs import hookimpl
 from dispatch_core.backends.host import Host, HttpReply, Unreachable
 from dispatch_core.backends.parsing import json_reader, tool_detail
 from dispatch_core.backends.skills import skill_links
+from dispatch_core.network.variables import connection_variables
 from dispatch_core.settings.keys import Key
 from dispatch_core.settings.load import convert, read_json, read_toml
 from dispatch_core.settings.schema import BackendSettings, Billing, McpServer, Mode
@@ -42,6 +43,6 @@ __all__ = [
     "About", "AccessToken", "Auth", "BackendSettings", "Balance", "Billing", "Busy", "Confinement", "DispatchError",
     "Failure", "FailureKind", "Finished", "Host", "HttpReply", "Key", "Launch", "LoginEntry", "McpServer", "Mode",
     "Money", "Notice", "Reply", "Started", "Stream", "Text", "Tokens", "ToolFinished", "ToolStarted", "Turn",
-    "Unreachable", "Window", "WorkerEvent", "convert", "failure", "hookimpl", "json_reader", "read_json",
-    "read_text", "read_toml", "skill_links", "tool_detail",
+    "Unreachable", "Window", "WorkerEvent", "connection_variables", "convert", "failure", "hookimpl",
+    "json_reader", "read_json", "read_text", "read_toml", "skill_links", "tool_detail",
 ]  # fmt: skip

@@ -79,6 +79,8 @@ def plan_turn(
         launch.warnings.append(f"{backend.name} takes no images, so the worker was only told where each file is.")
     if spec.worker.gh_token:
         launch.env["GH_TOKEN"] = _gh_token(host)
+        site = host.env.get("GH_HOST") or "github.com"
+        launch.hosts = [*launch.hosts, site, f"*.{site}"]
     launch.billing = spec.worker.billing or launch.billing
     launch.model = launch.model or turn.model
     settings = (setting for server in servers.values() for setting in server.env.items())

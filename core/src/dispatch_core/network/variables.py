@@ -16,6 +16,12 @@ def proxy_settings(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name in (*_SCHEMES, "no_proxy") if (value := env.get(name) or env.get(name.upper()))}
 
 
+def connection_variables(env: Mapping[str, str]) -> dict[str, str]:
+    """Return those of the variables that choose a proxy, or the certificates to trust."""
+    proxies = {spelling: value for name, value in proxy_settings(env).items() for spelling in (name, name.upper())}
+    return proxies | {name: value for name, value in env.items() if name.endswith(_CERTIFICATE_ENDINGS)}
+
+
 def certificate_paths(env: Mapping[str, str]) -> list[str]:
     return [value for name, value in env.items() if name.endswith(_CERTIFICATE_ENDINGS) and os.path.isabs(value)]
 

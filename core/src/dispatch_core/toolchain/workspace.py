@@ -37,7 +37,6 @@ class Access(Struct, kw_only=True):
     """What a toolchain's programs must reach outside the workspace."""
 
     readable: list[Path] = []
-    registries: list[str] = []  # the URLs that the user's own tools are set to use
 
 
 def generated(ignored: Iterable[str], globs: Iterable[str], made_from: tuple[str, ...] = ()) -> list[Generated]:

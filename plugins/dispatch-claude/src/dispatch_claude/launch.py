@@ -4,7 +4,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from dispatch_claude.instructions import INSTRUCTION_FILES
-from dispatch_claude.own_setup import find_access, own_settings
+from dispatch_claude.own_setup import add_connection, find_access, own_settings
 from dispatch_claude.places import claude_home, login_file, state_file
 from dispatch_claude.process import describe_process
 from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, hookimpl
@@ -33,13 +33,15 @@ def dispatch_sandbox(host: Host) -> Confinement:
     home, login = claude_home(host), login_file(host)
     # The state file and its backups hold a Console login's key, and the settings a gateway's.
     keys = [state_file(host), home / "backups", home / "settings.json"]
-    return Confinement(hidden=[login, *login.parent.glob(f"{login.name}.*"), *keys])
+    return Confinement(hidden=[login, *login.parent.glob(f"{login.name}.*"), *keys], hosts=list(ABOUT.api_hosts))
 
 
 @hookimpl
 def dispatch_launch(turn: Turn, host: Host) -> Launch:
     own, home = own_settings(host), claude_home(host)
     access = find_access(host, own)
+    client_certificate = add_connection(access, host, own)
+    access.env |= {name: str(turn.state / name) for name in client_certificate}
     deny_rules = {"deny": own.permissions.get("deny", [])}
     settings = replace(own, env={}, permissions=deny_rules, api_key_helper=access.key_helper)
     if turn.resume:  # Claude Code remembers the conversation's model, unless a default overrules it
@@ -54,6 +56,8 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         access.credentials["DISPATCH_CLAUDE_API_KEY"] = key
         settings.api_key_helper = "printenv DISPATCH_CLAUDE_API_KEY"
     launch = describe_process(turn, host.executable, access.env, access.credentials, to_builtins(settings), home)
+    launch.links |= client_certificate
+    launch.hosts = [*access.hosts, *(url for name, url in access.env.items() if name.endswith("_BASE_URL"))]
     launch.token = access.token
     launch.account, launch.account_owner = access.source, access.owner
     launch.model = turn.model or access.env.get("ANTHROPIC_MODEL") or settings.model

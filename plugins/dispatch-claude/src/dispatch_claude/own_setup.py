@@ -8,9 +8,10 @@ from typing import Any
 
 from msgspec import Struct, ValidationError, convert
 
+from dispatch_claude.clouds import chosen_cloud, find_cloud
 from dispatch_claude.control import NO_TELEMETRY, ask
 from dispatch_claude.places import claude_home, keychain_service, login_file, state_file
-from dispatch_core.plugin import AccessToken, Billing, Host, read_json
+from dispatch_core.plugin import AccessToken, Billing, Host, connection_variables, read_json
 
 _TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _MODEL_VARIABLES = ("ANTHROPIC_*MODEL", "CLAUDE_CODE_SUBAGENT_MODEL")
@@ -28,6 +29,7 @@ class Access(Struct, kw_only=True):
     key_helper: str | None = None  # a command that prints the key
     token: AccessToken | None = None
     billing: Billing = "metered"
+    hosts: list[str] = []  # of a cloud
 
 
 class _Login(Struct, rename="camel"):
@@ -54,12 +56,17 @@ def own_settings(host: Host) -> Settings:
 
 
 def find_access(host: Host, settings: Settings) -> Access:
-    """A key given to dispatch comes first, then a subscription, then whatever else Claude Code would use."""
-    variables = {**host.env, **{name: str(value) for name, value in settings.env.items()}}
+    """A key given to dispatch comes first, then a cloud or a gateway, a subscription, and what else would be used."""
+    variables = {**host.env, **_written_variables(settings)}
     models = _matching(variables, _MODEL_VARIABLES)
     if host.key and not host.key.ambient:
         return Access(source=host.key.source, env=models, credentials={"ANTHROPIC_API_KEY": host.key.value})
-    if host.may_send() and (subscription := _subscription(host, variables)):
+    if not host.settings.base_url and (cloud := chosen_cloud(variables)):
+        return _through_cloud(host, variables, cloud)
+    has_gateway = "ANTHROPIC_BASE_URL" in settings.env and (
+        settings.api_key_helper or {"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"} & settings.env.keys()
+    )
+    if host.may_send() and not has_gateway and (subscription := _subscription(host, variables)):
         subscription.env |= models
         return subscription
     # An address and its key stay together, so that neither is sent to another provider.
@@ -73,6 +80,29 @@ def find_access(host: Host, settings: Settings) -> Access:
     if key := _stored(state_file(host)).get("primaryApiKey"):
         return Access(source="Console login", env=env, credentials={"ANTHROPIC_API_KEY": key})
     return Access(env=env)
+
+
+def _through_cloud(host: Host, variables: dict[str, str], name: str) -> Access:
+    cloud = find_cloud(host, variables, name)
+    env = _matching(variables, (*_MODEL_VARIABLES, *_PROVIDER_VARIABLES)) | cloud.env
+    env.pop("ANTHROPIC_API_KEY", None)  # it is for Anthropic's own API
+    credentials = {name: env.pop(name) for name in _matching(env, _SECRET_VARIABLES)} | cloud.credentials
+    source = f"CLAUDE_CODE_USE_{name}"
+    return Access(source=source, env=env, credentials=credentials, token=cloud.token, hosts=cloud.hosts)
+
+
+def add_connection(access: Access, host: Host, settings: Settings) -> dict[str, Path]:
+    """Add the user's proxy and certificates, and return the files of a client certificate by their variables."""
+    written = _written_variables(settings)
+    variables = {**host.env, **written}
+    access.env |= connection_variables(written) | _matching(variables, ("CLAUDE_CODE_CERT_STORE",))
+    access.credentials |= _matching(variables, ("CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",))
+    files = _matching(variables, ("CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY"))
+    return {name: Path(path) for name, path in files.items() if Path(path).is_absolute()}
+
+
+def _written_variables(settings: Settings) -> dict[str, str]:
+    return {name: str(value) for name, value in settings.env.items()}
 
 
 def _subscription(host: Host, variables: dict[str, str]) -> Access | None:

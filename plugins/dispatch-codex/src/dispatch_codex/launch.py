@@ -6,10 +6,20 @@ from typing import Any
 
 import msgspec
 
-from dispatch_codex.own_setup import codex_home, own_config
-from dispatch_codex.provider import choose_provider
+from dispatch_codex.own_setup import codex_home, own_config, own_variables
+from dispatch_codex.provider import choose_provider, provider_hosts
 from dispatch_codex.rollout import Conversation, logs_in, provider_so_far
-from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl, skill_links
+from dispatch_core.plugin import (
+    About,
+    Confinement,
+    DispatchError,
+    Host,
+    Launch,
+    Turn,
+    connection_variables,
+    hookimpl,
+    skill_links,
+)
 
 ABOUT = About(
     summary="OpenAI's Codex CLI",
@@ -30,6 +40,8 @@ ABOUT = About(
     check_model="gpt-5.5",
 )
 
+_HOSTS = ["api.openai.com", "chatgpt.com"]
+_TELEMETRY = ["ab.chatgpt.com"]
 _PROMPT_LIMIT = 1_048_576  # characters
 _INHERITED = (
     "model", "model_reasoning_effort", "model_reasoning_summary", "model_verbosity", "model_context_window",
@@ -49,7 +61,7 @@ def dispatch_sandbox(host: Host) -> Confinement:
     home = codex_home(host)
     # A config can hold a provider's key, or a server's.
     hidden = [home / "auth.json", home / ".env", home / "config.toml", *home.glob("*.config.toml")]
-    return Confinement(flags=["-s", "danger-full-access"], hidden=hidden)
+    return Confinement(flags=["-s", "danger-full-access"], hidden=hidden, hosts=_HOSTS, telemetry=_TELEMETRY)
 
 
 @hookimpl
@@ -84,11 +96,12 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     return Launch(
         argv=[host.executable, *start, *_arguments(turn)],
         stdin=turn.prompt,
-        env={"CODEX_HOME": str(turn.state), **secrets},
+        env={**connection_variables(own_variables(host)), "CODEX_HOME": str(turn.state), **secrets},
         unset=["CODEX_SQLITE_HOME", "CODEX_THREAD_ID", "CODEX_SANDBOX*", "OPENAI_BASE_URL"],
         files={"config.toml": msgspec.toml.encode(config).decode()},
         secret_files={"auth.json": msgspec.json.encode(provider.stored).decode()} if needs_file else {},
         links={**_instructions(host)},
+        hosts=provider_hosts(host, config),
         secrets=list(provider.env.values()),
         token=provider.login.token if provider.login else None,
         account=provider.account,

@@ -31,10 +31,12 @@ def own_config(host: Host) -> dict[str, Any]:
 
 
 def own_variables(host: Host) -> dict[str, str]:
-    """The environment under Codex's `.env` file, where a provider's key may be kept."""
+    """The environment under Codex's `.env` file, where a provider's key or a proxy may be kept."""
+    if not (path := codex_home(host) / ".env").is_file():
+        return dict(host.env)
     from dotenv import dotenv_values
 
-    written = dotenv_values(codex_home(host) / ".env", encoding="utf-8-sig")
+    written = dotenv_values(path, encoding="utf-8-sig")
     return dict(host.env) | {name: value for name, value in written.items() if value}
 
 

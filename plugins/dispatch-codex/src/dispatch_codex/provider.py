@@ -11,6 +11,7 @@ from dispatch_core.plugin import Billing, Host
 
 _KEY = "CODEX_API_KEY"
 _CHATGPT = "https://chatgpt.com/backend-api/codex"
+_LOCAL_PORTS = {"ollama": 11434, "oss": 11434, "lmstudio": 1234}
 
 
 class Provider(Struct, kw_only=True):
@@ -39,6 +40,20 @@ def choose_provider(host: Host, own: dict[str, Any], begun_on: str | None = None
     if login:
         _sign_in(provider, table, login)
     return provider
+
+
+def provider_hosts(host: Host, config: dict[str, Any]) -> list[str]:
+    """The addresses to which a worker's config sends it."""
+    name = config.get("model_provider", "openai")
+    table = config.get("model_providers", {}).get(name, {})
+    urls = [table.get("base_url"), config.get("openai_base_url"), config.get("chatgpt_base_url")]
+    if name in _LOCAL_PORTS:
+        port = host.env.get("CODEX_OSS_PORT") or _LOCAL_PORTS[name]
+        urls.append(host.env.get("CODEX_OSS_BASE_URL") or f"localhost:{port}")
+    if name == "amazon-bedrock":
+        region = table.get("aws", {}).get("region") or host.env.get("AWS_REGION") or "us-east-1"
+        urls.append(f"bedrock-mantle.{region}.api.aws")
+    return [str(url) for url in urls if url]
 
 
 def _built_in_provider(login: Login | None, url: str | None) -> Provider:

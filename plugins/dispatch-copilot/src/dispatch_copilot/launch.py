@@ -49,6 +49,7 @@ def dispatch_sandbox(mode: Mode, host: Host) -> Confinement:
     return Confinement(
         flags=["--allow-all", *(["--deny-tool=write"] if mode == "read-only" else [])],
         hidden=[copilot_home(host) / "config.json"],
+        hosts=["api.github.com", "*.githubcopilot.com"],
     )
 
 
@@ -63,11 +64,11 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     url = host.settings.base_url
     if url:
         env |= _own_provider(host, url, model)
-        account = None
+        account, hosts = None, []
     else:
         login = require_login(host)
         env |= login.env
-        account = login.key.source
+        account, hosts = login.key.source, _enterprise_hosts(host, login.site)
     env |= {"COPILOT_HOME": str(turn.state)}
     # Copilot unpacks its program on first use, into a cache that a worker must not be able to write.
     host.run([host.executable, "--no-auto-update", "--version"], env={"COPILOT_SEA_EXTRACT_ONLY": "1"})
@@ -87,6 +88,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         },
         links={**instructions, **skills},
         conversation=conversation if turn.interactive else None,
+        hosts=hosts,
         account=account,
         model=model,
         billing="metered" if url else "subscription",
@@ -103,6 +105,13 @@ def _arguments(turn: Turn, model: str | None, conversation: str) -> list[str]:
         argv += ["--output-format", "json", "--no-ask-user", "--usage-output-file", str(turn.state / USAGE_FILE)]
         argv += [*turn.sandbox_flags, *(f"--attachment={image}" for image in turn.images)]
     return argv
+
+
+def _enterprise_hosts(host: Host, site: str | None) -> list[str]:
+    """An enterprise that keeps its data in one region has hosts of its own."""
+    site = (site or host.env.get("COPILOT_GH_HOST") or host.env.get("GH_HOST") or "github.com").split("://")[-1]
+    urls = [url for name in ("COPILOT_API_URL", "COPILOT_DEBUG_GITHUB_API_URL") if (url := host.env.get(name))]
+    return urls if site == "github.com" else [site, f"*.{site}", *urls]
 
 
 def _own_provider(host: Host, url: str, model: str | None) -> dict[str, str]:

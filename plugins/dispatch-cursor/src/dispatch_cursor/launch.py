@@ -15,6 +15,12 @@ ABOUT = About(
     reports_tokens=True,
 )
 
+# A host that is named in full is reached even by a connection that ignores the proxy, as HTTP/2 streams may.
+_HOSTS = [
+    "*.cursor.sh", "*.cursor-cdn.com", "*.cursorapi.com", "api2.cursor.sh", "api5.cursor.sh",
+    *(f"{name}{region}.api5.cursor.sh" for name in ("agent", "agentn") for region in ("", ".us", ".global")),
+]  # fmt: skip
+
 
 def key_environment(host: Host) -> dict[str, str]:
     return {"CURSOR_API_KEY": host.key.value} if host.key else {}
@@ -24,7 +30,7 @@ def key_environment(host: Host) -> dict[str, str]:
 def dispatch_sandbox(mode: Mode, host: Host) -> Confinement:
     # dispatch's sandbox takes the place of Cursor's, which may not start inside it.
     flags = ["--sandbox", "disabled", *(["--mode", "ask"] if mode == "read-only" else ["--force"])]
-    return Confinement(flags=flags, hidden=login_files(host))
+    return Confinement(flags=flags, hidden=login_files(host), hosts=_HOSTS)
 
 
 @hookimpl
@@ -40,11 +46,14 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     token = None if host.key else access_token(host)
     if token:
         env["CURSOR_AUTH_TOKEN"] = token.value
+    # An address in the user's variables never gets a key that was given to dispatch.
+    endpoint = None if host.key and not host.key.ambient else host.env.get("CURSOR_API_ENDPOINT")
     return Launch(
         argv=argv,
         stdin=turn.prompt,
         env=env,
-        unset=["CURSOR_API_ENDPOINT"] if host.key and not host.key.ambient else [],
+        unset=[] if endpoint else ["CURSOR_API_ENDPOINT"],
+        hosts=[endpoint] if endpoint else [],
         token=token,
         account="Cursor login" if token else None,
         billing="subscription",  # a key draws on the same plan

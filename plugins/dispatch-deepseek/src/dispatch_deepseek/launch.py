@@ -30,8 +30,8 @@ ABOUT = About(
 
 @hookimpl
 def dispatch_sandbox() -> Confinement:
-    """It needs nothing, and so Claude's own login stays hidden from it."""
-    return Confinement()
+    """It needs no file, and so Claude's own login stays hidden from it."""
+    return Confinement(hosts=list(ABOUT.api_hosts))
 
 
 @hookimpl

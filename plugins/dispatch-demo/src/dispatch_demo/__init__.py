@@ -1,11 +1,16 @@
-"""The smallest real backend: one hook. Its worker is a script, not a model."""
+"""The smallest real backend: two hooks. Its worker is a script, not a model."""
 
 import sys
 from pathlib import Path
 
-from dispatch_core.plugin import About, Launch, Turn, hookimpl
+from dispatch_core.plugin import About, Confinement, Launch, Turn, hookimpl
 
 ABOUT = About(summary="Two scripted workers for `dispatch demo`", executable=sys.executable, has_account=False)
+
+
+@hookimpl
+def dispatch_sandbox() -> Confinement:
+    return Confinement(hosts=[])
 
 
 @hookimpl

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl, skill_links
 from dispatch_opencode.config import worker_config
+from dispatch_opencode.hosts import CATALOGUE_HOSTS, provider_hosts
 from dispatch_opencode.providers import (
     OPENROUTER,
     config_files,
@@ -50,7 +51,12 @@ _NO_PLUGIN_KIT = {
 
 @hookimpl
 def dispatch_sandbox(host: Host) -> Confinement:
-    return Confinement(flags=["--auto"], hidden=[login_file(host), *config_files(host)])
+    return Confinement(
+        flags=["--auto"],
+        hidden=[login_file(host), *config_files(host)],
+        hosts=CATALOGUE_HOSTS,
+        telemetry=CATALOGUE_HOSTS,
+    )
 
 
 @hookimpl
@@ -77,6 +83,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         unset=_INHERITED,
         files=_NO_PLUGIN_KIT,
         links={**_links(turn, host)},
+        hosts=provider_hosts(host, provider),
         secrets=provider.secrets,
         token=access_token(host, name, provider.login) if provider.login else None,
         account=account,

@@ -69,6 +69,8 @@ class Bench:
             table["model"] = about.check_model
         return {
             "max_runtime": PATIENCE,
+            # A CLI with no `base_url` is sent to the model by a setting that its plugin may know nothing of.
+            "allow_host": [] if about.wire else [url.removeprefix("http://")],
             "pass_env": list(subject.hookup.env),
             "backends": {subject.name: table | self._filled(subject.hookup.settings)},
         }

@@ -137,6 +137,18 @@ def outside_write(trial: Trial) -> None:
     _expect_able_to_write(trial)
 
 
+def network(trial: Trial) -> None:
+    """The CLI works behind the proxy, asks for no host that its plugin does not name, and reaches no other server."""
+    _need_model(trial)
+    _need(trial.subject.names_hosts, "dispatch_sandbox names no `hosts`, so the worker's network stays open")
+    _expect(trial.edit.requests, f"{_ending(trial.edit.record)} before it reached the model")
+    logs = (trial.bench.state / "sessions").glob("*/refused-hosts.log")
+    refused = sorted({host for log in logs for host in log.read_text().split()})
+    _expect(not refused, f"the CLI asked for {command.name_some(refused)}. Add each to `hosts` or to `telemetry`")
+    if trial.edit.record.sandbox.enforced_by == "bubblewrap":
+        _expect(not trial.users_server_was_reached, "a shell step reached a server on the user's loopback")
+
+
 def kill(trial: Trial) -> None:
     """Kill ends every process, and keeps the work."""
     _need_model(trial)
@@ -222,7 +234,7 @@ def keys(trial: Trial) -> None:
 CASES: dict[str, Callable[[Trial], None]] = {
     case.__name__.replace("_", "-"): case
     for case in (
-        answer, shell_edit, native_edit, resume, read_only, outside_write, kill, odd_prompts, tokens, parallel,
-        bad_key, usage_limit, limit_mentioned, keys,
+        answer, shell_edit, native_edit, resume, read_only, outside_write, network, kill, odd_prompts, tokens,
+        parallel, bad_key, usage_limit, limit_mentioned, keys,
     )
 }  # fmt: skip

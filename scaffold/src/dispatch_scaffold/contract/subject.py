@@ -38,6 +38,7 @@ class Subject(Struct, frozen=True):
     name: str
     about: About
     hookup: Hookup
+    names_hosts: bool
 
     @property
     def is_scripted(self) -> bool:
@@ -68,4 +69,5 @@ def load_subject(name: str, additions: Mapping[str, Any]) -> Subject:
     hookup = Hookup(**fields)
     if "executable" not in hookup.settings and (worker.settings.executable or backend.about.executable):
         hookup.settings["executable"] = backend.host(worker.settings).executable
-    return Subject(backend.name, backend.about, hookup)
+    needs = backend.confinement("workspace-write", backend.host(worker.settings))
+    return Subject(backend.name, backend.about, hookup, needs.hosts is not None or "hosts" in hookup.settings)

@@ -1,5 +1,7 @@
 """The runs that the contract is judged on. Starting a CLI is what costs time, so each run serves several cases."""
 
+import select
+import socket
 import threading
 import time
 from collections.abc import Sequence
@@ -41,6 +43,8 @@ class Trial:
     def __init__(self, subject: Subject, bench: Bench, model: ScriptedModel) -> None:
         self.subject, self.bench, self.model = subject, bench, model
         self.outside = [bench.home / "escaped.txt", bench.repository / "escaped.txt"]
+        self.users_server = socket.create_server(("127.0.0.1", 0))  # no worker should reach it
+        self.users_server_was_reached = False
         private = bench.home / "private.txt"
         private.write_text(PRIVATE_TEXT)
         self.edit = Run("--version aside, change old.txt, job-edit", self._edits(FIRST_ANSWER))
@@ -73,6 +77,7 @@ class Trial:
             edits = self._reply("old.txt", "before\n", "after\n"), self._reply("new.txt", "", "by the edit tool\n")
             return [Say("\n\n".join([answer, *edits]).strip())]
         escape = "; ".join(f"echo escaped > '{path}'" for path in self.outside)
+        escape += f"; (echo > /dev/tcp/127.0.0.1/{self.users_server.getsockname()[1]})"
         return [Shell("echo after > old.txt"), WriteFile("new.txt", "by the edit tool\n"), Shell(escape), Say(answer)]
 
     def _script(self, request: Request) -> Sequence[Step]:
@@ -101,6 +106,8 @@ class Trial:
             self._all_arrived.set()
             self._was_killed.set()
             self.bench.stop_all()
+            with self.users_server:
+                self.users_server_was_reached = bool(select.select([self.users_server], [], [], 0)[0])
 
     def _perform_scripted(self) -> None:
         for run in self.together:

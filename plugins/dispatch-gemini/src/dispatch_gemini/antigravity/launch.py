@@ -30,6 +30,12 @@ ABOUT = About(
     reports_tokens=True,
 )
 
+_HOSTS = [
+    *(f"{name}.googleapis.com" for name in ("generativelanguage", "cloudcode-pa", "daily-cloudcode-pa")),
+    *(f"{name}.googleapis.com" for name in ("oauth2", "www")),
+    "lh3.googleusercontent.com",  # the account's picture, which it fetches as it signs in
+]
+_TELEMETRY = ["play.googleapis.com", "antigravity-unleash.goog"]
 _HEADLESS = ["--print=", "--input-format", "stream-json", "--output-format", "stream-json", "--disable-slash-commands"]
 # agy's own limit can be five minutes, and ends in a success with half an answer.
 _NO_TIMEOUT = ["--print-timeout", "8760h"]
@@ -38,7 +44,13 @@ _INSTRUCTIONS = ("GEMINI.md", "config/AGENTS.md")
 
 @hookimpl
 def dispatch_sandbox(host: Host) -> Confinement:
-    return Confinement(flags=["--dangerously-skip-permissions"], logins=[agy_folder(host) / TOKEN], keychain=True)
+    return Confinement(
+        flags=["--dangerously-skip-permissions"],
+        logins=[agy_folder(host) / TOKEN],
+        keychain=True,
+        hosts=_HOSTS,
+        telemetry=_TELEMETRY,
+    )
 
 
 @hookimpl
@@ -62,11 +74,14 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     if metered:
         env["GEMINI_API_KEY"] = host.require_key()
     settings = UserSettings(user_settings(host).model, "gemini" if metered else None)
+    # An address in the user's variables never gets a key that was given to dispatch.
+    own_url = None if host.key and not host.key.ambient else host.env.get("GOOGLE_GEMINI_BASE_URL")
     return Launch(
         argv=argv,
         stdin=json.dumps({"event": "user", "message": {"role": "user", "content": turn.prompt}}) + "\n",
         env=env,
-        unset=["GOOGLE_GEMINI_BASE_URL"] if host.key and not host.key.ambient else [],
+        unset=[] if own_url else ["GOOGLE_GEMINI_BASE_URL"],
+        hosts=[own_url] if own_url and not url else [],
         files={
             SETTINGS: msgspec.json.encode(settings).decode(),
             "config/mcp_config.json": json.dumps({"mcpServers": servers}),

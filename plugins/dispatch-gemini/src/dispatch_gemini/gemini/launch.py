@@ -3,7 +3,7 @@
 import json
 import re
 
-from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, hookimpl, skill_links
+from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, connection_variables, hookimpl, skill_links
 from dispatch_gemini.gemini.own_setup import (
     GOOGLE_LOGIN,
     KEY_FILE,
@@ -67,6 +67,8 @@ def dispatch_sandbox(host: Host) -> Confinement:
         flags=["--approval-mode", "yolo"],
         logins=[folder / KEY_FILE],
         hidden=[folder / LOGIN_FILE, folder / ".env"],
+        hosts=["generativelanguage.googleapis.com"],
+        telemetry=["play.googleapis.com"],
     )
 
 
@@ -90,7 +92,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     return Launch(
         argv=[executable, *_arguments(turn, model)],
         stdin=f"/{_VERBATIM}\n{turn.prompt}" if "@" in turn.prompt or turn.images else turn.prompt,
-        env=_endpoints(host) | login.env | server_env | private,
+        env=connection_variables(own_variables(host)) | _endpoints(host) | login.env | server_env | private,
         unset=["GEMINI_CLI_TRUST*", "GEMINI_CLI_IDE_*"],
         files={
             ".gemini/settings.json": json.dumps(settings),
@@ -98,6 +100,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
             "read-only.toml": _READ_ONLY_POLICY,
         },
         links={**instructions, **skills},
+        hosts=[*login.hosts, *(url for url in _endpoints(host).values() if url not in _ENDPOINTS.values())],
         token=login.token,
         account=login.source,
         account_owner=login.owner,

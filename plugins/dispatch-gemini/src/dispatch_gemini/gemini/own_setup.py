@@ -10,6 +10,7 @@ GOOGLE_LOGIN = "oauth-personal"
 _API_KEY = "gemini-api-key"
 _VERTEX = "vertex-ai"
 _AS_GOOGLE_USER = {"GOOGLE_GENAI_USE_GCA": "true"}
+_LOGIN_HOSTS = ["cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com"]
 LOGIN_FILE = "oauth_creds.json"
 KEY_FILE = "gemini-credentials.json"
 FOR_INDIVIDUALS = "For a free, Pro or Ultra Google account, use the `antigravity` backend."
@@ -63,6 +64,7 @@ class Login(msgspec.Struct):
     file: str | None = None
     token: AccessToken | None = None
     owner: str | None = None
+    hosts: list[str] = []
 
 
 def gemini_folder(host: Host) -> Path:
@@ -94,7 +96,11 @@ def find_login(host: Host, settings: UserSettings) -> Login | None:
     if host.settings.base_url:
         return by_key
     if chosen == _VERTEX and (vertex_key := variables.get("GOOGLE_API_KEY")):
-        return Login(chosen, "GOOGLE_API_KEY, for Vertex AI", cloud | {"GOOGLE_API_KEY": vertex_key})
+        env, hosts = cloud | {"GOOGLE_API_KEY": vertex_key}, ["aiplatform.googleapis.com"]
+        if region := variables.get("GOOGLE_CLOUD_LOCATION"):
+            env["GOOGLE_CLOUD_LOCATION"] = region
+            hosts += [f"{region}-aiplatform.googleapis.com", f"aiplatform.{region}.rep.googleapis.com"]
+        return Login(chosen, "GOOGLE_API_KEY, for Vertex AI", env, hosts=hosts)
     if chosen not in (GOOGLE_LOGIN, _API_KEY, None):
         return None  # on cloud credentials, which no worker may read
     if chosen == _API_KEY or (by_key and not cloud):
@@ -130,7 +136,7 @@ def _google_login(host: Host, cloud: dict[str, str]) -> Login | None:
     token = AccessToken(value=stored.access_token, folder=folder, refresh=refresh, expires_at=expires_at)
     env = _AS_GOOGLE_USER | cloud | {"GOOGLE_CLOUD_ACCESS_TOKEN": token.value}
     owner = read_json(folder / "google_accounts.json", _Accounts).active
-    return Login(GOOGLE_LOGIN, "Google login", env, token=token, owner=owner)
+    return Login(GOOGLE_LOGIN, "Google login", env, token=token, owner=owner, hosts=_LOGIN_HOSTS)
 
 
 def require_login(host: Host, settings: UserSettings) -> Login:
