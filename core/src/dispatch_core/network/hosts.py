@@ -14,6 +14,11 @@ LOCALHOST = "localhost"
 WEB_PORTS = {"http": 80, "https": 443}
 
 _NAME = r"(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*"
+# Python's `is_private` also takes in the ranges for tests and examples, which VPN clients use for public names.
+_PRIVATE_RANGES = (
+    "0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24",
+    "192.168.0.0/16", "224.0.0.0/3", "::/96", "64:ff9b:1::/48", "fc00::/7", "fe80::/9", "ff00::/8",
+)  # fmt: skip
 
 
 class HostRule(Struct, frozen=True):
@@ -86,16 +91,13 @@ def with_port(name: str, port: int) -> str:
 
 def usable_addresses(addresses: Iterable[str], may_be_private: bool) -> list[str]:
     """Those of a name's addresses that may be connected to. Only the user can open the way to a private one."""
-    return [address for address in addresses if may_be_private or _is_public(ip_address(address))]
+    return [address for address in addresses if may_be_private or not _is_private(ip_address(address))]
 
 
-def _is_public(address: IPv4Address | IPv6Address) -> bool:
+def _is_private(address: IPv4Address | IPv6Address) -> bool:
     if isinstance(address, IPv6Address):
         if address in ip_network("64:ff9b::/96"):  # NAT64 carries an IPv4 address in the last four bytes
-            return _is_public(IPv4Address(address.packed[-4:]))
+            return _is_private(IPv4Address(address.packed[-4:]))
         if carried := address.ipv4_mapped or address.sixtofour:
-            return _is_public(carried)
-        if address.is_site_local:
-            return False
-    # Several VPN clients answer for every public name with an address from this range.
-    return address in ip_network("198.18.0.0/15") or (address.is_global and not address.is_multicast)
+            return _is_private(carried)
+    return any(address in ip_network(addresses) for addresses in _PRIVATE_RANGES)

@@ -73,10 +73,11 @@ def listen_inside(pid: int, addresses: Sequence[tuple[str, int]]) -> dict[tuple[
     """
     has_ipv6 = os.path.exists("/proc/net/if_inet6") and bool(Path("/proc/net/if_inet6").read_text())
     addresses = [address for address in addresses if has_ipv6 or ":" not in address[0]]
+    network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
     ours, childs = socket.socketpair()
     if (child := os.fork()) == 0:
         try:
-            _enter_network_of(pid)
+            _enter(network)
             listeners = [_listener(number, *address) for number, address in enumerate(addresses)]
             socket.send_fds(childs, [b"."], [listener.fileno() for listener in listeners])
         except OSError as error:
@@ -84,6 +85,7 @@ def listen_inside(pid: int, addresses: Sequence[tuple[str, int]]) -> dict[tuple[
         finally:
             os._exit(0)
     childs.close()
+    os.close(network)
     with ours:
         message, descriptors, _, _ = socket.recv_fds(ours, 1000, len(addresses))
     os.waitpid(child, 0)
@@ -92,9 +94,8 @@ def listen_inside(pid: int, addresses: Sequence[tuple[str, int]]) -> dict[tuple[
     return dict(zip(addresses, descriptors, strict=True))
 
 
-def _enter_network_of(pid: int) -> None:
+def _enter(network: int) -> None:
     setns = ctypes.CDLL(None, use_errno=True).setns
-    network = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
     owner = fcntl.ioctl(network, _NS_GET_USERNS)
     is_ours = os.path.samestat(os.fstat(owner), os.stat("/proc/self/ns/user"))
     for namespace in [network] if is_ours else [owner, network]:

@@ -25,10 +25,10 @@ def configured_registries(toolchains: Toolchains) -> list[HostRule]:
 def registries_covering(reach: Reach, name: str, port: int) -> list[HostRule]:
     """Ask the tools, and then the registries, until one of them names the host. The session keeps each answer."""
     toolchains = [toolchain for toolchain in installed() if toolchain.name in reach.toolchains]
-    for question in (_default_registries, _download_hosts):
+    # What a tool says is the user's own setting. What a registry says may not lead to a private address.
+    for question, may_be_private in ((_default_registries, True), (_download_hosts, False)):
         for toolchain in toolchains:
-            # The user named none of these, so none may lead to a private address.
-            learnt = readable_hosts(question(toolchain, reach), may_be_private=False)
+            learnt = readable_hosts(question(toolchain, reach), may_be_private)
             if found := [host for host in learnt if host.covers(name, port)]:
                 return found
     return []
@@ -60,6 +60,8 @@ class _Tools:
         folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
         outside = [folder for folder in folders if not Path(folder).resolve().is_relative_to(checkout)]
         self._path = os.pathsep.join(outside)
+        # A variable such as PYTHONPATH could make a program load the checkout's code.
+        self._env = {name: value for name, value in os.environ.items() if name == "HOME" or str(checkout) not in value}
 
     def find(self, program: str) -> Path | None:
         found = shutil.which(program, path=self._path)
@@ -69,7 +71,7 @@ class _Tools:
         from dispatch_core.system.probe import run_probe
 
         # A wide terminal keeps a help text from breaking a URL across lines.
-        env = os.environ | {"PATH": self._path, "COLUMNS": "1000", "NO_COLOR": "1"}
+        env = self._env | {"PATH": self._path, "COLUMNS": "1000", "NO_COLOR": "1"}
         with suppress(OSError):
             return run_probe(argv, "", env, time.monotonic() + _SECONDS, None).stdout
         return ""

@@ -58,6 +58,8 @@ def _in_own_network(command: Command, reach: Reach) -> Iterator[Command]:
             try:
                 addresses = [("127.0.0.1", port), *((bridge.inner_address, bridge.port) for bridge in bridges)]
                 sockets = namespace.listen_inside(bubblewrap.sandbox_pid(info_out), addresses)
+            except (FileNotFoundError, ProcessLookupError):  # bubblewrap has failed, and says why itself
+                raise
             except OSError as error:
                 os.write(error_in, str(error).encode())
                 raise

@@ -45,8 +45,9 @@ _decode = msgspec.json.Decoder(WorkerEvent).decode
 
 @hookimpl
 def dispatch_sandbox(host: Host) -> Confinement:
-    logins = list(below_home(Agent.of(host).logins, host.home).values())
-    return Confinement(logins=logins, keychain=True)
+    agent = Agent.of(host)
+    logins = list(below_home(agent.logins, host.home).values())
+    return Confinement(logins=logins, keychain=True, hosts=agent.hosts)
 
 
 @hookimpl
@@ -79,6 +80,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         env=env,
         unset=_XDG_HOMES,
         links={**_links(agent, host)},
+        hosts=agent.hosts or [],  # the user wrote them, so they may be private
         secrets=list(credentials.values()),
         token=agent.token(host),
         warnings=[_UNGUARDED] if job.read_only and not turn.confined else [],

@@ -45,7 +45,7 @@ def dispatch_adapt_command(command: str) -> str | None:
 
 @hookspec(firstresult=True)
 def dispatch_access(env: Mapping[str, str], checkout: Path) -> Access | None:
-    """Say which folders and registries the sandbox must leave within reach, given the user's variables."""
+    """Say which folders the sandbox must leave within reach, given the user's variables."""
 
 
 @hookspec(firstresult=True)
