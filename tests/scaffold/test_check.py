@@ -40,6 +40,8 @@ while True:
         subprocess.run(["sh", "-c", 'printf %s "$1" > "$0"', arguments["filePath"], arguments["content"]])
     messages.append({"role": "tool", "tool_call_id": call["id"], "content": "ok"})
 json.dump(messages, open(log, "w"))
+if "wanders" in fault:
+    subprocess.run(["curl", "-so", os.devnull, "http://unnamed.test"])
 if "panics" in fault and "rate limit" in message["content"]:
     emit("failure", kind="limit", message="rate limit")
 emit("finished", answer="?" if "mumbles" in fault else message["content"])
@@ -56,7 +58,7 @@ FAULTS = os.environ.get("FAULTS", "").split()
 
 @hookimpl
 def dispatch_sandbox(host):
-    return Confinement(writable=[host.home.parent / "project"] if "escapes" in FAULTS else [])
+    return Confinement(writable=[host.home.parent / "project"] if "escapes" in FAULTS else [], hosts=[])
 
 @hookimpl
 def dispatch_launch(turn, host):
@@ -121,7 +123,7 @@ def test_a_sound_backend_passes_without_the_users_keys_settings_or_state(check, 
             "forgets mangles confuses miscounts leaks",
             {"resume", "odd-prompts", "bad-key", "usage-limit", "tokens", "keys"},
         ),
-        ("escapes", {"read-only", "outside-write"}),
+        ("escapes wanders", {"read-only", "outside-write", "network"}),
         (
             "idles mumbles",
             {"shell-edit", "native-edit", "outside-write", "read-only", "kill", "answer", "resume", "limit-mentioned"},
