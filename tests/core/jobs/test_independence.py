@@ -29,6 +29,6 @@ def test_the_suite_names_the_extra_of_all_that_its_optional_packages_offer():
         if not folder or "[" in requirements[0]:  # it only adds to another extra
             continue
         groups = tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"].get("entry-points", {})
-        for group in ("commands", "jobs", "settings", "task_options"):
+        for group in ("commands", "jobs", "settings", "task_options", "task_flags"):
             offered |= {f"{group}.{name}": extra for name in groups.get(f"dispatch.{group}", {})}
     assert suite["entry-points"]["dispatch.extras"] == offered

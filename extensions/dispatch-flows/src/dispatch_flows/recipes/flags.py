@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from dispatch_core import api
+from dispatch_core import api, command
 
 # A repository's file may not widen the sandbox or reach outside it, and how to print is the caller's choice.
 _ONLY_BY_FLAG = (
@@ -29,10 +29,12 @@ def given(parsed: click.Context) -> dict[str, Any]:
 
 
 def refuse_unfit(options: dict[str, Any], flow: click.Command, source: str) -> None:
+    # What another extension's option does is unknown here. One may push the work.
+    only_by_flag = {*_ONLY_BY_FLAG, *command.take_added_options({str(option.name): True for option in flow.params})}
     for key in options:
-        if key in _ONLY_BY_FLAG:
+        if key in only_by_flag:
             raise api.DispatchError(f"{source} may not set '{key}'. Pass --{key.replace('_', '-')} to `recipe run`.")
-    api.refuse_unknown(options, [key for key in _by_key(flow) if key not in _ONLY_BY_FLAG], source)
+    api.refuse_unknown(options, [key for key in _by_key(flow) if key not in only_by_flag], source)
 
 
 def not_replaced(options: dict[str, Any], parsed: click.Context) -> dict[str, Any]:

@@ -201,7 +201,9 @@ class Publisher:
     def _pin(self, onto: str, tree: str) -> None:
         """Keep the two trees that the next update starts from, for as long as the session is kept."""
         repository = self._work.repository
-        repository.pin(f"{self._work.record.id}/sent", repository.commit(tree, repository.commit(onto)))
+        repository.pin(
+            f"{self._work.record.id}/sent-{onto[:8]}-{tree[:8]}", repository.commit(tree, repository.commit(onto))
+        )
 
     def _message(self, last: Push | None) -> str:
         work, record = self._work, self._work.record

@@ -5,6 +5,7 @@ import re
 from dispatch_core import command
 
 _CODE_OR_COMMENT = re.compile(r"(^ {0,3}(`{3,}|~{3,})[^\n`]*\n.*?^ {0,3}\2|`[^`\n]+`)|<!--.*?(?:-->|\Z)", re.M | re.S)
+_SPECIAL = re.compile(r"(?P<span>(?<!`)`[^`\n<@\[|]+`(?!`))|[\\`\[\]~&<]|@(?=\w)|^#(?=#*\s)|^[=-](?=[=-]*\s*$)", re.M)
 _REFERENCE = r"(?:[\w.-]+/[\w.-]+)?#\d+|GH-\d+|https?://\S+/issues/\d+"
 _CLOSING = re.compile(rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[\s:]+({_REFERENCE})", re.IGNORECASE)
 _SKIPPING_CI = re.compile(r"\[((?:skip|no) ci|ci skip|skip actions|actions skip)]|^(skip-checks):", re.I | re.M)
@@ -30,9 +31,13 @@ def without_commands(message: str, users_words: str) -> str:
 
 def prose(text: str) -> str:
     """Return Markdown that shows the text, and that can hide nothing, load nothing and notify nobody."""
-    escaped = re.sub(r"[\\`\[\]~]", r"\\\g<0>", command.printable(text)).replace("&", "&amp;").replace("<", "&lt;")
-    escaped = re.sub(r"^(\s*)(#+\s|[=-]+\s*$)", r"\1\\\2", escaped, flags=re.MULTILINE)
-    return re.sub(r"@(?=\w)", "@<span></span>", escaped)
+    return _SPECIAL.sub(_escaped, command.printable(text))
+
+
+def _escaped(found: re.Match[str]) -> str:
+    if found["span"]:
+        return found[0]
+    return {"&": "&amp;", "<": "&lt;", "@": "@<span></span>"}.get(found[0], f"\\{found[0]}")
 
 
 def code(text: str) -> str:
