@@ -49,7 +49,7 @@ def test_generated_files_and_the_tests_data_are_brought_and_nothing_else(machine
     machine.commit(tracked | {".gitignore": "\n".join(ignored), "tests/test_a.py": f"# {named} link.json"})
     machine.write(BROUGHT | LEFT | {"../home/private": ""})
     (machine.repo / "link.json").symlink_to(machine.home / "private")
-    record = machine.run(": > .gitignore")
+    record = machine.run(": > .gitignore", "--no-verify")
     present = [path for path in [*BROUGHT, *LEFT, "link.json"] if Path(record["workspace"], path).exists()]
     assert present == list(BROUGHT)
     assert ([file["path"] for file in record["files"]], record["warnings"]) == ([".gitignore"], [])

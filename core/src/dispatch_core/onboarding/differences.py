@@ -131,6 +131,6 @@ def _home_paths(output: str, project: Project, trial: Trial) -> list[str]:
     """The files of the user's home folder that the output says are missing or closed."""
     complaints = re.findall(r"(?im)^.*(?:no such file|not found|denied|ENOENT|EACCES).*$", output)
     named = re.findall(rf"""{re.escape(str(Path.home()))}/[^\s'"`:,)]+""", "\n".join(complaints))
-    within_reach = [project.repository.root, places.state(), *trial.record.allow_read]
+    within_reach = [project.repository.root, places.state(), *map(Path, trial.record.allow_read)]
     paths = [path for path in dict.fromkeys(named) if not any(map(Path(path).is_relative_to, within_reach))]
     return list(filter(os.path.exists, paths))[:_MOST_OF_A_KIND]

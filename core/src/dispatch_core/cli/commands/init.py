@@ -80,6 +80,8 @@ def _first_that_works(project: Project) -> Trial | None:
         tried.append(_try(project, commands))
         if tried[-1].tests_something:
             return tried[-1]
+        if commands != project.candidates[-1]:
+            command.say(f"  It passed no test, so another is tried. To see why: dispatch log {tried[-1].record.id}")
     return tried[0] if tried else None
 
 

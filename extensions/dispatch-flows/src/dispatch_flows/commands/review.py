@@ -32,4 +32,6 @@ def review(worker: str | None, focus: str, **given: Any) -> None:
     Exits 0 if the reviewer approves and 10 if it rejects, which marks a session as rejected. A reviewer
     that fails or gives no usable answer does neither, and the exit code is that of its failure.
     """
+    if given["session_id"]:
+        given["session_id"] = command.chosen_job(given["session_id"], "changes", changes_it=True)
     launch(flows.review, worker, focus, **given)
