@@ -96,7 +96,7 @@ def test_a_whole_command_must_need_more_than_a_name(project):
 
 def test_a_change_that_lets_the_tests_start_is_proven_though_it_adds_a_function(project):
     project.commit({"calc.py": "import missing\n" + CALC})
-    assert judge(project, {"calc.py": MUL}, verify=f"{PYTEST} -p calc")["outcome"] == "passed"
+    assert judge(project, {"calc.py": MUL}, verify=f"python -c 'import calc' && {PYTEST}")["outcome"] == "passed"
 
 
 def test_a_suppression_may_be_what_lets_the_tests_load(project):
