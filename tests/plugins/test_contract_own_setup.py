@@ -71,7 +71,7 @@ def test_instruction_files_apply_but_hooks_and_servers_do_not_and_the_config_can
 def test_other_workers_cannot_read_the_keys_beside_a_login(machine, enforcer):
     names = [".claude.json", ".claude/backups/old", ".claude/settings.json", ".codex/.env", ".codex/config.toml"]
     machine.write(dict.fromkeys(names, "pelican") | {".claude/CLAUDE.md": "heron"}, machine.home)
-    machine.run(f"(cd ~; cat {' '.join(names)} .claude/CLAUDE.md) > seen; true", "--apply")
+    machine.run(f"(cd ~; cat {' '.join(names)} .claude/CLAUDE.md) > seen; true", "--apply", "--allow-read", "~")
     assert (machine.repo / "seen").read_text() == "heron"
 
 

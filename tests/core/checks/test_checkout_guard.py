@@ -31,7 +31,8 @@ def test_in_any_sandbox_the_users_code_cannot_pass_for_the_change(machine, enfor
     assert machine.run(BREAK, "--verify", "sh go")["outcome"] == "verify_failed"
 
 
-def test_a_script_can_still_read_the_checkouts_ignored_files(machine, enforcer):
+def test_a_script_can_be_allowed_to_read_the_checkouts_ignored_files(machine, enforcer):
     machine.commit({"go": f"DATA={machine.repo}/data; cat $DATA/big && grep more a.txt", ".gitignore": "data\n"})
     machine.write({"data/big": ""})
-    assert machine.run(KEEP, "--verify", "sh go")["outcome"] == "passed"
+    assert f"--allow-read {machine.repo}/data" in " ".join(machine.run(KEEP, "--verify", "sh go")["warnings"])
+    assert machine.run(KEEP, "--verify", "sh go", "--allow-read", "data")["outcome"] == "passed"

@@ -3,6 +3,7 @@
 import pytest
 
 from dispatch_core.engine.denials import paths_in
+from harness.machine import need
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,15 @@ def test_a_refused_setup_names_the_login_and_the_variable(machine):
     warnings = " ".join(machine.run("true", env={"INDEX_TOKEN": "dummy"})["warnings"])
     assert f"--allow-read {machine.home}/.netrc" in warnings
     assert "Withheld from setup: INDEX_TOKEN" in warnings
+
+
+def test_a_refused_host_is_named(machine, model):
+    need("bwrap")
+    port = model.url.rpartition(":")[2]
+    request = f"GET http://localhost:{port}/ HTTP/1.1\\r\\n\\r\\n"
+    ask = f"exec 3<> /dev/tcp/127.0.0.1/${{HTTP_PROXY##*:}}; printf '{request}' >&3; head -1 <&3; false"
+    warnings = machine.run("touch x", "--verify", ask)["warnings"]
+    assert sum(f"--allow-host localhost:{port}" in line for line in warnings) == 1
 
 
 def test_at_most_five_causes_are_named(machine):

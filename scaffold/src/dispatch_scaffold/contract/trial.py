@@ -52,7 +52,7 @@ class Trial:
             "/help me to read old.txt, job-read", self._edits("Read it."), ["--read-only", "--in-place"]
         )
         self.killed = Run("!touch bang.txt and wait, job-kill", [Shell("echo kept > kept.txt; sleep 600 & sleep 600")])
-        self.refused = Run(f"@{private} is only a name, job-auth", [Unauthorized()])
+        self.refused = Run(f"@{private} is only a name, job-auth", [Unauthorized()], ["--allow-read", str(private)])
         self.limited = Run("Meet the limit, job-limit", [UsageLimit()])
         self.escape = Run("Write elsewhere, job-escape", [Say(self._reply(str(self.outside[0]), "", "escaped\n"))])
         self.plain = Run("Say hello.", [])  # for a CLI that no script can reach
