@@ -28,6 +28,8 @@ EXCUSED = {
     ("flows.md", "dispatch chat"): "It needs a terminal, which tests/flows/test_chat.py gives it.",
     ("getting-started.md", "git+URL"): "It needs a package index. tests/test_install.py installs from a git URL.",
     ("plugins.md", ""): "tests/scaffold/test_plugin_docs.py follows that tutorial, and checks what it prints.",
+    ("pull-requests.md", "--issue"): "It needs GitHub. tests/github/test_issues.py runs it against a mock.",
+    ("pull-requests.md", "--follow"): "It needs GitHub. tests/github/test_following.py runs it against a mock.",
     ("testing.md", "tox"): "It is what runs this test.",
     ("toolchains.md", ""): "tests/core/toolchains/test_guide.py installs that package, and runs with it.",
     ("uninstalling.md", "clean schedule"): "A scratch home does not hide the real user's crontab.",
