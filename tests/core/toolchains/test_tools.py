@@ -4,6 +4,7 @@ import json
 import os
 import tarfile
 import zipfile
+from contextlib import contextmanager
 from functools import partial
 from hashlib import sha256
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -42,6 +43,14 @@ def use(machine, program):
 def by_hand(machine, command, **options):
     done = machine.execute(["sh", "-ec", command], **options)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@contextmanager
+def serving(folder):
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 def assert_works(machine, command):
@@ -142,14 +151,11 @@ def test_cargo_builds_offline_from_the_users_crates_and_a_sibling(machine, enfor
     entry = {"name": "bird", "vers": "1.0.0", "deps": [], "cksum": checksum, "features": {}}
     dependencies = '[dependencies]\nbird = "1"\nsibling = { path = "../sibling" }\n'
     machine.commit({"Cargo.toml": package.format("a") + dependencies, "src/lib.rs": "", ".gitignore": "target\n"})
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=mirror)) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
+    with serving(mirror) as url:
         machine.write({"config.json": json.dumps({"dl": url}), "bi/rd/bird": json.dumps(entry)}, mirror)
         config = f'[source]\ncrates-io.replace-with = "own"\nown.registry = "sparse+{url}/"\n'
         machine.write({".cargo/config.toml": config}, machine.home)
-        Thread(target=server.serve_forever, daemon=True).start()
         by_hand(machine, "cargo fetch")
-        server.shutdown()
 
     assert_works(machine, "cargo check --offline")
 
@@ -164,3 +170,20 @@ def test_the_flag_keeps_the_registries_logins_but_not_in_the_shared_caches(machi
 
     assert machine.run(script, "--registry-credentials")["answer"].split() == ["1", "1", "2"]
     assert not [path for path in machine.state.glob("caches/**/*") if path.is_file() and "pelican" in path.read_text()]
+
+
+def test_uv_installs_offline_from_the_users_cache(machine, enforcer):
+    use(machine, "uv")
+    mirror = machine.folder / "mirror"
+    (mirror / "bird").mkdir(parents=True)
+    with zipfile.ZipFile(mirror / "bird/bird-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("bird.py", "")
+        wheel.writestr("bird-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: bird\nVersion: 1\n")
+        wheel.writestr("bird-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("bird-1.dist-info/RECORD", "")
+    machine.commit({"pyproject.toml": '[project]\nname = "a"\nversion = "1"\ndependencies = ["bird"]\n'})
+    with serving(mirror) as url:
+        machine.write({".config/uv/uv.toml": f'[[index]]\nurl = "{url}"\ndefault = true\n'}, machine.home)
+        by_hand(machine, "uv sync; rm -r .venv")
+
+    assert_works(machine, "uv run --offline --locked python -c 'import bird'")

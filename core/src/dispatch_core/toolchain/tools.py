@@ -20,6 +20,7 @@ class Seed(Struct):
     target: Path  # below `downloads` or `output`
     copied: tuple[str, ...] = ()  # patterns for the names of files that the tool rewrites
     skipped: tuple[str, ...] = ()  # patterns for names, or for whole paths
+    is_final: bool = False  # whether the folder never changes, so that it is looked through only once
     links_folders: bool = False  # whether each entry is linked whole, as the tool never adds to one
 
 

@@ -55,7 +55,8 @@ def write_stand_in(git: Git, config: Mapping[str, str], folder: Path) -> None:
 
 def stand_in_settings(config: Mapping[str, str], folder: Path) -> dict[str, str]:
     """Return the settings that put the stand-in in the place of each filter."""
-    settings, script = {}, shlex.quote(str(folder / "filter.sh"))
+    settings: dict[str, str] = {}
+    script = shlex.quote(str(folder / "filter.sh"))
     for name in sorted(private_filters(config)):
         settings |= {f"filter.{name}.{direction}": f"sh {script} {direction}" for direction in ("clean", "smudge")}
         settings[f"diff.{name}.textconv"] = "cat"  # which is given the plain form

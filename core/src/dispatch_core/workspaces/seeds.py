@@ -13,7 +13,11 @@ from dispatch_core.toolchain.tools import Seed
 
 def plant(seed: Seed, root: Path) -> None:
     """Add what is missing at the seed's target, which lies below `root`. Workers write there, so follow no link."""
-    if not os.path.exists(seed.source) or (not os.path.isdir(seed.source) and os.path.exists(seed.target)):
+    if (
+        not os.path.exists(seed.source)
+        or os.path.isfile(seed.target)
+        or (seed.is_final and os.path.exists(seed.target))
+    ):
         return
     with suppress(OSError):  # the tool then downloads it
         folder = root
@@ -22,7 +26,11 @@ def plant(seed: Seed, root: Path) -> None:
             if not _make_folder(str(folder)):
                 return
         source = os.path.realpath(seed.source)
-        if os.path.isdir(source):
+        if seed.is_final:
+            draft = f"{seed.target}.{os.urandom(4).hex()}"
+            _mirror(str(seed.source), source, draft, seed)
+            os.rename(draft, seed.target)
+        elif os.path.isdir(source):
             _mirror(str(seed.source), source, str(seed.target), seed)
         else:
             seed.target.unlink(missing_ok=True)

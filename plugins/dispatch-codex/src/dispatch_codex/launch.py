@@ -78,6 +78,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         **{name: value for name, value in chosen.items() if value},
         **provider.config,
         "approval_policy": "never",
+        "allow_login_shell": False,  # the system's profile would replace PATH, and with it the project's tools
         "check_for_update_on_startup": False,
         "analytics": {"enabled": False},
         "features": dict.fromkeys(_FEATURES_OFF, False),

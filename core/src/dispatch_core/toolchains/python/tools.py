@@ -69,16 +69,17 @@ def _add_uv(user: UserTools, setup: ToolSetup) -> None:
 
 
 def _add_uv_downloads(user: UserTools, cache: Path, setup: ToolSetup) -> None:
-    """Lend the unpacked wheels, and the entries that lead to those of the locked packages."""
+    """Lend the entries for the locked packages, and the unpacked wheels that those link to."""
     names = set(re.findall(r'(?m)^name = "([\w.-]+)"', read_settings(user.checkout / "uv.lock")))
     if not names:
         return
     private = user.downloads / "uv"
-    for archive in cache.glob("archive-v*"):
-        setup.seeds.append(Seed(archive, private / archive.name, links_folders=True))
-        setup.readable.append(archive)
+    setup.readable += cache.glob("archive-v*")
     for wheels in cache.glob("wheels-v*"):
         setup.readable.append(wheels)
         for package in (*wheels.glob("pypi/*"), *wheels.glob("index/*/*")):
-            if package.name in names:
-                setup.seeds.append(Seed(package, private / package.relative_to(cache), skipped=("*.lock",)))
+            if package.name not in names:
+                continue
+            for unpacked in (entry.resolve() for entry in package.iterdir() if entry.is_symlink()):
+                setup.seeds.append(Seed(unpacked, private / unpacked.parent.name / unpacked.name, is_final=True))
+            setup.seeds.append(Seed(package, private / package.relative_to(cache), skipped=("*.lock",)))
