@@ -128,11 +128,11 @@ def test_add_installs_from_the_same_source_and_keeps_what_is_there(machine, sour
         machine.git("rm", "-rq", "plugins/dispatch-claude", cwd=source)
         machine.git("commit", "-qm", "a later commit, which must not be installed", cwd=source)
     path = f"{Path(need('pipx' if tool == 'pipx' else 'uv')).parent}:{os.environ['PATH']}"
-    for name in ("deepseek", "antigravity"):
-        call(dispatch, "add", name, PATH=path, **places_of(folder))
+    call(dispatch, "add", "deepseek", "antigravity", PATH=path, **places_of(folder))
+    del machine.env["PYTHONPATH"]  # which holds the stand-in backends
     listed = {
         row["name"]: row["broken"] for row in json.loads(machine.execute([dispatch, "backends", "--json"]).stdout)
     }
     kept = ["codex", "cursor"] if tool == "uv" else ["codex"]
-    assert listed == dict.fromkeys([*kept, "claude", "deepseek", "gemini", "antigravity", "sh", "sh2"])
+    assert listed == dict.fromkeys([*kept, "claude", "deepseek", "gemini", "antigravity"])
     assert "no package for 'requests'" in machine.execute([dispatch, "add", "requests"]).stderr

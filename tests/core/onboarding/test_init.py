@@ -83,3 +83,10 @@ def test_only_the_users_yes_grants_what_the_repository_lists(machine, answer):
     on_a_terminal(machine, ("Grant all of that", answer), ("in your own folder", "n"))
     assert machine.json("config", "get", "pass_env") == (["SHOP_API_TOKEN"] if answer == "y" else [])
     assert machine.json("config", "get", "pass_env", cwd=machine.home) == []
+
+
+def test_it_names_a_file_of_the_home_folder_that_the_sandbox_hides(machine):
+    machine.write({"datasets/rows.csv": "1\n"}, machine.home)
+    machine.commit({".dispatch.toml": 'verify = "cat ~/datasets/rows.csv"'})
+    answers = ("in your own folder", "y"), (f"path {machine.home}/datasets/rows.csv", "y")
+    assert on_a_terminal(machine, *answers)[0] == 0

@@ -74,3 +74,16 @@ def test_it_may_be_applied_once_a_reviewer_has_approved(machine, crew, unreviewe
 def test_a_limit_that_is_no_number_is_refused_and_not_dropped(machine):
     refused = machine.dispatch("route", "x", "--with", "sh", "--max-cost", "nan")
     assert (refused.returncode, machine.json("flow", "list"), machine.json("sessions")) == (2, [], [])
+
+
+def test_a_flow_is_the_latest_job_and_a_review_of_it_is_not_the_change(crew, machine):
+    crew.hire("good", crew.FIX)
+    crew.hire("bad", crew.BOTCH)
+    crew.hire("judge", """echo '{"verdict": "approve", "summary": "Fine.", "findings": []}'""")
+    machine.json("race", "fix it", "--with", "good", "--with", "bad", *crew.CHECK)
+    assert machine.json("show")["kind"] == "race"
+    assert "grep -q fixed" in machine.dispatch("log").stdout
+    assert "good" in machine.json("rate", "9")["worker"]
+    assert machine.dispatch("review", "last", "--with", "judge").returncode == 0
+    assert machine.dispatch("apply").returncode == 0
+    assert (machine.repo / "a.txt").read_text() == "fixed\n"

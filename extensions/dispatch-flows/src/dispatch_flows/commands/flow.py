@@ -52,7 +52,7 @@ def _same_as(name: str) -> click.Command:
         with built_in.make_context(name, list(arguments), parent=root) as parsed:
             if name == "wait":
                 parsed.params["session_ids"] = tuple(map(_flow_or_session, parsed.params["session_ids"]))
-            else:
+            elif parsed.params["session_id"]:
                 parsed.params["session_id"] = calls.full_id(parsed.params["session_id"])
             built_in.invoke(parsed)
 
