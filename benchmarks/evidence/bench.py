@@ -77,8 +77,9 @@ class Bench:
         Later turns are repair turns, or with `follow_up` they are resumes with that message.
         """
         folder = Path(tempfile.mkdtemp(dir=self.folder))
-        state, worker = folder / "state", folder / "worker"
-        state.mkdir()
+        # Runs on one repository share their state, and so their build caches, as a user's do.
+        state, worker = self.folder / f"state-{Path(repository).name}", folder / "worker"
+        state.mkdir(exist_ok=True)
         worker.mkdir()
         for number, script in enumerate(scripts, 1):
             (worker / f"{number}.sh").write_text(script)
@@ -106,9 +107,10 @@ class Bench:
         record = json.loads(done.stdout or "{}")
         if "outcome" in record:
             outcome, verdict = record["outcome"], dispatch("wait", record["id"]).stdout
+            transcript = (state / "sessions" / record["id"] / "transcript.jsonl").read_bytes()
+            events = map(json.loads, transcript.splitlines())
+            runs = [event["purpose"] for event in events if event["type"] == "command_finished"]
         else:
-            outcome, verdict = "error", done.stdout + done.stderr
-        events = [json.loads(line) for path in state.glob("sessions/*/transcript.jsonl") for line in path.open()]
-        runs = [event["purpose"] for event in events if event["type"] == "command_finished"]
+            outcome, verdict, runs = "error", done.stdout + done.stderr, []
         shutil.rmtree(folder, ignore_errors=True)
         return {"outcome": outcome, "seconds": seconds, "runs": runs, "verdict": verdict, "record": record}
