@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from pathlib import Path
 
 from dispatch_copilot.events import ID_FILE, USAGE_FILE
 from dispatch_copilot.own_setup import UserSettings, copilot_home, provider_key, require_login
@@ -87,12 +88,21 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
             USAGE_FILE: "",
         },
         links={**instructions, **skills},
+        readable=_unpacked_program(host),
         conversation=conversation if turn.interactive else None,
         hosts=hosts,
         account=account,
         model=model,
         billing="metered" if url else "subscription",
     )
+
+
+def _unpacked_program(host: Host) -> list[Path]:
+    caches = (host.env.get("XDG_CACHE_HOME") or host.home / ".cache", host.home / "Library/Caches")
+    chosen = filter(None, map(host.env.get, ("COPILOT_CACHE_HOME", "COPILOT_PKG_CACHE_HOME")))
+    return [
+        Path(folder, "pkg") for folder in (*chosen, copilot_home(host), *(Path(cache, "copilot") for cache in caches))
+    ]
 
 
 def _arguments(turn: Turn, model: str | None, conversation: str) -> list[str]:
