@@ -150,6 +150,14 @@ def test_a_servers_project_is_readable_and_a_folder_that_it_is_given_is_not(insi
     assert [policy.access_to(inside.home / name) for name in files] == ["read", "read", "read", "hidden"]
 
 
+def test_a_server_that_is_built_into_an_ignored_folder_of_the_checkout_is_readable(inside):
+    inside.write({"dist/main.js": "", "dist/part.js": "", "dumps/a.sql": ""})
+    installs = Installs(inside.env, inside.repo)
+    installs.add_command(["node", f"{inside.repo}/dist/main.js"])
+    policy = installs.added_to(Policy({}))
+    assert [policy.access_to(inside.repo / name) for name in ("dist/part.js", "dumps/a.sql")] == ["read", "hidden"]
+
+
 @pytest.mark.parametrize(("allowed", "expected"), [("~", ["notes"]), ("/", ["notes"]), ("~/.netrc", ["login"])])
 def test_allow_read_opens_a_credential_only_by_its_own_name(machine, enforcer, allowed, expected):
     machine.write({"notes": "notes\n", ".netrc": "login\n"}, machine.home)

@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 
 from dispatch_core.sandbox.policy import Policy
-from dispatch_core.support.secrets import holds_secret
+from dispatch_core.support.secrets import file_holds_credential
 from dispatch_core.toolchain.registry import installed
 
 # Many programs share each of these, or the user's own files lie there. Only what is below one can be an install.
@@ -47,7 +47,9 @@ class Installs:
         files = [path for path in self._found if os.path.isfile(path) and _real(path) not in self._programs]
         for folder in filter(os.path.isdir, self._found):
             files += [folder / file for name in names for file in glob(name, root_dir=folder)]
-        return policy.hiding(file for file in files if file.is_file() and holds_secret(file)).offering(self._found)
+        return policy.hiding(file for file in files if file.is_file() and file_holds_credential(file)).offering(
+            self._found
+        )
 
     def add_toolchains(self) -> None:
         """Add what PATH leads to, and the places that each toolchain names."""
@@ -112,6 +114,9 @@ class Installs:
             self._add_program_folder(program.parent)
         if dependencies := self._dependency_folder(real):
             self.add([dependencies])
+        elif real.is_relative_to(self._checkout):  # as a server that is built there, into an ignored folder
+            is_own_folder = real.parent != self._checkout and ".git" not in real.parts
+            self._found[real.parent if is_own_folder else real] = None
         elif real.parent.name in _PROGRAM_FOLDERS:
             self._add_program_folder(real.parent)
         elif self._is_application_folder(real.parent):

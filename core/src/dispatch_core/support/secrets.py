@@ -70,7 +70,7 @@ def is_secret_file(path: str, content: bytes, *, is_generated: bool = False) -> 
     return bool(re.search(_KNOWN_KEY, text)) or any(_is_secret_field(*field) for field in set(fields))
 
 
-def holds_secret(file: Path) -> bool:
+def file_holds_credential(file: Path) -> bool:
     """Say whether the start of a text file holds a credential, whatever the file is called."""
     return b"\0" not in (start := start_of(file)) and is_secret_file("", start)
 
