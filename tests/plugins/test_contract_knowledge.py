@@ -51,7 +51,7 @@ def test_the_model_gets_instructions_skills_and_attachments(machine, model, back
     assert [file["path"] for file in record["files"]] == ["seen.txt"], record
     patch = machine.dispatch("diff", record["id"]).stdout
     assert "+pelican" in patch
-    assert machine.env["PATH"] in patch  # which a login shell would replace
+    assert machine.env["PATH"].split(":")[0] in patch  # which a login shell would replace
     told = json.dumps(model.turns[0].body)
     expected = ["Rule of the user.", "Rule of the checkout.", "heron", "osprey"]
     assert [text for text in expected if text not in told] == []

@@ -18,7 +18,7 @@ def lend(turn: Turn, home: Path | None) -> tuple[str, dict[str, Path]]:
     reaches nothing hidden.
     """
     own = [home / "CLAUDE.md", *_rules_in(home), *_above_the_checkout(turn, home)] if home else []
-    own = [path.resolve() for path in own if path.is_file()]
+    own = [path for path in own if path.is_file()]
     projects = [
         path
         for folder in turn.folders()
