@@ -64,7 +64,7 @@ class PullRequestJob(api.CompositeJob):
         for warning in published.warnings:
             self.publish(f"warning: {warning}")
         if published.pushed or published.opened:
-            self.publish(f"Pushed {published.commit[:10]} to {published.branch}.")
+            self.publish(f"Pushed {published.commit[:10]} to {published.url}")
         return published
 
     def _await(self, source_id: str) -> api.Record:
@@ -116,7 +116,7 @@ class PullRequestJob(api.CompositeJob):
         *lines, _ = command.verdict_text(replace(record, apply_error=None), 15).split("\n")
         if record.apply_error:
             lines.append(command.one_line(f"Stopped. {record.apply_error}", 900))
-        elif record.succeeded:
+        elif record.succeeded and msgspec.convert(self.state().request, Request).follow:
             lines += [command.one_line(note, 300) for note in self.notes()[-1:]]
         if record.sent_to:
             lines.append(f"pull request: {record.sent_to}")

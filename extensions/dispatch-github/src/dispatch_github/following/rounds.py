@@ -122,7 +122,7 @@ class Follower:
             return None
         cap = self._settings.max_cost if self._caps.max_cost is None else self._caps.max_cost
         spent = (cost or 0) - (rounds[0].cost_before or 0) if rounds else 0
-        return max(0, cap - spent)
+        return max(0, round(cap - spent, 6))
 
     def _why_no_round(self) -> str | None:
         cap = self._settings.rounds if self._caps.rounds is None else self._caps.rounds
