@@ -177,3 +177,12 @@ def test_work_that_was_applied_and_resumed_is_added_to_its_pull_request(project,
     machine.json("resume", session, "echo three >> a.txt")
     machine.json("pr")
     assert (project.file("a.txt"), len(project.subjects())) == ("one\ntwo\nthree", 2)
+
+
+def test_a_pull_request_that_was_opened_by_hand_is_used(project, machine, github):
+    project.run()
+    github.refuses = "PullRequestCreate"
+    machine.dispatch("pr", "--branch", "mine")
+    url = "https://github.com/acme/shop/pull/100"
+    github.pulls.append({"number": 100, "url": url, "baseRefName": "main", "headRefName": "mine", "state": "open"})
+    assert machine.json("pr")["url"] == url
