@@ -172,7 +172,14 @@ def test_paths_into_the_checkout_are_pointed_at_the_workspace(machine):
     verify = f"grep two {machine.repo}/a.txt && cd {machine.folder}/link && grep two a.txt"
     verify += f" && grep other {machine.repo}-other/a.txt && python -c 'import value; assert value.V == 2'"
     env = {"PWD": f"{machine.folder}/link", "PYTHONPATH": f"{machine.env['PYTHONPATH']}:{machine.repo}/lib"}
-    record = machine.run('echo two > a.txt; echo V = 2 > lib/value.py; cat "$PROMPT"', "--verify", verify, env=env)
+    record = machine.run(
+        'echo two > a.txt; echo V = 2 > lib/value.py; cat "$PROMPT"',
+        "--verify",
+        verify,
+        "--allow-read",
+        "../repo-other",
+        env=env,
+    )
     assert record["outcome"] == "passed"
     assert f"{record['workspace']} is a private copy of {machine.repo}" in record["answer"]
 

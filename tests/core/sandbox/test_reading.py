@@ -128,6 +128,12 @@ def test_toolchains_work_wherever_they_are_installed(machine, enforcer):
     assert record["answer"].split() == list(programs)
 
 
+def test_an_ignored_folder_of_tools_on_path_works(machine, enforcer):
+    machine.commit({".gitignore": "tools\n"})
+    program(machine, "../repo/tools/own", "echo own")
+    assert machine.run("own", env={"PATH": f"{machine.repo}/tools:{machine.env['PATH']}"})["answer"] == "own"
+
+
 def test_dependencies_that_lie_in_other_projects_are_read_without_those_projects_secrets(machine, enforcer):
     machine.commit({".gitignore": ".venv\nnode_modules\n"})
     machine.write(

@@ -194,6 +194,7 @@ def test_spaces_in_every_path(machine):
 def test_a_submodule_that_only_the_worker_initialised_stays_a_submodule(with_submodule):
     machine = with_submodule
     machine.git("submodule", "deinit", "-f", "lib")
+    machine.configure(f'allow_read = "{machine.folder}"')  # where the submodule's origin lies
     fetch = "git -c protocol.file.allow=always submodule update --init"
     record = machine.run(f"{fetch} && echo edited > lib/a.txt && touch x", "--verify", "grep edited lib/a.txt")
     assert (record["outcome"], paths(record)) == ("verify_failed", ["x"])

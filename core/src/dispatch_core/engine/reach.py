@@ -47,6 +47,8 @@ def reading_policy(spec: Spec, env: Mapping[str, str], notes: Path | None) -> Po
         policy = _with_own_folder(policy, repository, ignored, notes)
     else:
         policy = _with_borrowed_folder(policy, repository, ignored)
+    if spec.alias and spec.alias.resolve() == spec.root:
+        policy = policy.granting(policy.access_to(spec.root), [spec.alias])
     return _with_installs(policy.granting("read", _object_folders(repository)), installs, spec)
 
 

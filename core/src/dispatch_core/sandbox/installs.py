@@ -131,6 +131,8 @@ class Installs:
         if folder in self._found or str(folder) in _SYSTEM_PROGRAMS:
             return
         self.add([folder])
+        if self._checkout in _real(folder).parents:  # the project's own tools, which git may ignore
+            self._found[folder] = None
         prefix = _real(folder).parent
         if dependencies := self._dependency_folder(prefix):
             self.add([dependencies])
