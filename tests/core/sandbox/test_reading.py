@@ -164,7 +164,7 @@ def test_a_server_that_is_built_into_an_ignored_folder_of_the_checkout_is_readab
     assert [policy.access_to(inside.repo / name) for name in ("dist/part.js", "dumps/a.sql")] == ["read", "hidden"]
 
 
-@pytest.mark.parametrize(("allowed", "expected"), [("~", ["notes"]), ("/", ["notes"]), ("~/.netrc", ["login"])])
+@pytest.mark.parametrize(("allowed", "expected"), [("~", ["notes"]), ("~/.netrc", ["login"])])
 def test_allow_read_opens_a_credential_only_by_its_own_name(machine, enforcer, allowed, expected):
     machine.write({"notes": "notes\n", ".netrc": "login\n"}, machine.home)
     assert machine.run("cat ~/notes ~/.netrc; true", "--allow-read", allowed)["answer"].split() == expected

@@ -48,9 +48,8 @@ def test_under_wsl_the_secrets_of_every_windows_profile_are_unreadable(inside, e
     monkeypatch.setenv("WSL_DISTRO_NAME", "Debian")
 
     command = Command(argv=["cat", *(str(drive / name) for name in files)], env=dict(os.environ))
-    with enforcers.confine(command, hiding_secrets([]).granting("read", ["/", drive]), enforcer).start(
-        stdout=subprocess.PIPE
-    ) as process:
+    policy = hiding_secrets([]).granting("read", ["/", drive])
+    with enforcers.confine(command, policy, enforcer).start(stdout=subprocess.PIPE) as process:
         assert process.stdout.read() == b"notes\n"
 
 

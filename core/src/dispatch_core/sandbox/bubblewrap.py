@@ -13,7 +13,7 @@ from dispatch_core.system.process import Command
 
 _ISOLATION = ("--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
 _PRIVATE_FOLDERS = ("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp")
-_ROOT = Path("/")
+_ROOT, _TMP = Path("/"), Path("/tmp")
 _MOST_ENTRIES = 150  # of a folder that is rebuilt; each takes a mount, which costs about a millisecond
 
 
@@ -58,7 +58,9 @@ def _mounts(policy: Policy) -> list[str]:
     argv = [] if whole == "hidden" else ["--bind" if whole == "write" else "--ro-bind", "/", "/"]
     argv += _PRIVATE_FOLDERS
     sealed = ["/"] if whole == "hidden" else []
+    policy = replace(policy, rules={_TMP: "hidden", **policy.rules})  # it stays private even if / is granted
     rules = [(path, str(access)) for path, access in policy.in_order() if path != _ROOT]
+    rules = [rule for rule in rules if rule != (_TMP, "hidden")]
     rules += [(folder, "hidden") for folder in _folders_in_tmp(policy, home).difference(dict(rules))]
     rules += [(folder, "rebuilt") for folder in _login_folders(policy)]
     for place, access in sorted(rules, key=lambda rule: len(rule[0].parts)):
