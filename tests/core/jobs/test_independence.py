@@ -31,4 +31,6 @@ def test_the_suite_names_the_extra_of_all_that_its_optional_packages_offer():
         groups = tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"].get("entry-points", {})
         for group in ("commands", "jobs", "settings", "task_options", "task_flags"):
             offered |= {f"{group}.{name}": extra for name in groups.get(f"dispatch.{group}", {})}
+        # `dispatch add` needs the extra of a backend only where the two differ in name.
+        offered |= {f"backends.{name}": extra for name in groups.get("dispatch.backends", {}) if name != extra}
     assert suite["entry-points"]["dispatch.extras"] == offered

@@ -79,9 +79,9 @@ def test_a_missing_or_broken_kind_says_so_and_harms_no_session(machine):
     for arguments, words in (
         (["show", "retry-1"], "are broken: ZeroDivisionError"),
         (["show", "nothing-1"], "No installed package has ids that begin with 'nothing-'"),
-        (["show", "bench-1"], ".[benches]"),
-        (["bench"], ".[benches]"),
-        (["run", "sh", "true", "--tone", "dry"], ".[tones]"),
+        (["show", "bench-1"], "dispatch add benches"),
+        (["bench"], "dispatch add benches"),
+        (["run", "sh", "true", "--tone", "dry"], "dispatch add tones"),
     ):
         refused = machine.dispatch(*arguments)
         assert (refused.returncode, words in refused.stderr) == (2, True), refused.stderr

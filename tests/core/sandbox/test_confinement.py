@@ -1,12 +1,14 @@
 """What a worker and a verify command can and cannot touch, under each enforcer."""
 
 import os
+import socket
 from pathlib import Path
 
 import pytest
 import tomli_w
 
 from dispatch_core.sandbox.environment import without_credentials
+from harness.machine import need
 
 KEY = "dummy-key-0123456789abcdef"
 
@@ -143,6 +145,16 @@ def test_capture_runs_none_of_the_workers_hooks_or_filters_unconfined(machine, e
     record = machine.run(script, *in_place)
     assert not (machine.home / "ran").exists()
     assert "+CHANGED" in Path(record["patch"]).read_text()
+
+
+def test_a_filter_that_runs_the_workers_script_has_no_network(machine):
+    need("bwrap")
+    machine.commit({"clean.sh": "cat\n", ".gitattributes": "*.txt filter=own\n"})
+    machine.git("config", "filter.own.clean", "bash ./clean.sh")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        reach = f"cat; true > /dev/tcp/127.0.0.1/{server.getsockname()[1]} && echo reached || echo refused"
+        record = machine.run(f"echo '{reach}' > clean.sh; echo two > a.txt")
+    assert machine.stored_file(record["commit"], "a.txt") == "two\nrefused"
 
 
 def test_of_an_mcp_servers_settings_only_what_may_be_secret_is_redacted(machine):

@@ -147,7 +147,9 @@ def git_sandbox(spec: Spec) -> Confine | None:
     if not (has_filters or config_was_writable):
         return None
     policy = with_git_settings(reading_policy(spec, os.environ, None), repository)
-    if not (config_was_writable or names_project_files(repository.config, spec.root)):
+    if names_project_files(repository.config, spec.root):
+        policy = replace(policy, offline=True)
+    elif not config_was_writable:
         policy = policy.granting("read", [Path.home()])  # where the user's own program may keep its key
     policy = policy.granting("write", [repository.store.objects, repository.common_dir / "lfs"])
 
