@@ -22,6 +22,7 @@ PLAN = '[defaults]\nworker = "sh"\n[tasks.one]\nprompt = "touch one"\n[tasks.two
 KEPT = [
     "home/dispatch/config.toml", "home/dispatch/keys/*", "home/dispatch/sessions/*/*.*",
     "home/dispatch/work/*/state/turn", "home/dispatch/extensions/**/*", "repo/*.*", "repo/.dispatch/**/*",
+    "home/dispatch/stores/*/HEAD", "home/dispatch/stores/*/config", "home/dispatch/stores/*/objects/info/alternates",
 ]  # fmt: skip
 
 
@@ -68,6 +69,10 @@ def record(machine):
         "files": {str(path.relative_to(FOLDER)): path.read_text() for path in files},
         "history": statements,
         "repository": machine.git("fast-export", "--all") + "\n",
+        "stores": {
+            store.name: machine.git("--git-dir", store, "fast-export", "--all") + "\n"
+            for store in machine.state.glob("stores/*.git")
+        },
         "printed": {reading: machine.json(*reading.split()) for reading in readings},
     }
 
@@ -76,6 +81,10 @@ def restore(machine, sample):
     machine.git("fast-import", "--force", "--quiet", stdin=sample["repository"])
     machine.git("reset", "--quiet")
     machine.write(sample["files"], FOLDER)
+    for name, commits in sample.get("stores", {}).items():  # format 1 had none
+        store = machine.state / "stores" / name
+        (store / "refs").mkdir()
+        machine.git("--git-dir", store, "fast-import", "--quiet", stdin=commits)
     (machine.state / "history").mkdir()
     with closing(sqlite3.connect(machine.state / "history/history.db")) as history:
         history.executescript("\n".join(sample["history"]))
