@@ -34,6 +34,15 @@ def test_an_editable_install_tests_the_workers_code(machine, enforcer, place):
     assert (record["outcome"], len(record["files"])) == ("passed", 1)
 
 
+@pytest.mark.parametrize("mode", [[], ["--in-place"]])
+def test_a_virtualenv_that_only_its_own_gitignore_ignores_is_read_whole(machine, mode):
+    machine.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"])
+    machine.write({".venv/.gitignore": "*\n"})  # as uv, virtualenv and Python 3.13 write it
+    packages = next(machine.repo.glob(".venv/lib/*/site-packages"))
+    machine.write({"library.py": "print(open(__file__[:-2] + 'key').read())", "library.key": "read"}, packages)
+    assert machine.run(".venv/bin/python -B -c 'import library'", *mode)["answer"] == "read"
+
+
 @pytest.mark.parametrize("installer", ["user", "setup", "verify"])
 def test_a_plain_install_gives_way_to_the_workers_code_unless_it_is_newer(machine, installer):
     install = """

@@ -8,16 +8,38 @@ from dispatch_core.support.files import make_room
 from dispatch_core.toolchain.files import Files
 from dispatch_core.toolchain.registry import Toolchains
 from dispatch_core.workspaces.copies import has_room
-from dispatch_core.workspaces.git import Pending
 from dispatch_core.workspaces.relocation import Relocation
 from dispatch_core.workspaces.repository import Repository
-from dispatch_core.workspaces.tool_files import holds_dependencies
+from dispatch_core.workspaces.tool_files import holds_dependencies, is_cache
 
 INCLUDE_FILE = ".worktreeinclude"
 
 
-def ask_ignored(repository: Repository) -> Pending:
-    return repository.own_git.start("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+class Ignored:
+    """A listing, under way, of what git ignores in a checkout. A folder's name ends with a slash."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._root = repository.root
+        options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        self._listing = repository.own_git.start("ls-files", *options)
+
+    def items(self) -> list[str]:
+        """The entries, in which a cache or a dependency folder is always a single one.
+
+        Git also lists the parts of a folder that only its own `.gitignore` ignores, and many tools make theirs so.
+        """
+        entries, whole_folder = [], None
+        for entry in sorted(self._listing.items()):
+            if whole_folder and entry.startswith(whole_folder):
+                continue
+            entries.append(entry)
+            if entry.endswith("/") and (is_cache(entry[:-1]) or holds_dependencies(self._root / entry)):
+                whole_folder = entry
+        return entries
+
+
+def ask_ignored(repository: Repository) -> Ignored:
+    return Ignored(repository)
 
 
 def borrow(ignored: list[str], files: Files, toolchains: Toolchains, relocation: Relocation) -> list[str]:
