@@ -60,7 +60,7 @@ def test_bad_requests_are_refused_with_a_reason_and_can_change_no_other_setting(
 
 
 def test_the_browser_is_opened_without_showing_a_worker_the_token(machine, enforcer, gate):
-    told = machine.repo / "told"
+    told = machine.gates / "told"
     machine.write({"browser": f'#!/bin/sh\necho "$@" > {told}\n'}, machine.folder)
     (machine.folder / "browser").chmod(0o755)
     machine.env["BROWSER"] = str(machine.folder / "browser")

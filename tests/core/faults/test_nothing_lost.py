@@ -337,10 +337,10 @@ def test_a_branch_that_holds_the_result_is_no_side_work(machine):
 
 
 def test_an_ignored_file_that_a_run_in_place_changes_is_kept(machine):
-    machine.commit({".gitignore": "*.env\n"})
-    machine.write({"lost.env": "mine\n", "same.env": ""})
-    (warning,) = machine.run("rm lost.env", "--in-place")["warnings"][-1:]
-    assert {path.name: path.read_text() for path in Path(warning.split()[-1]).iterdir()} == {"lost.env": "mine\n"}
+    machine.commit({".gitignore": "*.notes\n"})
+    machine.write({"lost.notes": "mine\n", "same.notes": ""})
+    (warning,) = machine.run("rm lost.notes", "--in-place")["warnings"][-1:]
+    assert {path.name: path.read_text() for path in Path(warning.split()[-1]).iterdir()} == {"lost.notes": "mine\n"}
 
 
 def test_apply_and_rewind_keep_a_private_file_private(machine):
