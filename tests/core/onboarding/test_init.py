@@ -90,3 +90,10 @@ def test_it_names_a_file_of_the_home_folder_that_the_sandbox_hides(machine):
     machine.commit({".dispatch.toml": 'verify = "cat ~/datasets/rows.csv"'})
     answers = ("in your own folder", "y"), (f"path {machine.home}/datasets/rows.csv", "y")
     assert on_a_terminal(machine, *answers)[0] == 0
+
+
+def test_a_command_that_fails_by_hand_and_cannot_run_in_the_sandbox_differs(machine):
+    machine.write({"private/check": "#!/bin/sh\nexit 1\n"}, machine.home)
+    (machine.home / "private/check").chmod(0o755)
+    done = machine.dispatch("init", "--by-hand", "--verify", "~/private/check")
+    assert "The sandbox differs from your own folder" in done.stdout

@@ -66,7 +66,7 @@ def differences(sandboxed: CheckRun, by_hand: CheckRun) -> list[str]:
     return [
         f"`{here.command}`: {here.status} by hand, {there.status} in the sandbox"
         for here, there in pairs
-        if (here.status == "passed") != (there.status == "passed")
+        if here.status != there.status
     ]
 
 
