@@ -39,6 +39,11 @@ def test_it_refuses_and_then_keeps_the_users_edits(inside, edited_meanwhile):
     assert status(inside) == before
 
 
+def test_the_files_that_are_kept_are_not_named_as_taken_out(inside, edited_meanwhile):
+    said = inside.dispatch("rewind", edited_meanwhile, "--others", "keep").stderr
+    assert said.splitlines()[0] == "Took the change out of your files."
+
+
 def test_told_to_undo_them_it_keeps_a_copy(inside, edited_meanwhile):
     copies = Path(api.rewind(edited_meanwhile, others="undo").warnings[-1].split()[-1])
     assert (status(inside), (copies / "mine").read_text(), (copies / "notes").read_text()) == ([], "edited\n", "new\n")

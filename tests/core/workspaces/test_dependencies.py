@@ -16,6 +16,10 @@ def test_the_environment_that_poetry_keeps_elsewhere_is_borrowed(machine):
     record = machine.run("touch x", "--verify", verify, env={"POETRY_VIRTUALENVS_PATH": str(venv.parent)})
     assert (record["outcome"], len(record["files"])) == ("passed", 1)
 
+    (venv / "bin/where").chmod(0o755)
+    options = {"cwd": machine.repo / "app", "env": {"POETRY_VIRTUALENVS_PATH": str(venv.parent)}}
+    assert "matches the run by hand" in machine.dispatch("init", "--by-hand", "--verify", "where", **options).stdout
+
 
 @pytest.mark.parametrize("place", ["repo/.venv", "home/elsewhere"])
 def test_an_editable_install_tests_the_workers_code(machine, enforcer, place):

@@ -75,11 +75,18 @@ def test_a_moved_repository_takes_its_sessions_along(machine):
     applied, resumed = machine.run("echo two > a.txt"), machine.run("touch x")
     machine.repo = machine.repo.rename(machine.folder / "renamed")
 
+    assert f"give the id of its job: {resumed['id']}" in machine.dispatch("apply").stderr
     assert machine.json("apply", applied["id"])["repository"] == str(machine.repo)
     assert (machine.repo / "a.txt").read_text() == "two\n"
     again = machine.json("resume", resumed["id"], "git log --format=%s -1 main; touch y", "--apply")
     assert (again["answer"], again["workspace"]) == ("work", resumed["workspace"])
     assert [(machine.repo / name).exists() for name in "xy"] == [True, True]
+
+
+def test_an_apply_does_not_repeat_what_an_earlier_rewind_said(machine):
+    name = machine.run("echo two > a.txt")["id"]
+    warnings = [machine.json(command, name)["warnings"] for command in ("apply", "rewind", "apply")]
+    assert list(map(len, warnings)) == [0, 1, 0]
 
 
 def test_work_from_a_removed_worktree_applies_to_the_checkout_that_remains(machine):

@@ -150,6 +150,8 @@ def hazard_lines(record: Record) -> list[str]:
 
 def what_was_rewound(before: Record, after: Record) -> str:
     if before.applied and not after.applied:
+        if after.in_place:  # its patch may also hold files of the user's, which can have stayed
+            return "Took the change out of your files."
         return f"Took the change out of your files: {name_some([file.path for file in before.files])}."
     if before.commit == after.commit:
         return "It was already at that turn."

@@ -15,6 +15,8 @@ from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.support.errors import Conflict, DispatchError
 from dispatch_core.support.files import remove
 
+_COPIES_KEPT = "A copy of each file that the rewind replaced or removed is in"
+
 
 class Apply(Struct, tag=True):
     branch: str | None = None
@@ -98,6 +100,7 @@ def _note_landed(held: HeldSession, journal: Journal, intent: Intent) -> None:
     match purpose:
         case Apply(branch=branch):
             record.applied, record.apply_error, meta.applied_branch = True, None, branch
+            record.warnings = [warning for warning in record.warnings if not warning.startswith(_COPIES_KEPT)]
             if landing and meta.landing and wrote_nothing:  # what there is to undo is still the first time
                 meta.landing.commit = landing.commit or meta.landing.commit
             elif landing:
@@ -111,7 +114,7 @@ def _note_landed(held: HeldSession, journal: Journal, intent: Intent) -> None:
             stand_at(held, turn, base, commit)
     record.warn(*purpose.warnings)
     if (removed := journal.copies(intent, "removed")).exists():
-        record.warn(f"A copy of each file that the rewind replaced or removed is in {removed}")
+        record.warn(f"{_COPIES_KEPT} {removed}")
 
 
 def stand_at(held: HeldSession, turn: TurnResult, base: str, commit: str) -> None:

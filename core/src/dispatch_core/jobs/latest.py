@@ -24,8 +24,15 @@ def jobs_here(among: Among) -> list[Record]:
         records = [record for record in records if record.sandbox.mode != "read-only"]
     if not records:
         what = "job that could change files" if among == "changes" else "job"
-        raise DispatchError(f"No {what} has run in {root or folder}. Give an id: `dispatch sessions` lists them.")
+        raise DispatchError(f"No {what} has run in {root or folder}. {_how_to_find_one()}")
     return sorted(records, key=lambda record: record.started_at, reverse=True)
+
+
+def _how_to_find_one() -> str:
+    for record in (listed.record for listed in each_job()):
+        if record.has_unapplied_work and not Path(record.repository).exists():
+            return f"If this project was moved here from {record.repository}, give the id of its job: {record.id}"
+    return "Give an id: `dispatch sessions` lists them."
 
 
 def open_jobs(records: list[Record]) -> list[Record]:

@@ -39,7 +39,8 @@ def dispatch_variables(env: Mapping[str, str], directory: Path, relocation: Relo
     if not relocation:  # Poetry looks for its environments in its cache, which the sandbox replaces
         return {"POETRY_VIRTUALENVS_PATH": str(home)} if (home := poetry.environments_folder()).is_dir() else {}
     variables = {"PYTHONPATH": ":".join(filter(None, (str(_REDIRECT), env.get("PYTHONPATH"))))}
-    if nearest := virtualenv.nearest(directory, relocation.workspace):
+    root = relocation.workspace
+    if nearest := virtualenv.nearest(directory, root) or poetry.nearest(directory, root):
         variables |= {"VIRTUAL_ENV": str(nearest), "PATH": f"{nearest / 'bin'}:{env.get('PATH', os.defpath)}"}
     return variables
 

@@ -15,14 +15,25 @@ def environments_folder() -> Path:
 
 def environments(checkout: Path, files: Files) -> dict[str, Path]:
     """Return the newest environment of each project in the checkout, by where Poetry would find it in the project."""
-    if not (home := environments_folder()).is_dir():
+    if not environments_folder().is_dir():
         return {}
+    projects = (os.path.dirname(path) for path in files.paths if os.path.basename(path) == "pyproject.toml")
+    found = {os.path.join(project, ".venv"): _newest_of(checkout / project) for project in projects}
+    return {place: environment for place, environment in found.items() if environment}
+
+
+def nearest(directory: Path, root: Path) -> Path | None:
+    """Return the environment of the project in `directory`, or above it as far as `root`."""
+    if not environments_folder().is_dir():
+        return None
+    folders = [folder for folder in (directory, *directory.parents) if folder.is_relative_to(root)]
+    return next(filter(None, map(_newest_of, folders)), None)
+
+
+def _newest_of(project: Path) -> Path | None:
     from base64 import urlsafe_b64encode
     from hashlib import sha256
 
-    found = {}
-    for project in (os.path.dirname(path) for path in files.paths if os.path.basename(path) == "pyproject.toml"):
-        mark = urlsafe_b64encode(sha256(os.fsencode(checkout / project)).digest()).decode()[:8]
-        if made := list(home.glob(f"*-{mark}-py*/pyvenv.cfg")):
-            found[os.path.join(project, ".venv")] = max(made, key=os.path.getmtime).parent
-    return found
+    mark = urlsafe_b64encode(sha256(os.fsencode(project)).digest()).decode()[:8]
+    made = list(environments_folder().glob(f"*-{mark}-py*/pyvenv.cfg"))
+    return max(made, key=os.path.getmtime).parent if made else None
