@@ -149,3 +149,23 @@ def test_a_runner_that_a_test_starts_is_not_counted_and_makes_lines_unknown(proj
 
 def test_a_script_that_is_no_runner_gives_no_report(project):
     assert project.record("node -e 'console.log(1)'").reports == []
+
+
+def test_vitest_is_recorded_however_soon_it_starts_its_reporters(project):
+    need("node", project.env["PATH"])
+    project.write(
+        {
+            "vitest/package.json": '{"type": "module"}',
+            "vitest/dist/reporter.js": "export class Reporter { onInit() {} }",
+            "vitest/dist/node.js": """
+                import { Reporter } from "./reporter.js";
+                await new Promise((resolve) => setTimeout(resolve, 300));
+                export const ReportersMap = { default: Reporter };
+            """,
+            "vitest/vitest.mjs": """
+                import { Reporter } from "./dist/reporter.js";
+                new Reporter().onInit({ config: {}, state: { getFiles: () => [], getUnhandledErrors: () => [] } });
+            """,
+        }
+    )
+    assert project.record("node vitest/vitest.mjs").runners == ["vitest"]

@@ -1,6 +1,7 @@
 // Records Vitest. Naming a reporter would displace the user's, so this learns of the run from the built-in ones.
 "use strict";
 
+const Module = require("module");
 const { join } = require("path");
 const { pathToFileURL } = require("url");
 const session = require("./session.cjs");
@@ -16,14 +17,19 @@ function attach(packageFolder) {
     if (!hasStarted) begin(vitest);
     hasStarted = true;
   }
-  // This ends long before Vitest, which needs the same modules, has read its configuration.
-  builtInReporters(packageFolder)
+  const listening = builtInReporters(packageFolder)
     .then((reporters) => {
       for (const { prototype } of reporters) {
         if (prototype.onInit) before(prototype, "onInit", onInit);
       }
     })
     .catch(() => {});
+  // Node starts the main script through this function. With no configuration to read, Vitest could otherwise be first.
+  const { runMain } = Module;
+  Module.runMain = (...args) => {
+    Module.runMain = runMain;
+    listening.then(() => Module.runMain(...args));
+  };
 }
 
 async function builtInReporters(packageFolder) {
