@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dispatch_core import api
-from dispatch_core.engine.network import worker_network
+from dispatch_core.engine.commands.network import worker_network
 from dispatch_core.plugin import Turn
 from dispatch_scaffold.isolation import DUMMY_KEY
 from dispatch_scaffold.model import Say, Unauthorized

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from dispatch_core import api
 from dispatch_core.delivery import checkout
 from dispatch_core.delivery.journal import Journal
-from dispatch_core.engine.patches import PendingPatch
+from dispatch_core.engine.work.patches import PendingPatch
 
 NAMES = st.sampled_from(["a", "a/b", "a/b/c", "sp ace", '"q"', "-x", "t\tab", "new\nline", "é", "\udcff", ":(x)*"])
 CONTENT = st.tuples(st.sampled_from(["file", "program", "link"]), st.binary(max_size=12) | st.just(b"x \r\ny\n" * 9))

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from dispatch_core.engine.commit_message import split_answer
+from dispatch_core.engine.work.commit_message import split_answer
 
 
 def says(text):

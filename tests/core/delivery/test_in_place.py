@@ -7,7 +7,7 @@ import pytest
 
 from dispatch_core import api
 from dispatch_core.backends.events import Text, Tokens, ToolFinished, ToolStarted
-from dispatch_core.engine.authorship import written_by_worker
+from dispatch_core.engine.work.authorship import written_by_worker
 from dispatch_core.sessions.transcript import TurnStarted
 from dispatch_scaffold.model import Say, Shell, WriteFile
 from harness.machine import eventually

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dispatch_core.engine.output import LineBuffer
+from dispatch_core.engine.commands.output import LineBuffer
 
 
 @given(st.lists(st.sampled_from([b"\n", b"\r", b"\xff", b"text", b"the-secret", "é".encode()])), st.integers(1, 9))

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dispatch_core.engine.network import worker_network
+from dispatch_core.engine.commands.network import worker_network
 from dispatch_core.network.hosts import HostRule, parse_host, usable_addresses
 from dispatch_core.network.outbound import users_proxy_for
 from dispatch_core.plugin import About, BackendSettings, Confinement, Host, Launch, McpServer

@@ -2,7 +2,7 @@
 
 import pytest
 
-from dispatch_core.engine.denials import paths_in
+from dispatch_core.engine.verdict.denials import paths_in
 from harness.machine import need
 
 

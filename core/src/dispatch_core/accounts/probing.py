@@ -10,7 +10,7 @@ import msgspec
 from dispatch_core.backends.host import Host
 from dispatch_core.backends.registry import Backend, BrokenBackend, backend_names, canonical_name, load_backend
 from dispatch_core.backends.workers import resolve_worker
-from dispatch_core.engine.output import redact, secrets_in
+from dispatch_core.engine.commands.output import redact, secrets_in
 from dispatch_core.settings.load import load_settings
 from dispatch_core.settings.schema import Settings
 from dispatch_core.support.errors import DispatchError

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from dispatch_core.engine.shell import git_sandbox
+from dispatch_core.engine.commands.shell import git_sandbox
 from dispatch_core.sessions.record import Record, Sandbox
 from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import DispatchError

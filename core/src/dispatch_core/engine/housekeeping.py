@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import holding
-from dispatch_core.engine.retiring import retire_workspace
+from dispatch_core.engine.work.retiring import retire_workspace
 from dispatch_core.sessions.retention import Removal, find_removals, is_spent
 from dispatch_core.sessions.store import Session
 from dispatch_core.support import places

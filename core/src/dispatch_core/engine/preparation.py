@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from dispatch_core.backends.registry import load_backend
-from dispatch_core.engine import commits, in_place
-from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.commands.runner import CommandRunner
 from dispatch_core.engine.endings import Ending, Interrupted
 from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.work import commits, in_place
 from dispatch_core.sessions.record import Error
 from dispatch_core.support.errors import Conflict
 from dispatch_core.support.text import last_lines

@@ -4,14 +4,15 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
-from dispatch_core.engine import commits, turns
-from dispatch_core.engine.backend_state import remove_login_copies
+from dispatch_core.engine import turns
 from dispatch_core.engine.endings import Ending
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.moving import follow_move
 from dispatch_core.engine.progress import Progress
-from dispatch_core.engine.retiring import retire_workspace
-from dispatch_core.engine.settling import refuse_unsettled, settle
+from dispatch_core.engine.work import commits
+from dispatch_core.engine.work.retiring import retire_workspace
+from dispatch_core.engine.work.settling import refuse_unsettled, settle
+from dispatch_core.engine.worker.backend_state import remove_login_copies
 from dispatch_core.sessions.record import Error, Record, Usage
 from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import DispatchError

@@ -6,25 +6,28 @@ from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 from dispatch_core.backends.events import Notice
-from dispatch_core.engine import brief, commits, hints, ignored_files, turns
-from dispatch_core.engine.commands import CommandRunner
-from dispatch_core.engine.commit_message import recent_subjects, split_answer
-from dispatch_core.engine.early_base import EarlyBase
+from dispatch_core.engine import turns
+from dispatch_core.engine.commands.runner import CommandRunner
+from dispatch_core.engine.commands.shell import Shell
 from dispatch_core.engine.endings import Ending, Interrupted, StopRequests
-from dispatch_core.engine.guards import Guards
-from dispatch_core.engine.hazards import note_keys
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.housekeeping import tidy_up
-from dispatch_core.engine.judge import Judgement, Work, judge
-from dispatch_core.engine.launching import Plan, plan_turn, sign_in_advice
-from dispatch_core.engine.merged import note_verified, turn_to_merge, verify_merge
 from dispatch_core.engine.preparation import prepare
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.recovery import rescue_at_once
-from dispatch_core.engine.renewal import plan_with_live_token, plan_with_new_token
-from dispatch_core.engine.retiring import refresh_after_apply, retire_workspace
-from dispatch_core.engine.shell import Shell
-from dispatch_core.engine.worker import Totals, WorkerResult, WorkerTurn
+from dispatch_core.engine.verdict import hints
+from dispatch_core.engine.verdict.early_base import EarlyBase
+from dispatch_core.engine.verdict.judge import Judgement, Work, judge
+from dispatch_core.engine.verdict.merged import note_verified, turn_to_merge, verify_merge
+from dispatch_core.engine.work import commits, ignored_files
+from dispatch_core.engine.work.commit_message import recent_subjects, split_answer
+from dispatch_core.engine.work.hazards import note_keys
+from dispatch_core.engine.work.retiring import refresh_after_apply, retire_workspace
+from dispatch_core.engine.worker import brief
+from dispatch_core.engine.worker.guards import Guards
+from dispatch_core.engine.worker.launching import Plan, plan_turn, sign_in_advice
+from dispatch_core.engine.worker.renewal import plan_with_live_token, plan_with_new_token
+from dispatch_core.engine.worker.turn import Totals, WorkerResult, WorkerTurn
 from dispatch_core.sandbox.temporary import temporary_folder
 from dispatch_core.sessions import history
 from dispatch_core.sessions.record import Error, Usage, Verify
@@ -124,7 +127,7 @@ class Supervisor:
 
     def _apply(self) -> str | None:
         """Apply the work, and return the reason if that fails."""
-        from dispatch_core.engine.applying import apply_work
+        from dispatch_core.engine.work.applying import apply_work
 
         try:
             apply_work(self._held, unattended=True)

@@ -9,7 +9,7 @@ from dispatch_core.sessions.store import find_session
 
 def commit_message(job_id: str) -> str:
     """Return the message that `apply` would commit the job's result with."""
-    from dispatch_core.engine.commit_message import full_message
+    from dispatch_core.engine.work.commit_message import full_message
 
     return full_message(result(job_id))
 
@@ -30,8 +30,8 @@ def starting_commit(job_id: str) -> str | None:
 
 def unnamed_hazards(job_id: str) -> list[Hazard]:
     """Return the hazards that keep the job's result from being applied while no person is looking."""
-    from dispatch_core.engine import hazards
     from dispatch_core.engine.recovery import holding
+    from dispatch_core.engine.work import hazards
 
     with holding(find_session(result(job_id).id)) as held:
         return hazards.unnamed_hazards(held, hazards.find_hazards(held, held.meta.commit)) if held.meta.commit else []

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import msgspec
 from msgspec import Struct
 
-from dispatch_core.engine.commands import in_bash, status_of_exit
-from dispatch_core.engine.judge import CHECKS_FILE
+from dispatch_core.engine.commands.runner import in_bash, status_of_exit
+from dispatch_core.engine.verdict.judge import CHECKS_FILE
 from dispatch_core.evidence import recording
 from dispatch_core.evidence.runs import CheckRun, CommandResult
 from dispatch_core.onboarding.project import Project

@@ -3,14 +3,14 @@
 from contextlib import suppress
 
 from dispatch_core.engine import housekeeping
-from dispatch_core.engine.applying import CommitOptions, apply_work
-from dispatch_core.engine.commit_message import full_message
 from dispatch_core.engine.held import HeldSession
-from dispatch_core.engine.merged import unverified_merge
 from dispatch_core.engine.recovery import catch_up, holding
-from dispatch_core.engine.retiring import retire_workspace
-from dispatch_core.engine.rewinding import Others, return_in_place, return_to, undo_apply
-from dispatch_core.engine.settling import refuse_unsettled
+from dispatch_core.engine.verdict.merged import unverified_merge
+from dispatch_core.engine.work.applying import CommitOptions, apply_work
+from dispatch_core.engine.work.commit_message import full_message
+from dispatch_core.engine.work.retiring import retire_workspace
+from dispatch_core.engine.work.rewinding import Others, return_in_place, return_to, undo_apply
+from dispatch_core.engine.work.settling import refuse_unsettled
 from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.sessions.record import Record, Verify
 from dispatch_core.sessions.store import find_session

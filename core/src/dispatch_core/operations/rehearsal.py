@@ -1,7 +1,7 @@
 """Finding out how a worker would be launched, and refusing what could not work, without starting anything."""
 
 from dispatch_core.backends.contract import Launch
-from dispatch_core.engine.launching import plan_turn
+from dispatch_core.engine.worker.launching import plan_turn
 from dispatch_core.operations.task import Task, checked_prompt, to_spec
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.pricing import price_of

@@ -98,11 +98,10 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
 
 
 def _unpacked_program(host: Host) -> list[Path]:
-    caches = (host.env.get("XDG_CACHE_HOME") or host.home / ".cache", host.home / "Library/Caches")
-    chosen = filter(None, map(host.env.get, ("COPILOT_CACHE_HOME", "COPILOT_PKG_CACHE_HOME")))
-    return [
-        Path(folder, "pkg") for folder in (*chosen, copilot_home(host), *(Path(cache, "copilot") for cache in caches))
-    ]
+    caches = (Path(host.env.get("XDG_CACHE_HOME") or host.home / ".cache"), host.home / "Library/Caches")
+    chosen = [Path(value) for name in ("COPILOT_CACHE_HOME", "COPILOT_PKG_CACHE_HOME") if (value := host.env.get(name))]
+    folders = [*chosen, copilot_home(host), *(cache / "copilot" for cache in caches)]
+    return [folder / "pkg" for folder in folders]
 
 
 def _arguments(turn: Turn, model: str | None, conversation: str) -> list[str]:

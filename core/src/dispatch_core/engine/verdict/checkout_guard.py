@@ -8,7 +8,7 @@ from pathlib import Path
 from dispatch_core.checks.checkout_paths import scripts_that_leave
 from dispatch_core.checks.edits import CheckRules
 from dispatch_core.checks.paths import CheckPaths
-from dispatch_core.engine.shell import Shell
+from dispatch_core.engine.commands.shell import Shell
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.support.files import is_inside, is_plain_file

@@ -3,8 +3,8 @@
 import msgspec
 
 from dispatch_core.delivery.forms import Forms, forms_in_checkout
-from dispatch_core.engine.authorship import written_by_worker
 from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.work.authorship import written_by_worker
 from dispatch_core.support.files import write_atomically
 from dispatch_core.workspaces.changes import ask_entries, entries, shown
 

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from dispatch_core.engine import in_place
-from dispatch_core.engine.hazards import find_hazards
+from dispatch_core.engine.commands.shell import git_sandbox
 from dispatch_core.engine.held import HeldSession
-from dispatch_core.engine.patches import PendingPatch
-from dispatch_core.engine.shell import git_sandbox
+from dispatch_core.engine.work import in_place
+from dispatch_core.engine.work.hazards import find_hazards
+from dispatch_core.engine.work.patches import PendingPatch
 from dispatch_core.support.text import clip, name_some
 from dispatch_core.workspaces import filters, side_work
 from dispatch_core.workspaces.changes import shown

@@ -7,11 +7,11 @@ import msgspec
 from msgspec import Struct, field
 
 from dispatch_core.checks.edits import CheckRules
-from dispatch_core.engine import brief
-from dispatch_core.engine.checkout_guard import guarding_checkout
-from dispatch_core.engine.commands import CommandRunner
-from dispatch_core.engine.early_base import EarlyBase
-from dispatch_core.engine.verifying import Verifier
+from dispatch_core.engine.commands.runner import CommandRunner
+from dispatch_core.engine.verdict.checkout_guard import guarding_checkout
+from dispatch_core.engine.verdict.early_base import EarlyBase
+from dispatch_core.engine.verdict.verifying import Verifier
+from dispatch_core.engine.worker import brief
 from dispatch_core.evidence.failures import selecting
 from dispatch_core.evidence.gathering import Gathered, Options, gather
 from dispatch_core.evidence.trees import Change

@@ -10,16 +10,16 @@ from dispatch_core.backends.contract import Stream
 from dispatch_core.backends.events import Failure, Finished, Started, Text, WorkerEvent
 from dispatch_core.backends.failures import failure, unwrapped
 from dispatch_core.backends.registry import BrokenBackend
-from dispatch_core.engine.backend_state import lay_out_state, remove_login_copies
+from dispatch_core.engine.commands.output import LINE_LIMIT_MB, LineBuffer, redact, secrets_in
+from dispatch_core.engine.commands.reach import with_worker
+from dispatch_core.engine.commands.shell import Shell
 from dispatch_core.engine.endings import Ending, StopRequests
-from dispatch_core.engine.guards import Guards
-from dispatch_core.engine.launching import Plan
-from dispatch_core.engine.meter import Meter
-from dispatch_core.engine.output import LINE_LIMIT_MB, LineBuffer, redact, secrets_in
 from dispatch_core.engine.progress import Progress
-from dispatch_core.engine.reach import with_worker
-from dispatch_core.engine.shell import Shell
-from dispatch_core.engine.tally import Tally
+from dispatch_core.engine.worker.backend_state import lay_out_state, remove_login_copies
+from dispatch_core.engine.worker.guards import Guards
+from dispatch_core.engine.worker.launching import Plan
+from dispatch_core.engine.worker.meter import Meter
+from dispatch_core.engine.worker.tally import Tally
 from dispatch_core.sessions.record import Error, Usage
 from dispatch_core.support.text import last_lines, one_line
 from dispatch_core.system.process import Command, Pipe, run_contained, run_on_terminal

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from dispatch_core.engine.commands import CommandRunner
-from dispatch_core.engine.early_base import EarlyBase
-from dispatch_core.engine.side_workspace import SetupFailed, SideWorkspace
+from dispatch_core.engine.commands.runner import CommandRunner
+from dispatch_core.engine.verdict.early_base import EarlyBase
+from dispatch_core.engine.verdict.side_workspace import SetupFailed, SideWorkspace
 from dispatch_core.evidence.failures import selecting
 from dispatch_core.evidence.runs import CheckRun, CommandResult
 from dispatch_core.sessions.meta import Commands, Spec

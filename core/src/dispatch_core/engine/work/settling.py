@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from dispatch_core.delivery import settling
 from dispatch_core.delivery.journal import Intent, Journal
-from dispatch_core.engine import commits
 from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.work import commits
 from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.support.errors import Conflict, DispatchError
 from dispatch_core.support.files import remove

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.commands.runner import CommandRunner
 from dispatch_core.engine.endings import StopRequests
 from dispatch_core.engine.held import HeldSession
-from dispatch_core.engine.verifying import Verifier
+from dispatch_core.engine.verdict.verifying import Verifier
 from dispatch_core.sessions.record import OWN_FILES
 from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import Conflict, DispatchError

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import BinaryIO
 
-from dispatch_core.engine.output import LineBuffer
+from dispatch_core.engine.commands.output import LineBuffer
 from dispatch_core.support.files import MEGABYTE
 from dispatch_core.support.text import last_lines
 from dispatch_core.system.process import Pipe

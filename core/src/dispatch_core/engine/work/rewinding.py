@@ -7,9 +7,9 @@ import msgspec
 from dispatch_core.delivery import checkout
 from dispatch_core.delivery.landing import Landing
 from dispatch_core.engine.held import HeldSession
-from dispatch_core.engine.in_place import noted_authors, noted_forms
-from dispatch_core.engine.retiring import retire_workspace
-from dispatch_core.engine.settling import RewindInPlace, UndoApply, changing_checkout, stand_at
+from dispatch_core.engine.work.in_place import noted_authors, noted_forms
+from dispatch_core.engine.work.retiring import retire_workspace
+from dispatch_core.engine.work.settling import RewindInPlace, UndoApply, changing_checkout, stand_at
 from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.support.errors import Conflict
 from dispatch_core.support.text import name_some

@@ -1,7 +1,7 @@
 """Letting go of a session's workspace, and starting afresh after an apply."""
 
-from dispatch_core.engine import commits
 from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.work import commits
 from dispatch_core.workspaces import verify_view
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dispatch_core.backends.logins import all_logins
-from dispatch_core.engine.launching import Plan
+from dispatch_core.engine.worker.launching import Plan
 from dispatch_core.evidence.recording import readable_folders
 from dispatch_core.sandbox.installs import Installs
 from dispatch_core.sandbox.policy import Policy, hiding_secrets

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from dispatch_core.backends.contract import AccessToken
-from dispatch_core.engine.launching import Plan
+from dispatch_core.engine.worker.launching import Plan
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.system.locks import folder_locked
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from dispatch_core.engine.caps import CapWatch, with_kernel_limits
-from dispatch_core.engine.network import WorkerNetwork, reach_of
-from dispatch_core.engine.project_variables import user_variables
-from dispatch_core.engine.reach import reading_policy, with_git_settings
-from dispatch_core.engine.user_tools import Tools
+from dispatch_core.engine.commands.caps import CapWatch, with_kernel_limits
+from dispatch_core.engine.commands.network import WorkerNetwork, reach_of
+from dispatch_core.engine.commands.project_variables import user_variables
+from dispatch_core.engine.commands.reach import reading_policy, with_git_settings
+from dispatch_core.engine.commands.user_tools import Tools
 from dispatch_core.network.routing import behind_proxy
 from dispatch_core.network.variables import certificate_paths
 from dispatch_core.sandbox.enforcers import confine

@@ -11,9 +11,9 @@ from dispatch_core.backends.contract import Confinement, Launch, LoginEntry, Tur
 from dispatch_core.backends.host import Host, Unreachable
 from dispatch_core.backends.login_copies import copy_of
 from dispatch_core.backends.registry import Backend, BrokenBackend, load_backend
-from dispatch_core.engine import brief
-from dispatch_core.engine.network import WorkerNetwork, worker_network
-from dispatch_core.engine.output import may_be_secret, secrets_in
+from dispatch_core.engine.commands.network import WorkerNetwork, worker_network
+from dispatch_core.engine.commands.output import may_be_secret, secrets_in
+from dispatch_core.engine.worker import brief
 from dispatch_core.sessions.attachments import Attachment, folder_in
 from dispatch_core.sessions.meta import Account, Spec
 from dispatch_core.sessions.store import Session

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from dispatch_core.engine.caps import file_cap_mb
-from dispatch_core.engine.denials import Denial, denials_in
-from dispatch_core.engine.network import REFUSED_HOSTS
+from dispatch_core.engine.commands.caps import file_cap_mb
+from dispatch_core.engine.commands.network import REFUSED_HOSTS
+from dispatch_core.engine.verdict.denials import Denial, denials_in
 from dispatch_core.sandbox.environment import withheld
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sandbox.seatbelt import NESTING_REFUSED

@@ -16,7 +16,7 @@ from dispatch_core.backends.events import (
     ToolStarted,
     WorkerEvent,
 )
-from dispatch_core.engine.meter import Meter
+from dispatch_core.engine.worker.meter import Meter
 
 _ANSWER_LIMIT = 1_000_000  # characters; the end is kept
 _STORED_TEXT = 100_000

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from dispatch_core.engine.launching import Plan
+from dispatch_core.engine.worker.launching import Plan
 from dispatch_core.support.files import is_inside, make_room, remove, write_atomically
 
 

@@ -9,12 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dispatch_core.backends.events import Event
-from dispatch_core.engine.command_log import CommandLog
+from dispatch_core.engine.commands.log import CommandLog
+from dispatch_core.engine.commands.output import redact, secrets_in
+from dispatch_core.engine.commands.running_test import RunningTest
+from dispatch_core.engine.commands.shell import Shell
 from dispatch_core.engine.endings import Ending, Interrupted
-from dispatch_core.engine.output import redact, secrets_in
 from dispatch_core.engine.progress import Progress
-from dispatch_core.engine.running_test import RunningTest
-from dispatch_core.engine.shell import Shell
 from dispatch_core.evidence import recording
 from dispatch_core.evidence.runs import CheckRun, CommandResult
 from dispatch_core.sessions.meta import Commands

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from dispatch_core.engine.output import redact
+from dispatch_core.engine.commands.output import redact
 from dispatch_core.engine.progress import Progress
 from dispatch_core.support.text import exact_line
 from dispatch_core.toolchain.records import RUNNING_FILE, open_plain_file

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 
-from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.commands.runner import CommandRunner
 from dispatch_core.engine.endings import Ending, StopRequests
-from dispatch_core.engine.side_workspace import SideWorkspace
+from dispatch_core.engine.verdict.side_workspace import SideWorkspace
 from dispatch_core.evidence.runs import CheckRun
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.system.background import Background

@@ -2,7 +2,7 @@
 
 from types import TracebackType
 
-from dispatch_core.engine.commands import CommandRunner
+from dispatch_core.engine.commands.runner import CommandRunner
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import remove

@@ -1,0 +1,1 @@
+"""One turn of the worker: how it starts, what its output adds up to, and when it is stopped."""
