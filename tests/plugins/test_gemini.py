@@ -119,7 +119,7 @@ def test_other_workers_cannot_read_the_login(machine, enforcer):
     machine.write(
         {".env": "pelican", "gemini-credentials.json": "pelican", "GEMINI.md": "heron"}, machine.home / ".gemini"
     )
-    machine.run("cat ~/.gemini/.env ~/.gemini/* > seen; true", "--apply")
+    machine.run("cat ~/.gemini/.env ~/.gemini/* > seen; true", "--apply", "--allow-read", machine.home / ".gemini")
     assert (machine.repo / "seen").read_text() == "heron"
 
 

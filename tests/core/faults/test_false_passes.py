@@ -270,8 +270,8 @@ def test_a_new_test_that_silences_the_others_is_no_pass(project, code, fix, outc
     ],
 )
 def test_only_a_line_that_can_switch_checks_off_makes_its_file_suspect(project, name, line, outcome):
-    project.write({"line": line}, project.folder)
-    record = project.run(f"mkdir new; cp {project.folder}/line new/{name}", "--verify", "test -e new/*")
+    project.write({"line": line}, project.gates)
+    record = project.run(f"mkdir new; cp {project.gates}/line new/{name}", "--verify", "test -e new/*")
     assert record["outcome"] == outcome
 
 

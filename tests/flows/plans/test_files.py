@@ -105,6 +105,7 @@ def test_a_prompt_file_is_in_the_repository_or_beside_the_plan(plans, inside):
 
 def test_a_task_takes_every_option_of_run_but_those_that_widen_its_rights():
     refused = {"allow_read", "allow_write", "allow_host", "network", "in_place", "apply"}
+    refused |= {"attach", "image", "registry_credentials", "settings_from"}
     set_by_the_plan = {"start", "parent", "tags", "context", "budget"}
     assert set(api.Task.__struct_fields__) - set(Spec.__struct_fields__) == refused | set_by_the_plan
 

@@ -60,7 +60,7 @@ class _Tools:
         folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
         outside = [folder for folder in folders if not Path(folder).resolve().is_relative_to(checkout)]
         self._path = os.pathsep.join(outside)
-        # A variable such as PYTHONPATH could make a program load the checkout's code.
+        # A variable that holds a search path could make a program load the checkout's code.
         self._env = {name: value for name, value in os.environ.items() if name == "HOME" or str(checkout) not in value}
 
     def find(self, program: str) -> Path | None:

@@ -33,9 +33,15 @@ class SourceFirst:
         copy = PathFinder.find_spec(name, [os.path.join(self._packages, *name.split(".")[:-1])])
         if not (copy and copy.origin):
             return folder or copy
+        file = os.path.relpath(copy.origin, self._packages)
+        return None if any(self._was_a_source(path) for path in (file, f"src/{file}")) else copy
+
+    def _was_a_source(self, path: str) -> bool:
+        """Whether the user has the file and git does not ignore it. The sandbox hides the user's own `.git`."""
+        if not os.path.lexists(os.path.join(self._original, path)):
+            return False
         from shlex import quote
 
-        file = os.path.relpath(copy.origin, self._packages)
-        listing = ["git", "-C", self._original, "ls-files", "-co", "--exclude-standard", "--", file, f"src/{file}"]
-        with os.popen(f"{' '.join(map(quote, listing))} 2>/dev/null") as sources:
-            return None if sources.read() else copy
+        question = ["git", "-C", self._sources[-1], "check-ignore", "--no-index", "--", path]
+        with os.popen(f"{' '.join(map(quote, question))} 2>/dev/null") as ignored:
+            return not ignored.read()
