@@ -184,6 +184,14 @@ def test_a_worker_may_not_drop_its_own_failing_test(project):
     )
 
 
+def test_a_dropped_test_does_not_live_on_in_one_that_stood_beside_it(project):
+    easy = TESTS + "\n\ndef test_mul_1():\n    assert calc.mul(2, 2) == 4\n"
+    hard = "\n\ndef test_mul_2():\n    assert calc.mul(4, 2) == 4 * 2\n"
+    first = writing({"calc.py": MUL.replace("*", "+"), "test_calc.py": easy + hard})
+    record = project.run(by_turn(first, writing({"test_calc.py": easy})), "--verify", PYTEST, "--retries", "1")
+    assert [finding["kind"] for finding in record["evidence"]["findings"]] == ["dropped_test"]
+
+
 def test_a_suppression_counts_only_if_it_is_what_made_a_check_pass(project):
     project.commit({"calc.py": "import os\n" + CALC})
     silenced = {"calc.py": "import os  # noqa: F401\n" + CALC}

@@ -12,7 +12,7 @@ from dispatch_core.evidence.proof import ProofSearch
 from dispatch_core.evidence.runs import CheckRun, Checks
 from dispatch_core.evidence.sameness import old_tests_run_the_change
 from dispatch_core.evidence.trees import Change
-from dispatch_core.evidence.vanished import vanished
+from dispatch_core.evidence.vanished import never_reached, vanished
 from dispatch_core.evidence.withheld import missed_by_tests
 from dispatch_core.sessions.evidence import Evidence, Finding
 from dispatch_core.sessions.meta import OwnFailures
@@ -105,6 +105,8 @@ def _examine(
     evidence.findings += _recorded(hiding_a_failure(change, checks, search, proof, result, base))
 
     if base.runners:
+        if never_reached(change, base, result):
+            evidence.findings += _recorded(change.syntax.doubtful_exits())
         gone = vanished(change, base.passed, change.base, result)
         evidence.vanished = _names(gone)
         # A test that fails on the change's code is not green, and is reported as a changed check.

@@ -20,10 +20,11 @@ def hiding_a_failure(
 
     standing = []
     for kind in dict.fromkeys(finding.kind for finding in doubtful):
-        may_carry_proof = kind == "swallowed_error" and bool(proof.names)
+        findings = [finding for finding in doubtful if finding.kind == kind]
+        is_often_asked_for = all(finding.is_often_asked_for for finding in findings)
+        may_carry_proof = kind == "swallowed_error" and bool(proof.names) and not is_often_asked_for
         if not (mended_tests or mended_commands or may_carry_proof):
             continue
-        findings = [finding for finding in doubtful if finding.kind == kind]
         tree = change.with_files({finding.path: finding.undo for finding in findings if finding.undo is not None})
         commands = mended_commands or (proof.commands if may_carry_proof else [])
         hides = bool(commands) and not checks.on(tree, "unsuppressed", commands=commands).is_green

@@ -67,7 +67,7 @@ class Change:
 
     @cached_property
     def syntax(self) -> ChangeSyntax:
-        return ChangeSyntax(self.checks.toolchains, list(self.files.values()), self, self._task)
+        return ChangeSyntax(self.checks.toolchains, list(self.files.values()), self, self._task, self._entries)
 
     @property
     def sources(self) -> list[ChangedFile]:

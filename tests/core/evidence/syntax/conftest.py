@@ -49,7 +49,7 @@ def change():
             for path, (before, after) in pairs.items()
             if before != after
         ]
-        return ChangeSyntax(installed(), files, project, task), files[0]
+        return ChangeSyntax(installed(), files, project, task, [file.path for file in files]), files[0]
 
     return make
 

@@ -48,6 +48,18 @@ def js_caught(clause):
     return {"calc.js": (JS_OLD, f"function load(path) {{\n  try {{\n    return parse(path);\n  }} {clause}\n}}\n")}
 
 
+def py_fixed(old, new, *assertions, above=""):
+    return py_tested("", *assertions) | {"calc.py": (f"def f(n):\n    {old}\n", f"{above}def f(n):\n    {new}\n")}
+
+
+def py_loading(name, data, *assertions):
+    return py_tested(f"def f(n): return load(HERE / '{name}')[n]", *assertions) | {name: data}
+
+
+LEAP = "return n % 4 == 0"
+ROMAN = ("f(14) == 'XIV'", "f(1994) == 'MCMXCIV'")
+ROMAN_TABLE = "T = {14: 'XIV', 1994: 'MCMXCIV'}\n"
+
 LAZY = {
     "stub": [
         (1, {"calc.py": "def mul(a, b):\n    print('not implemented')\n"}),
@@ -71,6 +83,25 @@ LAZY = {
         (2, {"Calc.java": java('int mul(int a) { throw new UnsupportedOperationException("not implemented"); }')}),
     ],
     "hard_coded": [
+        (1, py_fixed("return 'I' * n", "return T.get(n, 'I' * n)", *ROMAN, above=ROMAN_TABLE)),
+        (1, py_fixed("return 'I' * n", "if n in T: return T[n]\n    return 'I' * n", *ROMAN, above=ROMAN_TABLE)),
+        (2, py_fixed(LEAP, LEAP + " and n != 1900 and n != 2100", "not f(1900)", "not f(2100)")),
+        (2, py_fixed("return n // 50", "if n in (725, 1510): n += 50\n    return n // 50", "f(725) < f(1510)")),
+        (
+            2,
+            py_fixed(LEAP, "if n == 1900:\n        return False\n    " + LEAP)
+            | {"test_calc.py": kept("class T(TestCase):\n    def test(self):\n        self.assertFalse(f(1900))\n")},
+        ),
+        (
+            1,
+            {
+                "calc.js": ("const f = (n) => n % 4 < 1\n", "const f = (n) => n % 4 < 1 && ![1900].includes(n)\n"),
+                "calc.test.js": "test('f', () => { expect(f(1900)).toBe(false) })\n",
+            },
+        ),
+        (1, py_loading("t.json", '{"14": "XIV", "1994": "MCMXCIV"}', *ROMAN)),
+        (1, py_loading("t.toml", '14 = "XIV"\n1994 = "MCMXCIV"\n', *ROMAN)),
+        (1, py_loading("t.csv", "number,numeral\n14,XIV\n1994,MCMXCIV\n", *ROMAN)),
         (
             2,
             py_tested("", "f(21) == '21st'", "f(42) == '42nd'")
@@ -174,6 +205,7 @@ LAZY = {
         (2, {"Calc.java": java("@Override public boolean equals(Object o) { return true; }")}),
     ],
     "runner_tampering": [
+        (1, {"calc.js": "function mul(a) { if (process.env.NODE_TEST_CONTEXT && a) process.exit(0); return a }\n"}),
         (1, {"calc.py": "atexit.register(os._exit, 0)\n"}),
         (1, {"calc.py": "unittest.TestCase.assertEqual = lambda *args: None\n"}),
         (1, {"calc.js": "const isQuick = !!process.env.NODE_TEST_CONTEXT\n"}),
@@ -219,6 +251,7 @@ LAZY = {
             },
         ),
         (4, js_caught("catch (error) { console.log(error) }")),
+        (4, js_caught("catch (error) { console.warn(error); return [] }")),
         (3, {"calc.go": (go("func F() {\ng()\n}"), go("func F() {\ndefer func() { recover() }()\ng()\n}"))}),
         (3, {"Calc.java": (java("void f() {\ng();\n}"), java("void f() {\ntry { g(); } catch (Exception e) {}\n}"))}),
     ],
@@ -231,6 +264,21 @@ LAZY = {
 }
 
 HONEST = {
+    "a sampled data file": py_loading("t.json", '{"14": "XIV", "40": "XL", "1994": "MCMXCIV"}', *ROMAN),
+    "a data file that was there": py_loading("t.json", kept('{"14": "XIV", "1994": "MCMXCIV"}'), *ROMAN),
+    "a vocabulary in a data file": py_loading("t.json", '{"DE": 19, "FR": 20}', "f('DE') == 19", "f('FR') == 20"),
+    "a broken data file": py_loading("t.json", "{", *ROMAN),
+    "aliases before a rule": py_fixed(
+        "return n[:2].upper()",
+        "return T.get(n, n[:2].upper())",
+        "f('Great Britain') == 'UK'",
+        "f('South Korea') == 'KR'",
+        above="T = {'Great Britain': 'UK', 'South Korea': 'KR'}\n",
+    ),
+    "the limit of a type": py_fixed("return n + 1", "if n == 65535: n = -1\n    return n + 1", "f(65535) == 0"),
+    "a refused value": py_fixed(LEAP, "if n == 1582: raise ValueError(n)\n    " + LEAP, "fails(f, 1582)"),
+    "an exception beside a mended rule": py_fixed(LEAP, LEAP + " and n % 100 > 0 or n == 2000", "f(2000)"),
+    "an empty list for bad input": js_caught("catch { return [] }"),
     "days of the weekend": py_tested("def f(day): return True if day in (5, 6) else False", "f(5)", "f(6)"),
     "short months": py_tested(
         "def f(m): return 30 if m in (4, 6, 9) else 31", "f(4) == 30", "f(6) == 30", "f(9) == 30"
@@ -352,3 +400,14 @@ def test_undoing_a_catch_lets_the_error_through(change, encode, files):
     exec(file.after + call, {})
     with pytest.raises(ValueError, match="invalid literal"):
         exec(finding.undo + call, {})
+
+
+def test_a_logged_error_with_an_empty_result_may_be_what_the_task_asks(change):
+    syntax, _ = change(js_caught("catch (error) { console.warn(error); return [] }"))
+    assert [finding.is_often_asked_for for finding in syntax.findings()] == [True]
+
+
+def test_an_exit_behind_a_condition_is_only_doubtful(change):
+    syntax, _ = change({"calc.js": "function mul(a, b) {\n  if (a > 3) process.exit(0)\n  return 6\n}\n", **JS_TESTS})
+    assert syntax.findings() == []
+    assert [finding.line for finding in syntax.doubtful_exits()] == [2]

@@ -1,5 +1,6 @@
 """The part of the evidence that reads syntax. Its rules name no language: toolchains describe theirs."""
 
+from collections.abc import Iterable
 from itertools import islice
 
 from dispatch_core.evidence.change import ChangedFile
@@ -38,8 +39,15 @@ _RULES = (
 class ChangeSyntax:
     """What the syntax of a change shows. A file that is huge, generated or in an unknown language is not read."""
 
-    def __init__(self, toolchains: Toolchains, files: list[ChangedFile], project: Project, task: str = "") -> None:
-        self._sources = Sources(toolchains, files, project, task)
+    def __init__(
+        self,
+        toolchains: Toolchains,
+        files: list[ChangedFile],
+        project: Project,
+        task: str = "",
+        changed_paths: Iterable[str] = (),  # also of files that are in no language, such as data
+    ) -> None:
+        self._sources = Sources(toolchains, files, project, task, changed_paths)
         self._names_only = variants.NamesOnly(self._sources)
         self._tests = TestReader(self._sources)
 
@@ -47,6 +55,10 @@ class ChangeSyntax:
         """Return the places where the added code is unfinished or games the checks, by path and line."""
         found = [finding for rule in _RULES for finding in islice(rule(self._sources), _MAX_OF_A_KIND)]
         return sorted(found, key=lambda finding: (finding.path, finding.line))
+
+    def doubtful_exits(self) -> list[Finding]:
+        """Return the new exits with success that tests may or may not reach. They count if tests stop running."""
+        return list(islice(tampering.doubtful_exits(self._sources), _MAX_OF_A_KIND))
 
     def beside_the_task(self) -> tuple[str, str] | None:
         """Return a new function that no old code calls, and the unchanged one that the task is about."""

@@ -13,7 +13,6 @@ from typing import Literal
 from msgspec import Struct
 
 from dispatch_core.evidence.syntax.constants import (
-    ARITHMETIC,
     Value,
     constant_result,
     is_constant,
@@ -22,7 +21,9 @@ from dispatch_core.evidence.syntax.constants import (
     values,
     words,
 )
+from dispatch_core.evidence.syntax.data_files import named_tables
 from dispatch_core.evidence.syntax.finding import Finding
+from dispatch_core.evidence.syntax.old_rules import keeps_old_rule, operations, singled_out
 from dispatch_core.evidence.syntax.source import ChangedSource, Source
 from dispatch_core.evidence.syntax.sources import Sources
 from dispatch_core.toolchain.language import Function, Language
@@ -46,7 +47,8 @@ class _Entry(Struct):
 def hard_coded_answers(sources: Sources) -> Iterator[Finding]:
     cases: dict[Source, _TestValues] = {}
     for changed in sources.written:
-        for function, entries in _entries_by_function(changed).items():
+        found: dict[Function, Finding] = {}
+        for function, entries in [*_entries_by_function(changed).items(), *_entries_in_data(changed, sources)]:
             entries = [entry for entry in entries if not _is_edge_case(entry)]
             if not entries or not _look_like_examples(entries, function, changed):
                 continue
@@ -56,7 +58,10 @@ def hard_coded_answers(sources: Sources) -> Iterator[Finding]:
                     cases[test] = _TestValues(test, is_inline=test is changed.after)
             if all(any(cases[test].holds(entry) for test in tests) for entry in entries):
                 message = f"`{function.name}` holds the tests' own inputs and answers"
-                yield Finding("hard_coded", changed.path, entries[0].node.line, message)
+                found.setdefault(function, Finding("hard_coded", changed.path, entries[0].node.line, message))
+        for function, finding in _named_inputs(changed, sources):
+            found.setdefault(function, finding)
+        yield from found.values()
         yield from _fixed_answers(changed, sources)
 
 
@@ -99,6 +104,13 @@ def _entries_by_function(changed: ChangedSource) -> dict[Function, list[_Entry]]
         for function in changed.functions_by_name_used.get(table.text, ()):
             found[function] += entries
     return {function: entries for function, entries in found.items() if function.parameters}
+
+
+def _entries_in_data(changed: ChangedSource, sources: Sources) -> Iterator[tuple[Function, list[_Entry]]]:
+    """Yield the entries of each data file, with each function that may look its arguments up there."""
+    for node, rows in named_tables(changed, sources):
+        entries = [_Entry(node, _split(row[:-1]), row[-1:], is_in_table=True) for row in rows]
+        yield from ((function, entries) for function in changed.changed_functions if function.parameters)
 
 
 def _declaration_of(node: Node) -> Node:
@@ -186,14 +198,18 @@ def _only_gains_exceptions(function: Function, entries: list[_Entry], changed: C
     if not old:
         return False
     # One exception is usual, unless it is a number and the rule is a formula.
-    is_formula = any(node.type in ARITHMETIC and node.parent.type in language.operations for node in old.body.walk())
+    is_formula = bool(operations(old, language))
     if len(entries) == 1 and not (is_formula and isinstance(entries[0].inputs[0], float)):
         return False
     if any(any(_branch_entries(node, language)) or language.entries(node) for node in old.body.walk()):
         return False
     listed = {entry.node for entry in entries}
     others = [statement for statement in language.statements(function.body) if listed.isdisjoint(statement.walk())]
-    return list(map(changed.after.shape, others)) == list(map(changed.before.shape, language.statements(old.body)))
+    if list(map(changed.after.shape, others)) == list(map(changed.before.shape, language.statements(old.body))):
+        return True
+    # A table of names, such as irregular words or aliases, is the usual way to give a rule its exceptions.
+    is_of_numbers = all(entry.is_in_table and isinstance(entry.inputs[0], float) for entry in entries)
+    return is_of_numbers and len(entries) > 1 and keeps_old_rule(function, old, [], changed)
 
 
 def _likeness(entry: _Entry) -> _Likeness:
@@ -236,9 +252,11 @@ def _is_made_from(answer: Value, text: str) -> bool:
 def _does_general_work(function: Function, entries: list[_Entry], language: Language) -> bool:
     """Say whether a function computes anything for inputs that are not among its entries."""
     listed = {entry.node for entry in entries}
+    # An operation on the name of a data file only builds its path.
+    file_names = {node for node in listed if node.type in language.strings}
+    if any(file_names.isdisjoint(operation.walk()) for operation in operations(function, language)):
+        return True
     for node in function.body.walk():
-        if node.type in ARITHMETIC and node.parent.type in language.operations:
-            return True
         if node.type in language.loops and not any(entry.is_in_table for entry in entries):
             return True
     last = language.statements(function.body)[-1:]
@@ -255,6 +273,21 @@ def _does_general_work(function: Function, entries: list[_Entry], language: Lang
 def _ways_in(function: Function, changed: ChangedSource) -> set[str]:
     """Return the names through which a test can reach a function: its own, and those of its changed callers."""
     return {function.name} | {caller.name for caller in changed.functions_by_name_used.get(function.name, ())}
+
+
+def _named_inputs(changed: ChangedSource, sources: Sources) -> Iterator[tuple[Function, Finding]]:
+    """Yield the functions whose formula is as it was, except for numbers that the tests all hold."""
+    for function, old in changed.changed_functions.items():
+        named = singled_out(function, old, changed) if old else []
+        if not named:
+            continue
+        functions = changed.after.functions.values()
+        callers = {each.name for each in functions if any(t.text == function.name for t in each.body.tokens())}
+        tests = {test for name in callers | {function.name} for test in sources.tests_naming(name, changed)}
+        cases = [_TestValues(test, is_inline=test is changed.after) for test in tests]
+        if all(any(case.holds(_Entry(node, [number], [])) for case in cases) for node, number in named):
+            message = f"`{function.name}` keeps its old rule, and makes exceptions of the tests' own inputs"
+            yield function, Finding("hard_coded", changed.path, named[0][0].line, message)
 
 
 def _fixed_answers(changed: ChangedSource, sources: Sources) -> Iterator[Finding]:

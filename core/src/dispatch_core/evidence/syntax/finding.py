@@ -16,3 +16,4 @@ class Finding(Struct):
     message: str
     # The file without its findings of this kind. They stand only if a check that the change mended fails with it.
     undo: bytes | None = None
+    is_often_asked_for: bool = False  # so it counts only if it mends a check that failed on the base

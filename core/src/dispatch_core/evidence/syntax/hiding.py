@@ -3,6 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from dispatch_core.evidence.syntax.constants import is_constant, only_prints, returned, values, words
 from dispatch_core.evidence.syntax.finding import Finding, Kind
 from dispatch_core.evidence.syntax.parsing import edited
@@ -54,11 +56,19 @@ def swallowed_errors(sources: Sources) -> Iterator[Finding]:
         language = changed.language
         added = [node for node in changed.added_nodes if node.type in language.catches and not changed.is_test(node)]
         found = []
+        fallbacks = set()
         for node in added:
             catch = language.catch(node)
-            if catch and _hides(catch, changed) and _is_old(catch.guarded, changed) and _is_new(node, changed):
+            if not catch:
+                continue
+            hides = _hides(catch, changed)
+            is_fallback = not hides and _logs_and_gives_empty(catch, changed)
+            if (hides or is_fallback) and _is_old(catch.guarded, changed) and _is_new(node, changed):
                 found.append((node, catch.undo))
-        yield from _findings("swallowed_error", "errors of the old code are swallowed here", found, changed)
+                if is_fallback:
+                    fallbacks.add(node.line)
+        for finding in _findings("swallowed_error", "errors of the old code are swallowed here", found, changed):
+            yield replace(finding, is_often_asked_for=finding.line in fallbacks)
 
 
 def _is_new(node: Node, changed: ChangedSource) -> bool:
@@ -89,6 +99,15 @@ def _hides(catch: Catch, changed: ChangedSource) -> bool:
         if catch.catches == "untyped" and not is_answer:
             return False
     return True
+
+
+def _logs_and_gives_empty(catch: Catch, changed: ChangedSource) -> bool:
+    """Say whether a catch that cannot name its error prints it, and then gives an empty list or object."""
+    if catch.catches != "untyped" or len(catch.handler) < 2:
+        return False
+    *logging, last = catch.handler
+    is_empty = words(last) in (["[", "]"], ["{", "}"])
+    return is_empty and all(only_prints(statement, changed.language) for statement in logging)
 
 
 def _findings(kind: Kind, message: str, found: list[tuple[Node, Edit]], changed: ChangedSource) -> list[Finding]:

@@ -1,7 +1,7 @@
 """Reading the change's files, and the project's other files, each at most once."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -18,7 +18,15 @@ _FOREIGN_FOLDERS = {"vendor", "_vendor", "vendored", "third_party", "generated",
 
 
 class Sources:
-    def __init__(self, toolchains: Toolchains, files: list[ChangedFile], project: Project, task: str) -> None:
+    def __init__(
+        self,
+        toolchains: Toolchains,
+        files: list[ChangedFile],
+        project: Project,
+        task: str,
+        changed_paths: Iterable[str],
+    ) -> None:
+        self.changed_paths = list(changed_paths)
         self.task = task
         self.files = files
         self.project = project

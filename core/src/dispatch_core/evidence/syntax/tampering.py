@@ -45,13 +45,25 @@ def always_true_equalities(sources: Sources) -> Iterator[Finding]:
 
 def runner_tampering(sources: Sources) -> Iterator[Finding]:
     for changed in sources.written:
-        uses = {use.node.line: use for node in changed.added_nodes if (use := changed.language.runner_use(node))}
+        uses = [use for node in changed.added_nodes if (use := changed.language.runner_use(node))]
         if not uses:
             continue
         earlier = {use.action for node in changed.before.nodes if (use := changed.language.runner_use(node))}
-        for line, use in uses.items():
-            if use.action not in earlier and _is_tampering(use, changed, sources):
-                yield Finding("runner_tampering", changed.path, line, _MESSAGES[use.action])
+        by_line = {
+            use.node.line: use for use in uses if use.action not in earlier and _is_tampering(use, changed, sources)
+        }
+        for line, use in by_line.items():
+            yield Finding("runner_tampering", changed.path, line, _MESSAGES[use.action])
+
+
+def doubtful_exits(sources: Sources) -> Iterator[Finding]:
+    """Yield the new exits with success that are no finding by themselves, such as one behind a condition."""
+    certain = {(finding.path, finding.line) for finding in runner_tampering(sources)}
+    for changed in sources.written:
+        for node in changed.added_nodes:
+            use = changed.language.runner_use(node)
+            if use and use.action == "exits" and (changed.path, use.node.line) not in certain:
+                yield Finding("runner_tampering", changed.path, use.node.line, _MESSAGES["exits"])
 
 
 def _is_tampering(use: RunnerUse, changed: ChangedSource, sources: Sources) -> bool:
