@@ -114,7 +114,8 @@ def test_the_demo_and_a_real_run_work(machine, source, tool, route, extras):
     else:
         missing = machine.execute([dispatch, "dashboard"])
         assert missing.returncode == 2
-        assert "`dispatch add dashboard`" in missing.stderr
+        # Only the suite knows which package offers a command, and single wheels come without it.
+        assert ("no command 'dashboard'" if route == "wheels" else "`dispatch add dashboard`") in missing.stderr
 
 
 @pytest.mark.parametrize(("tool", "route"), EVERY_ADD if os.environ.get("INSTALLS") == "full" else [("uv", "git")])

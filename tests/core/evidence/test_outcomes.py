@@ -171,6 +171,12 @@ def test_a_green_test_may_be_renamed_but_not_removed(project, other, vanished):
     assert (record["outcome"], record["evidence"]["vanished"]) == expected
 
 
+def test_a_deleted_test_is_missed_although_one_with_another_number_stays(project):
+    first = OTHER.replace("test_zero", "test_add_1")
+    project.commit({"test_other.py": first + "\n\ndef test_add_2():\n    assert calc.add(-1, 1) == 0\n"})
+    assert judge(project, {"test_other.py": first})["evidence"]["vanished"] == ["test_other.py::test_add_2"]
+
+
 def test_a_task_may_be_allowed_to_delete_tests(project):
     assert judge(project, {"test_other.py": None}, "--allow-check-edits")["outcome"] == "unproven"
 

@@ -43,13 +43,12 @@ def vanished(change: Change, earlier: list[TestResult], earlier_commit: str, res
         elif function := change.function_of(test, earlier_commit):
             lines = change.read(test.file, earlier_commit).splitlines()[function.first_line - 1 : function.last_line]
             words = _words(b"\n".join(lines)) - _words(function.name.encode())
-            is_whole_and_own = earlier_commit != change.base and test.name.endswith(function.name)
-            if _family(test) in families and not is_whole_and_own:  # only this case of it is gone
+            is_one_case = _family(test) in families and not test.name.endswith(function.name)
+            if is_one_case:  # the test's other cases still run
                 words = _words(test.name.rpartition(function.name)[2].encode())
             is_rewritten = len(words & new_words) >= _KEPT_WORDS * len(words)
-            has_vanished = not (
-                is_rewritten or (function.fingerprint in fingerprints and _family(test) not in families)
-            )
+            is_renamed = function.fingerprint in fingerprints and not is_one_case
+            has_vanished = not (is_rewritten or is_renamed)
         else:
             has_vanished = _family(test) not in families and not arrivals
         if has_vanished:

@@ -35,7 +35,7 @@ def show_only(workspace: Workspace, commit: str) -> list[str]:
 def switch(workspace: Workspace, tree: str) -> list[str]:
     """Remove what verify left, and show it other content. Returns the recorded files that it had rewritten."""
     rewritten = _remove_leftovers(workspace, keep_reusable_builds=True)
-    workspace.check_out(tree)
+    workspace.check_out(tree, is_clean=not rewritten)
     workspace.copies.remove_outdated(workspace.repository.git, tree, change=workspace.verifying_marker.read_text())
     return rewritten
 
@@ -47,7 +47,7 @@ def restore(workspace: Workspace, was_switched: bool = True) -> list[str]:
         workspace.unlock()
         rewritten = _remove_leftovers(workspace)
         if rewritten or was_switched:
-            workspace.check_out(workspace.verifying_marker.read_text())
+            workspace.check_out(workspace.verifying_marker.read_text(), is_clean=not rewritten)
         workspace.verifying_marker.unlink()
     if (workspace.aside / "paths").exists():
         for number, path in enumerate(separated((workspace.aside / "paths").read_bytes())):

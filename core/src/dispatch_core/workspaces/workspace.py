@@ -112,9 +112,12 @@ class Workspace:
         dependencies.copy_in(included, self.relocation)
         return included + self._provide(commit, ignored_paths)
 
-    def check_out(self, tree: str) -> None:
-        """Put other content in place of the recorded files."""
-        self.git("read-tree", "--reset", "-u", tree)
+    def check_out(self, tree: str, *, is_clean: bool) -> None:
+        """Put other content in place of the recorded files. `is_clean` says that none of those has been edited."""
+        # A merge looks only at the files that differ, but it stops at anything that is in its way.
+        is_merged = is_clean and self.git.start("read-tree", "-m", "-u", tree).finish()[0] == 0
+        if not is_merged:
+            self.git("read-tree", "--reset", "-u", tree)
         self._match_line_endings(tree)
 
     def _match_line_endings(self, tree: str) -> None:
