@@ -23,7 +23,7 @@ while [ $# -gt 0 ]; do
 done
 read -r thread < /proc/sys/kernel/random/uuid
 echo '{"type":"thread.started","thread_id":"'$thread'"}'
-[ -z "$EVENTS" ] || cat "$EVENTS"
+[ -z "$EVENTS" ] || cat "$EVENTS" || exit
 [ -z "$PAUSE" ] || sleep "$PAUSE"
 [ -w . ] && if [ -n "$LINES_WRITTEN" ]; then seq "$LINES_WRITTEN"; else echo "$thread"; fi > "result-$thread.txt"
 echo '{"type":"item.completed","item":{"id":"last","type":"agent_message","text":"done"}}'
@@ -66,6 +66,8 @@ class Rig:
     def delegate(self, repository, *options, **env):
         """One run with `true` as verify. Returns its record."""
         argv = [DISPATCH, "run", "codex", "x", "--verify", "true", "--json", *options]
+        if "EVENTS" in env:
+            argv += ["--allow-read", env["EVENTS"]]
         return json.loads(self.run(argv, repository, **env))
 
     def repository(self, files):
