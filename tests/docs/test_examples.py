@@ -37,7 +37,7 @@ EXCUSED = {
 }
 # Besides exiting with 0, a page's examples must print these lines.
 PROVEN = "1 test ran, 0 skipped; 1 fails without the change"
-PRINTED = {"README.md": [PROVEN], "python-api.md": ["passed ['fixed']", "passed"], "flows.md": [PROVEN]}
+PRINTED = {"README.md": [PROVEN], "python-api.md": ["passed ['fixed']", "unproven"], "flows.md": [PROVEN]}
 # The real Codex is the worker on the other pages.
 STAND_INS = {"flows.md": ["codex", "claude", "deepseek", "gemini"]}
 
