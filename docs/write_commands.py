@@ -6,13 +6,13 @@ import click
 
 from dispatch_core.cli.group import dispatch
 
-PAGE = Path(__file__).with_name("commands.md")
+PAGE = Path(__file__).parent / "reference/commands.md"
 INTRODUCTION = """# Commands
 
 Generated from `--help` by `python docs/write_commands.py`.
 
 `WORKER` is `backend`, `backend:model`, or a name from `[workers]` in [your config](configuration.md). `ID` is a
-job's id, any part of it that is unique, or [`last`](getting-started.md#leaving-out-the-id). Results go to stdout; the
+job's id, any part of it that is unique, or `last`. Results go to stdout; the
 id and progress go to stderr. A task that is a single word beginning with a dash needs `--` before it.
 [Verdicts](verdicts.md) has the exit codes and the JSON.
 

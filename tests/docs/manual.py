@@ -5,7 +5,7 @@ import shlex
 
 from harness.machine import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 def blocks(page):

@@ -26,7 +26,7 @@ EXCUSED = {
     ("dashboard.md", "pip install"): "It needs a package index.",
     ("dashboard.md", "dispatch dashboard"): "It serves until it is stopped. tests/dashboard/test_access.py runs it.",
     ("flows.md", "dispatch chat"): "It needs a terminal, which tests/flows/test_chat.py gives it.",
-    ("getting-started.md", "git+URL"): "It needs a package index. tests/test_install.py installs from a git URL.",
+    ("first-pull-request.md", "git+URL"): "It needs a package index. tests/test_install.py installs from a git URL.",
     ("plugins.md", ""): "tests/scaffold/test_plugin_docs.py follows that tutorial, and checks what it prints.",
     ("pull-requests.md", "--issue"): "It needs GitHub. tests/github/test_issues.py runs it against a mock.",
     ("pull-requests.md", "--follow"): "It needs GitHub. tests/github/test_following.py runs it against a mock.",

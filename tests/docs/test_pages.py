@@ -43,6 +43,6 @@ def test_every_command_line_in_the_manual_names_real_commands_and_options():
 
 
 def test_every_outcome_and_field_is_described():
-    text = (ROOT / "docs/verdicts.md").read_text()
+    text = (ROOT / "docs/reference/verdicts.md").read_text()
     assert all(f"| `{outcome}` | {code} |" in text for outcome, code in EXIT_CODES.items())
     assert [field for field in Record.__struct_fields__ if not re.search(rf"`{field}\b", text)] == []

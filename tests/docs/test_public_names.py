@@ -20,7 +20,7 @@ DESCRIBED_IN = {
 
 def description(module):
     page, heading = DESCRIBED_IN[module]
-    parts = (ROOT / "docs" / page).read_text().split("\n## ")
+    parts = next(ROOT.glob(f"docs/*/{page}")).read_text().split("\n## ")
     if heading:
         return next(part for part in parts if part.startswith(heading))
     others = tuple(heading for name, (_, heading) in DESCRIBED_IN.items() if heading)

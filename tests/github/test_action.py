@@ -63,7 +63,7 @@ def test_a_wrong_workflow_is_refused(machine, variables, complaint):
 
 
 def test_actionlint_accepts_the_recipes_and_the_action(machine):
-    recipes = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/pull-requests.md").read_text(), re.DOTALL)
+    recipes = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/how-to/pull-requests.md").read_text(), re.DOTALL)
     assert len(recipes) == 2
     shutil.copytree(ACTION, machine.repo / "action")
     for number, recipe in enumerate(recipes):

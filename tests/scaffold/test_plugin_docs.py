@@ -1,4 +1,4 @@
-"""docs/plugins.md stays true."""
+"""docs/how-to/plugins.md stays true."""
 
 import inspect
 import os
@@ -12,7 +12,7 @@ from dispatch_core.backends import hookspecs
 from harness.machine import ROOT
 from scaffold.backend_packages import offer
 
-PAGE = (ROOT / "docs/plugins.md").read_text()
+PAGE = (ROOT / "docs/how-to/plugins.md").read_text()
 
 
 def test_the_tutorial_works_as_written(machine):

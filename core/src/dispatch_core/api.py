@@ -1,4 +1,4 @@
-"""The Python API, for programs and extensions. docs/python-api.md describes every name.
+"""The Python API, for programs and extensions. docs/reference/python-api.md describes every name.
 
     from dispatch_core import api
 

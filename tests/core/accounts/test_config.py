@@ -223,6 +223,6 @@ def test_any_quoted_name_can_be_set_and_removed(path):
 
 
 def test_the_manual_names_every_setting():
-    manual = (ROOT / "docs/configuration.md").read_text()
+    manual = (ROOT / "docs/reference/configuration.md").read_text()
     fields = {*UserFile.__struct_fields__, *BackendSettings.__struct_fields__} - {"options"}
     assert {name for name in fields if f"| `{name}` |" not in manual} == set()

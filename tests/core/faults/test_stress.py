@@ -1,4 +1,4 @@
-"""Load and bad luck. `STRESS=full pytest -s` runs these at the sizes that docs/performance.md reports."""
+"""Load and bad luck. `STRESS=full pytest -s` runs these at the sizes that docs/reference/performance.md reports."""
 
 import os
 import random

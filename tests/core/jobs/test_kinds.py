@@ -24,7 +24,12 @@ def install(machine, module, entry_points):
 
 @pytest.fixture
 def toy(machine):
-    guide = (ROOT / "docs/architecture.md").read_text().partition("## Adding a kind of job")[2].partition("\n## ")[0]
+    guide = (
+        (ROOT / "docs/explanation/architecture.md")
+        .read_text()
+        .partition("## Adding a kind of job")[2]
+        .partition("\n## ")[0]
+    )
     rows = re.findall(r'\| `(dispatch\.\w+)` \| `(\w+) = "(.+)"` \|', guide)
     module = re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1]
     install(machine, module, [(group, f"{name} = {target}") for group, name, target in rows])

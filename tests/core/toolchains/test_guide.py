@@ -1,4 +1,4 @@
-"""docs/toolchains.md stays true."""
+"""docs/how-to/toolchains.md stays true."""
 
 import inspect
 import os
@@ -12,7 +12,7 @@ import pytest
 from dispatch_core.toolchain import About, hooks
 from harness.machine import ROOT, need
 
-PAGE = (ROOT / "docs/toolchains.md").read_text()
+PAGE = (ROOT / "docs/how-to/toolchains.md").read_text()
 SUMS = """
 test -f rates.table || exit 2
 for file in *.sum; do
