@@ -1,8 +1,11 @@
 """Tokens, cost, and the guards that stop a worker and keep its work."""
 
+import os
+import signal
+
 import pytest
 
-from harness.machine import event
+from harness.machine import event, eventually
 
 PRICES = "[prices.m]\ninput = 1000\noutput = 2000\ncached = 100"
 
@@ -65,3 +68,15 @@ def test_cached_tokens_are_priced_as_such(machine):
     machine.configure(PRICES)
     record = machine.run(event("usage", input_tokens=1000, cached_tokens=400, output_tokens=50), "--model", "m")
     assert record["usage"]["cost_usd"] == pytest.approx(0.6 + 0.04 + 0.1)
+
+
+@pytest.mark.parametrize("outcome", ["killed", "lost"])
+def test_what_verify_had_printed_is_kept_when_it_is_stopped(machine, outcome):
+    record = machine.run("touch b", "--verify", "ls b && echo so | tr o O && sleep 999", "--background")
+    log = machine.state / "sessions" / record["id"] / "verify.log"
+    eventually(lambda: log.exists() and "sO" in log.read_text())
+    os.kill(record["pid"], signal.SIGTERM if outcome == "killed" else signal.SIGKILL)
+    after = machine.json("wait", record["id"])
+    assert (after["outcome"], after["verify"]["status"], after["verify"]["log"]) == (outcome, None, str(log))
+    assert after["verify"]["tail"].endswith("b\nsO")
+    assert "sO" in machine.dispatch("log", record["id"]).stdout

@@ -5,15 +5,18 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from dispatch_core.engine.commands.log import TAIL_BYTES, TAIL_LINES
 from dispatch_core.engine.endings import Ending
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.progress import Progress
 from dispatch_core.sandbox.temporary import remove_temporary_folders
 from dispatch_core.sessions import history
 from dispatch_core.sessions.meta import Meta, OwnFailures, TurnResult
-from dispatch_core.sessions.record import Record, Usage, now
+from dispatch_core.sessions.record import Record, Usage, Verify, now
 from dispatch_core.sessions.transcript import TurnEnded
 from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.files import read_tail
+from dispatch_core.support.text import last_lines
 
 if TYPE_CHECKING:
     import sqlite3
@@ -24,6 +27,8 @@ def end_turn(
 ) -> None:
     """Write down how the current turn ended. `database` is the history, if it is already open."""
     record, meta = held.record, held.meta
+    if record.state == "verifying" and not record.verify.status:
+        record.verify = _unfinished_verify(held)
     used = record.usage.minus(meta.usage)
     meta.usage, meta.conversation_usage = record.usage, meta.conversation_usage.plus(used)
     result = TurnResult(
@@ -59,6 +64,14 @@ def conclude(held: HeldSession, ending: Ending) -> None:
     record.step, record.finished_at = None, now()
     if uncaptured and not (ending.error and ending.error.message == uncaptured):
         record.warn(uncaptured)
+
+
+def _unfinished_verify(held: HeldSession) -> Verify:
+    """Return what verify had printed when it was stopped. It has no status."""
+    log = held.session.folder / "verify.log"
+    if not log.exists():
+        return Verify()
+    return Verify(tail=last_lines(read_tail(log, TAIL_BYTES), TAIL_LINES), log=str(log))
 
 
 def _past_turn(held: HeldSession, ending: Ending, used: Usage, began: float) -> history.PastTurn:

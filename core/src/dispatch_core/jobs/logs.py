@@ -50,7 +50,7 @@ def _usual_log(session_id: str) -> Log:
     record = reading.show(session_id)
     if record.error and record.error.kind == "setup":
         return "setup"
-    if record.verify.status or record.state == "verifying" or record.verifies:
+    if record.verify.status or record.verify.log or record.state == "verifying" or record.verifies:
         return "verify"
     return "worker"
 

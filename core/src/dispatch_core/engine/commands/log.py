@@ -9,8 +9,8 @@ from dispatch_core.support.text import last_lines
 from dispatch_core.system.process import Pipe
 
 _LOG_LIMIT = 50 * MEGABYTE
-_TAIL_BYTES = 6000
-_TAIL_LINES = 60
+TAIL_BYTES = 6000
+TAIL_LINES = 60
 
 
 class CommandLog:
@@ -25,7 +25,7 @@ class CommandLog:
 
     @property
     def tail(self) -> str:
-        return last_lines(self._tail.decode(errors="replace"), _TAIL_LINES)
+        return last_lines(self._tail.decode(errors="replace"), TAIL_LINES)
 
     def begin_command(self, line: str, copy: BinaryIO) -> None:
         """Start on the next command, whose output also goes to `copy`."""
@@ -36,7 +36,7 @@ class CommandLog:
         self.write(self._buffers[pipe].feed(chunk))
 
     def write(self, data: bytes) -> None:
-        self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        self._tail = (self._tail + data[-TAIL_BYTES:])[-TAIL_BYTES:]
         if self._size < _LOG_LIMIT:
             self._store(data)
         self._size += len(data)

@@ -48,6 +48,7 @@ class CommandRunner(Struct):
 
     def announce_verify(self) -> None:
         if self.progress:
+            (self.logs / "verify.log").unlink(missing_ok=True)  # or an earlier turn's could pass for this one's
             self.progress.enter("verifying")
 
     def run(self, commands: Commands, purpose: str) -> Verify:
