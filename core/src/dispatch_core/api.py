@@ -36,7 +36,7 @@ from dispatch_core.jobs.folder import JobFolder
 from dispatch_core.jobs.job import Job, Progress, Step
 from dispatch_core.jobs.journal import Journal
 from dispatch_core.jobs.kinds import find_job, job_of
-from dispatch_core.jobs.listing import ListedJob, each_job
+from dispatch_core.jobs.listing import ListedJob, composite_jobs, each_job
 from dispatch_core.jobs.sending import commit_message, note_sent, start_verify_commit, starting_commit, unnamed_hazards
 from dispatch_core.jobs.state import JobState, read_stored
 from dispatch_core.jobs.steps import session_if_kept
@@ -100,7 +100,7 @@ __all__ = [
     "commit_message", "starting_commit", "unnamed_hazards", "commit_aside", "start_verify_commit", "note_sent",
     "UsersGit",
     # Jobs
-    "Job", "find_job", "job_of", "each_job", "ListedJob", "Step", "Progress",
+    "Job", "find_job", "job_of", "each_job", "composite_jobs", "ListedJob", "Step", "Progress",
     "CompositeJob", "JobState", "JobFolder", "Journal", "Stopped", "read_stored",
     # Backends and settings
     "BackendInfo", "backends", "backend_names", "aliases", "canonical_name", "load_backend",

@@ -39,7 +39,7 @@ class Login(Struct):
 
 class KeyChange(Struct):
     backend: str
-    stored_in: str | None  # "keyring" or a file's path; None if there was nothing to remove
+    stored_in: str | None  # "keyring" or a file's path; None if no key is stored, or there was none to remove
     variable: str | None  # one that is set, and gives the backend its key instead
     address: str | None = None  # where the key is sent; None for the vendor
 
@@ -110,10 +110,18 @@ def set_key(backend: str, value: str) -> KeyChange:
     worker, value = key_holder(backend), value.strip()
     if not re.fullmatch(r"[!-~]{1,8192}", value) or re.match(r"[\"']|[A-Z_]+_(KEY|TOKEN)=", value):
         raise DispatchError("That is not an API key, so nothing was stored. Give the key alone, with no quotes.")
+    _, address = _bound_address(worker)
+    keys.store_key(worker.backend, address, value)
+    return key_status(backend)
+
+
+def key_status(backend: str) -> KeyChange:
+    """Say where the key of a backend or a worker is stored, and which variable comes before it."""
+    worker = key_holder(backend)
     about, address = _bound_address(worker)
-    stored = keys.store_key(worker.backend, address, value)
     ahead = given_variable(worker.backend, about, address, worker.settings.api_key_variable)
-    return KeyChange(worker.name, stored.source, ahead.source if ahead else None, address or None)
+    stored_in = keys.stored_in(worker.backend, address)
+    return KeyChange(worker.name, stored_in, ahead.source if ahead else None, address or None)
 
 
 def remove_key(backend: str) -> KeyChange:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from dispatch_core.jobs.kinds import job_of, load_kind
+from dispatch_core.jobs.kinds import job_of, load_kind, prefixes
 from dispatch_core.operations import reading
 from dispatch_core.sessions.record import Record
 from dispatch_core.support import places
@@ -69,6 +69,15 @@ def each_job(
         if live_state or _is_in_state(listed.record, state):
             yield listed
     yield from fitting(_take_newer(without_sessions, ""))
+
+
+def composite_jobs() -> list["CompositeJob"]:
+    """Return the jobs of every installed kind that is made of sessions. This reads no session."""
+    found: list[CompositeJob] = []
+    for prefix in prefixes():
+        with suppress(DispatchError):  # a broken kind harms only itself
+            found += load_kind(prefix).all()
+    return found
 
 
 def _ids_without_sessions() -> list[str]:

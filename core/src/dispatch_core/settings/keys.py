@@ -56,6 +56,14 @@ def stored_key(backend: str, address: str = "") -> Key | None:
     return None
 
 
+def stored_in(backend: str, address: str) -> str | None:
+    """Say where the key for this address is stored, without reading it. None if there is none."""
+    entries = _entries()
+    if not (entry := entries.get(_entry_name(entries, backend, address))):
+        return None
+    return "keyring" if entry.keyring else str(places.keys_file())
+
+
 def store_key(backend: str, address: str, value: str) -> Key:
     name = _entry_name(_entries(), backend, address)  # a damaged file is refused before the keyring changes
     try:
