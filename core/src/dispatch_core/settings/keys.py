@@ -64,7 +64,7 @@ def stored_in(backend: str, address: str) -> str | None:
     return "keyring" if entry.keyring else str(places.keys_file())
 
 
-def store_key(backend: str, address: str, value: str) -> Key:
+def store_key(backend: str, address: str, value: str) -> None:
     name = _entry_name(_entries(), backend, address)  # a damaged file is refused before the keyring changes
     try:
         _ask_keyring("set", name, value)
@@ -73,7 +73,6 @@ def store_key(backend: str, address: str, value: str) -> Key:
         kept = False
     with _changing() as entries:
         entries[name] = _Entry(keyring=True, address=address) if kept else _Entry(value, address=address)
-    return Key(value, "keyring" if kept else str(places.keys_file()))
 
 
 def remove_key(backend: str, address: str) -> str | None:
