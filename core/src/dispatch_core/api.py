@@ -44,9 +44,10 @@ from dispatch_core.operations.cleaning import clean
 from dispatch_core.operations.inspecting import event_offset, line_start, read_if_changed, read_log, session_revision
 from dispatch_core.operations.listing import BackendInfo, backends, hidden_paths
 from dispatch_core.operations.reading import read_events, revision, session_ids, sessions
-from dispatch_core.operations.rehearsal import rehearse
+from dispatch_core.operations.rehearsal import WorkerProfile, profile_of, rehearse
 from dispatch_core.operations.resuming import FollowUp
 from dispatch_core.operations.starting import ask, run, start
+from dispatch_core.operations.suite import Suite, SuiteResult
 from dispatch_core.operations.task import Task, verify_commands
 from dispatch_core.sandbox.enforcers import choose_enforcer
 from dispatch_core.sessions.evidence import Evidence
@@ -87,7 +88,7 @@ from dispatch_core.workspaces.repository import Repository
 __all__ = [
     # Running
     "Task", "FollowUp", "start", "rehearse", "run", "ask", "resume", "attach", "kill", "wait",
-    "verify", "start_verify", "verify_commands", "OWN_FILES",
+    "verify", "start_verify", "verify_commands", "OWN_FILES", "Suite", "SuiteResult",
     # Reading
     "Record", "Error", "FileChange", "Sandbox", "Usage", "Verify", "Evidence", "Outcome", "State", "EXIT_CODES",
     "show", "sessions", "session_ids", "result", "diff", "revision",
@@ -105,7 +106,7 @@ __all__ = [
     # Backends and settings
     "BackendInfo", "backends", "backend_names", "aliases", "canonical_name", "load_backend",
     "Worker", "resolve_worker", "Settings", "load_settings", "config_file", "choose_enforcer", "Price", "price_of",
-    "Needs", "ungranted_needs", "grant_needs",
+    "Needs", "ungranted_needs", "grant_needs", "WorkerProfile", "profile_of",
     # Errors
     "DispatchError", "Conflict", "StillRunning", "NotAccepted",
     # For extensions

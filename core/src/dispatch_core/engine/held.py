@@ -36,7 +36,9 @@ class HeldSession:
         if spec.in_place or not spec.repository:
             return None
         path = spec.workspace_in(self.session.home)
-        return Workspace(spec.repository, path, spec.alias, lambda: git_sandbox(spec), spec.path_dependencies)
+        return Workspace(
+            spec.repository, path, spec.alias, lambda: git_sandbox(spec), spec.path_dependencies, spec.sealed
+        )
 
     @property
     def repository(self) -> Repository:

@@ -75,7 +75,7 @@ def _unfinished_verify(held: HeldSession) -> Verify:
 
 
 def _past_turn(held: HeldSession, ending: Ending, used: Usage, began: float) -> history.PastTurn:
-    record, error = held.record, ending.error
+    record, error, identity = held.record, ending.error, held.spec.identity
     return history.PastTurn(
         session=record.id,
         turn=record.turns,
@@ -97,6 +97,8 @@ def _past_turn(held: HeldSession, ending: Ending, used: Usage, began: float) -> 
         billing=used.billing,
         partial=used.partial,
         tags=msgspec.json.encode(record.tags).decode(),
+        endpoint=identity.endpoint if identity else None,
+        account=identity.account if identity else None,
     )
 
 

@@ -69,6 +69,7 @@ class Task(Struct):
     registry_credentials: bool | None = None
     image: list[str] = []  # pictures for the model; like `attach`, relative to the caller's folder and not to `cwd`
     attach: list[str] = []  # files that the worker gets copies of
+    sealed: bool = False  # it can reach no version of the project but `base`: no history, and not the checkout
 
     @property
     def is_read_only(self) -> bool:
@@ -166,6 +167,8 @@ def to_spec(task: Task, session: Session) -> Spec:
         has_context=bool(task.context.strip()),
         apply=task.apply,
         attachments=attachments.checked(task.image, task.attach, turn=1),
+        sealed=task.sealed,
+        own_caches=session.home / "caches" if task.sealed and worker else None,
     )
     grant_configured(spec, settings, task)
     grant_flags(spec, task)
@@ -174,8 +177,12 @@ def to_spec(task: Task, session: Session) -> Spec:
 
 def verify_commands(task: Task) -> list[str]:
     """Return the commands that would verify the task: its own, or the configured ones, or the detected ones."""
+    return resolved_verify(task).lines
+
+
+def resolved_verify(task: Task) -> Commands:
     repository = Repository.find(task.folder)
-    return _verify_of(task, repository, repository.root if repository else task.folder, _settings_of(task)).lines
+    return _verify_of(task, repository, repository.root if repository else task.folder, _settings_of(task))
 
 
 def _settings_of(task: Task) -> Settings:
@@ -237,6 +244,7 @@ def _refuse_contradictions(task: Task) -> None:
         (task.read_only and task.sandbox == "workspace-write", "--read-only contradicts --sandbox workspace-write"),
         (task.in_place and (task.base or task.start), "--in-place works on the files as they are, not on --base"),
         (task.is_read_only and task.apply, "A read-only run has nothing to --apply"),
+        (task.sealed and (task.in_place or task.sandbox == "none"), "`sealed` needs a workspace and a sandbox"),
     ):
         if wrong:
             raise DispatchError(f"{advice}. Leave one of the two out.")

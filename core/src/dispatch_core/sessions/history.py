@@ -13,7 +13,7 @@ from dispatch_core.system.locks import locked
 if TYPE_CHECKING:
     import sqlite3
 
-_VERSION = 1
+_VERSION = 2
 
 
 class PastTurn(msgspec.Struct, kw_only=True, gc=False):
@@ -39,16 +39,11 @@ class PastTurn(msgspec.Struct, kw_only=True, gc=False):
     billing: str | None
     partial: int
     tags: str  # a JSON object
+    endpoint: str | None = None  # empty for the vendor's own; None in format 1
+    account: str | None = None  # a digest that tells accounts apart; None in format 1
 
 
 _COLUMNS = PastTurn.__struct_fields__
-_SCHEMA = f"""
-    PRAGMA journal_mode = WAL;
-    BEGIN;
-    CREATE TABLE IF NOT EXISTS turns ({", ".join(_COLUMNS)}, PRIMARY KEY (session, turn)) WITHOUT ROWID;
-    PRAGMA user_version = {_VERSION};
-    COMMIT;
-"""
 
 
 @contextmanager
@@ -65,14 +60,27 @@ def database(opened: "sqlite3.Connection | None" = None) -> "Iterator[sqlite3.Co
             if version > _VERSION:
                 raise DispatchError("The history was written by a newer dispatch. Upgrade to use it.")
             connection.execute("PRAGMA synchronous = NORMAL")
-            if version == 0:
+            if version < _VERSION:
                 with locked(folder / "lock"):  # SQLite does not wait its turn to change the journal mode
-                    connection.executescript(_SCHEMA)
+                    _bring_up_to_date(connection)
             yield connection
     except sqlite3.Error as error:
         raise DispatchError(
             f"Cannot use the history in {folder}: {error}. If it is damaged, move that folder away."
         ) from None
+
+
+def _bring_up_to_date(connection: "sqlite3.Connection") -> None:
+    """Make the table, or add the columns that an earlier format lacks."""
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("BEGIN IMMEDIATE")
+    columns = ", ".join(_COLUMNS)
+    connection.execute(f"CREATE TABLE IF NOT EXISTS turns ({columns}, PRIMARY KEY (session, turn)) WITHOUT ROWID")
+    present = connection.execute("PRAGMA table_info(turns)").fetchall()
+    for column in _COLUMNS[len(present) :]:
+        connection.execute(f"ALTER TABLE turns ADD COLUMN {column}")
+    connection.execute(f"PRAGMA user_version = {_VERSION}")
+    connection.execute("COMMIT")
 
 
 def add_turn(turn: PastTurn, opened: "sqlite3.Connection | None" = None) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from dispatch_core.backends.identity import Identity
 from dispatch_core.delivery.landing import Landing
 from dispatch_core.sandbox.enforcers import not_held
 from dispatch_core.sessions.attachments import Attachment
@@ -46,6 +47,7 @@ class Spec(Struct, kw_only=True):
     backend: str | None  # None: only verify a commit
     worker: BackendSettings
     account: Account | None = None  # None until the first rehearsal, and in format 1
+    identity: Identity | None = None  # likewise
     root: Path
     alias: Path | None = None  # another path that leads, or once led, to the root
     first_root: Path | None = None  # if the checkout has moved since the session began
@@ -78,6 +80,12 @@ class Spec(Struct, kw_only=True):
     budget: float | None = None  # its job's, for the present run only
     has_context: bool = False  # in context.txt
     apply: bool = False
+    sealed: bool = False
+    own_caches: Path | None = None  # for a sealed worker, as the project's may hold builds of other commits
+
+    @property
+    def caches(self) -> Path:
+        return self.own_caches or places.caches_for(self.root)
 
     def workspace_in(self, home: Path) -> Path:
         return places.workspace_in(home, self.first_root or self.root, levels_above(self.path_dependencies))

@@ -35,11 +35,12 @@ class Workspace:
     """Read and written through the user's git directory and an index of ours, never through its own `.git`.
 
     `home` holds it, and what dispatch notes about it. `siblings` are the path dependencies, relative to it.
+    The `.git` of a `sealed` one holds only the commit that it was built from.
     """
 
     def __init__(
         self, repository: Repository, path: Path, alias: Path | None, sandbox: Callable[[], Confine | None],
-        siblings: Sequence[str] = (),
+        siblings: Sequence[str] = (), sealed: bool = False,
     ) -> None:  # fmt: skip
         self.repository = repository
         self.path = path
@@ -47,6 +48,7 @@ class Workspace:
         self.home = self.top.parent
         self.private = self.home / "for-tree"  # what its commands get outside it
         self._siblings = siblings
+        self._sealed = sealed
         self.relocation = Relocation(repository.root, path, alias)
         self.aside = self.home / "aside"  # what verify must not see
         self.verifying_marker = self.home / "trial"  # names the commit to return to after verify
@@ -94,7 +96,7 @@ class Workspace:
         self._records.mkdir(exist_ok=True)
         self.path.mkdir(exist_ok=True)
         checkout = self.git.start("read-tree", "--reset", "-u", commit)
-        write_private_git(self.repository, self.path, commit, self.private / "filters")
+        write_private_git(self.repository, self.path, commit, self.private / "filters", self._sealed)
         path_dependencies.link(self._siblings, self.repository.root, self.path, self.top)
         meanwhile()
         checkout.output()

@@ -53,6 +53,8 @@ def worker_network(needs: Confinement, launch: Launch, host: Host, servers: Iter
 
 def reach_of(spec: Spec, session_id: str, toolchains: Toolchains, worker: WorkerNetwork | None) -> Reach | None:
     """What the worker may reach, or `setup` and verify if `worker` is None. Returns None for an open network."""
+    if worker and spec.sealed:  # a registry may have a later release of the project itself
+        toolchains = Toolchains([])
     worker = worker or WorkerNetwork()
     if spec.network == "open" or worker.is_open:
         return None

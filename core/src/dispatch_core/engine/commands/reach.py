@@ -49,7 +49,7 @@ def reading_policy(spec: Spec, env: Mapping[str, str], notes: Path | None) -> Po
         policy = _with_borrowed_folder(policy, repository, ignored)
     if spec.alias and spec.alias.resolve() == spec.root:
         policy = policy.granting(policy.access_to(spec.root), [spec.alias])
-    return _with_installs(policy.granting("read", _object_folders(repository)), installs, spec)
+    return _with_installs(policy.granting("read", object_folders(repository)), installs, spec)
 
 
 def _with_other_project(policy: Policy, folder: Path) -> Policy:
@@ -141,7 +141,7 @@ def _git_settings_files(repository: Repository) -> Iterator[Path]:
         yield from (file.resolve() for file in repository.common_dir.glob(pattern) if file.is_file())
 
 
-def _object_folders(repository: Repository) -> list[Path]:
+def object_folders(repository: Repository) -> list[Path]:
     """The history: the store's objects, the user's, and those that either borrows."""
     folders = [repository.store.objects, repository.common_dir / "objects"]
     for folder in folders:

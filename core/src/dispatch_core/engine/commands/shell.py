@@ -11,6 +11,7 @@ from dispatch_core.engine.commands.caps import CapWatch, with_kernel_limits
 from dispatch_core.engine.commands.network import WorkerNetwork, reach_of
 from dispatch_core.engine.commands.project_variables import user_variables
 from dispatch_core.engine.commands.reach import reading_policy, with_git_settings
+from dispatch_core.engine.commands.sealing import Seal
 from dispatch_core.engine.commands.user_tools import Tools
 from dispatch_core.network.routing import behind_proxy
 from dispatch_core.network.variables import certificate_paths
@@ -38,7 +39,7 @@ class Shell:
         self.home = places.state() / "work" / session_id
         self._spec = spec
         self._session_id = session_id
-        self._packages = places.caches_for(spec.root) / "packages"
+        self._packages = spec.caches / "packages"
 
     @property
     def checkout(self) -> Path:
@@ -60,12 +61,19 @@ class Shell:
     def _tools(self) -> Tools:
         return Tools(self._spec, self.folder, self.user_variables, self.temporary.with_suffix(".settings"))
 
+    @cached_property
+    def _seal(self) -> Seal:
+        assert self._spec.repository
+        return Seal(self._spec.repository, own=[self.home, self._spec.caches, self.temporary.parent])
+
     def in_new_workspace(self, name: str) -> "Shell":
         """A shell in another workspace of the session, which is yet to be built."""
         spec = self._spec
         assert spec.repository
         path = spec.workspace_in(self.home / name)
-        workspace = Workspace(spec.repository, path, spec.alias, lambda: git_sandbox(spec), spec.path_dependencies)
+        workspace = Workspace(
+            spec.repository, path, spec.alias, lambda: git_sandbox(spec), spec.path_dependencies, spec.sealed
+        )
         return Shell(spec, self._session_id, workspace, temporary_folder(self._session_id, name[:4]))
 
     def reading_checkout(self) -> "Shell":
@@ -131,6 +139,8 @@ class Shell:
             policy = policy.with_keychain()
         policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._spec.allow_write])
         policy = policy.granting("read", certificate_paths(command.env))
+        if self._spec.sealed:
+            policy = self._seal.applied_to(policy)
         if not policy.offline and (reach := reach_of(self._spec, self._session_id, self.folder.toolchains, worker)):
             return behind_proxy(command, policy, self._spec.enforcer, reach)
         return confine(command, policy, self._spec.enforcer)

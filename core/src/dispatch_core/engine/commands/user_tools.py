@@ -28,7 +28,7 @@ class Tools:
         self._folder = folder
         self._env = env
         self._settings = settings
-        self._downloads = places.caches_for(spec.root) / "packages"
+        self._downloads = spec.caches / "packages"
         self._setups: dict[str, ToolSetup] = {}
 
     def granted(self, policy: Policy) -> Policy:

@@ -25,7 +25,7 @@ def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[
         lines.append("Change no files. Your last message is the answer.")
     else:
         lines.append("Edit the files there; you need not commit or switch branches. End with a short summary.")
-        lines += _ask_for_commit_message(subjects)
+        lines += _ask_for_commit_message([] if spec.sealed else subjects)
     if spec.only:
         lines.append(f"Change only paths that match: {', '.join(spec.only)}")
     if spec.no_delete:

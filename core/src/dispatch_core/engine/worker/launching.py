@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from dispatch_core.backends.contract import Confinement, Launch, LoginEntry, Turn
 from dispatch_core.backends.host import Host, Unreachable
+from dispatch_core.backends.identity import Identity, identity_of
 from dispatch_core.backends.login_copies import copy_of
 from dispatch_core.backends.registry import Backend, BrokenBackend, load_backend
 from dispatch_core.engine.commands.network import WorkerNetwork, worker_network
@@ -18,7 +19,6 @@ from dispatch_core.sessions.attachments import Attachment, folder_in
 from dispatch_core.sessions.meta import Account, Spec
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import load_settings
-from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.workspaces import instructions
 
@@ -36,6 +36,7 @@ class Plan(Struct):
     readable_logins: list[Path]  # those that the CLI reads where they lie
     given_files: list[Path]  # the attachments, and in place the project's ignored instructions
     network: WorkerNetwork
+    identity: Identity
 
 
 def plan_turn(
@@ -49,7 +50,7 @@ def plan_turn(
         raise DispatchError(f"{backend.name} has no interactive mode. Use `dispatch resume`.")
     host = backend.host(spec.worker, _SECONDS, spec.account.variables if spec.account else None)
     needs = backend.confinement(spec.mode, host)
-    servers = load_settings().mcp_servers
+    servers = {} if spec.sealed else load_settings().mcp_servers
     images = [folder_in(session.folder) / file.name for file in attached if file.is_image]
     turn = Turn(
         prompt=brief.attachments(attached, folder_in(session.folder)) + prompt,
@@ -59,7 +60,7 @@ def plan_turn(
         directory=root / spec.folder,
         root=root,
         state=session.backend_state,
-        cache=places.caches_for(spec.root) / backend.name,
+        cache=spec.caches / backend.name,
         model=spec.worker.model,
         effort=spec.worker.effort,
         resume=resume,
@@ -77,7 +78,8 @@ def plan_turn(
         launch.warnings.append(f"{backend.name} cannot take [mcp_servers], so it ran without them.")
     if images and not backend.about.takes_images:
         launch.warnings.append(f"{backend.name} takes no images, so the worker was only told where each file is.")
-    if spec.worker.gh_token:
+    identity = identity_of(backend.about, host, launch)
+    if spec.worker.gh_token and not spec.sealed:
         launch.env["GH_TOKEN"] = _gh_token(host)
         site = host.env.get("GH_HOST") or "github.com"
         launch.hosts = [*launch.hosts, site, f"*.{site}"]
@@ -106,7 +108,7 @@ def plan_turn(
         given += instructions.ignored_in(root, backend.about.instruction_files)
     account = Account(launch.account, variables, launch.account_owner)
     network = worker_network(needs, launch, host, turn.mcp_servers.values())
-    return Plan(backend, turn, launch, needs, host, account, copies, readable, given, network)
+    return Plan(backend, turn, launch, needs, host, account, copies, readable, given, network, identity)
 
 
 def _copy_logins(launch: Launch, needs: Confinement) -> dict[str, bytes]:

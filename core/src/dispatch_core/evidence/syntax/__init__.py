@@ -8,6 +8,7 @@ from dispatch_core.evidence.syntax import (
     additions,
     answers,
     hiding,
+    interface,
     mutants,
     packages,
     stubs,
@@ -102,6 +103,10 @@ class ChangeSyntax:
         """Return the base's code with the change's tests, for a source file in which the change adds or edits tests."""
         changed = self._sources.changed(file)
         return variants.with_base_code(changed) if changed else None
+
+    def needed_by_tests(self) -> list[interface.Definition]:
+        """Return the new names and signatures that the change's tests use."""
+        return list(interface.needed_by_tests(self._sources))
 
     def test_functions(self, path: str, content: bytes) -> list[TestFunction]:
         """Return the tests in any version of a file."""
