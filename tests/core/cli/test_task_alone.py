@@ -15,6 +15,8 @@ def test_it_uses_the_setting_and_one_repair_turn_unless_retries_is_set(machine):
     assert (done.stdout.split()[0], "2 turns" in done.stdout) == ("passed", True)
     machine.configure("retries = 0")
     assert machine.json(SECOND_TIME_RIGHT, "--verify", "grep 2 a.txt")["turns"] == 1
+    asked = machine.dispatch("ask", "cat a.txt")
+    assert (asked.stdout, asked.stderr.splitlines()[0]) == ("one\n", "worker: sh2")
 
 
 def test_a_single_word_is_never_a_task_and_a_repository_cannot_choose_the_worker(machine):

@@ -10,6 +10,7 @@ from dispatch_core.cli.job_choice import can_ask
 from dispatch_core.cli.printing import say
 from dispatch_core.operations.task import Task
 from dispatch_core.settings.load import load_settings
+from dispatch_core.settings.schema import Settings
 
 
 class TaskAlone(click.Command):
@@ -21,15 +22,20 @@ class TaskAlone(click.Command):
             return context
         options = context.params
         settings = load_settings(Task(None, "", cwd=options["cwd"]).folder)
-        name = settings.worker or _signed_in_worker()
-        worker = resolve_worker(name, settings, options["model"], options["effort"])
-        options["worker"] = name
+        options["worker"] = announce_default_worker(settings, options["model"], options["effort"])
         if options["retries"] is None and "retries" not in settings.given:
             options["retries"] = 1
-        details = [worker.backend if worker.backend != name else None, worker.settings.model]
-        known = ", ".join(filter(None, details))
-        say(f"worker: {name} ({known})" if known else f"worker: {name}", err=True)
         return context
+
+
+def announce_default_worker(settings: Settings, model: str | None, effort: str | None) -> str:
+    """Return the worker for a command that names none, and tell the user who that is."""
+    name = settings.worker or _signed_in_worker()
+    worker = resolve_worker(name, settings, model, effort)
+    details = [worker.backend if worker.backend != name else None, worker.settings.model]
+    known = ", ".join(filter(None, details))
+    say(f"worker: {name} ({known})" if known else f"worker: {name}", err=True)
+    return name
 
 
 def _signed_in_worker() -> str:

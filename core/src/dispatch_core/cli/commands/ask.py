@@ -7,6 +7,7 @@ from dispatch_core import command
 from dispatch_core.cli.added_options import added_options, start_with_added_options, take_added_options
 from dispatch_core.operations import starting
 from dispatch_core.operations.task import Task
+from dispatch_core.settings.load import load_settings
 
 
 @click.command(cls=command.TakesProse)
@@ -30,8 +31,14 @@ def ask(
     Examples:
       dispatch ask WORKER "where is the retry logic?"
       dispatch ask WORKER - < question.md > answer.md
+      dispatch ask "where is the retry logic?"        with your default worker
     """
     added = take_added_options(options)
+    if question is None and (worker == "-" or len(worker.split()) > 1):  # which is no worker's name
+        from dispatch_core.cli.task_alone import announce_default_worker
+
+        settings = load_settings(Task(None, "", cwd=options["cwd"]).folder)
+        question, worker = worker, announce_default_worker(settings, options["model"], options["effort"])
     prompt = command.read_prompt(question, prompt_file)
     task = Task(worker, prompt, in_place=True, read_only=True, **command.task_fields(options))
     record = command.follow(start_with_added_options(task, added, starting.start), progress=progress, quiet=quiet)
