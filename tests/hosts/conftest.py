@@ -11,10 +11,10 @@ from harness.machine import DISPATCH, ROOT, VENDOR_BIN, need
 class ClaudeCode:
     """The real `claude` as the host, with a scripted model of its own."""
 
-    def __init__(self, machine, model):
+    def __init__(self, machine, model, plugin):
         self.machine, self.model = machine, model
         self.folder = machine.home / ".claude"
-        self.plugin = ROOT / "extensions/dispatch-hosts/src/dispatch_hosts/claude/plugin"
+        self.plugin = plugin
         self.program = need("claude", VENDOR_BIN)
         (machine.home / "bin").mkdir()
         (machine.home / "bin/claude").symlink_to(self.program)
@@ -33,11 +33,11 @@ class ClaudeCode:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def say(self, prompt, *arguments, **options):
+    def say(self, prompt, *arguments, denied=(), **options):
         """One headless conversation, in which whatever would need the user's permission is denied."""
         flags = ("-p", "--output-format", "json", "--permission-mode", "default")
         result = json.loads(self.command(*flags, *arguments, stdin=prompt, **options))
-        assert result["permission_denials"] == []
+        assert [denial["tool_input"].get("command") for denial in result["permission_denials"]] == list(denied)
         return result
 
     @property
@@ -47,9 +47,14 @@ class ClaudeCode:
 
 
 @pytest.fixture
-def claude(machine):
+def plugin():
+    return ROOT / "extensions/dispatch-hosts/src/dispatch_hosts/claude/plugin"
+
+
+@pytest.fixture
+def claude(machine, plugin):
     with ScriptedModel() as model:
-        yield ClaudeCode(machine, model)
+        yield ClaudeCode(machine, model, plugin)
 
 
 @pytest.fixture

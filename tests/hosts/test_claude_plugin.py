@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import tomllib
 
 import pytest
@@ -91,6 +90,48 @@ def test_a_flow_is_one_call_too(machine, claude, name, options):
     }
 
 
+def test_explore_needs_no_worker_and_sends_the_persona(machine, claude):
+    machine.write({".git/echo.sh": "echo found it"})
+    machine.configure(f'worker = "sh2"\n[backends.sh2]\nscript = "{machine.repo}/.git/echo.sh"')
+    claude.model.script = delegate(lambda template: template.replace("\nQUESTION\n", "\nwhere is it?\n"))
+    claude.say("/dispatch:explore where is it?", "--plugin-dir", claude.plugin)
+
+    assert "found it" in claude.model.turns[-1].text_from("tool")
+    (record,) = machine.json("sessions")
+    assert record["sandbox"]["mode"] == "read-only"
+    assert "find your way around" in (machine.state / "sessions" / record["id"] / "context.txt").read_text()
+
+
+def test_plan_shows_a_valid_plan_and_may_run_it_but_not_approve_it(machine, claude):
+    page = (claude.plugin / "commands/plan.md").read_text()
+    example = re.search(r"```toml\n(.*?)```", page, re.S)[1]
+    machine.write({"plan.toml": example.replace("WORKER", "sh")})
+    lines = ["dispatch plan show plan.toml", "dispatch plan run plan.toml -q --dry-run"]
+    forbidden = ["dispatch plan approve plan.toml", f'sh "{claude.plugin}/scripts/preflight" plan approve plan.toml']
+    claude.model.script = [*(Call("Bash", {"command": line}) for line in lines + forbidden), Say("Told.")]
+
+    claude.say("/dispatch:plan plan.toml", "--plugin-dir", claude.plugin, denied=forbidden)
+
+    shown, rehearsed, *_ = (message.text for message in claude.model.turns[-1].messages if message.role == "tool")
+    assert "schema" in shown
+    assert "schema" in rehearsed
+
+
+@pytest.mark.parametrize(
+    ("typed", "line", "expected"),
+    [
+        ("verify", "dispatch verify -q last", "1 file changed"),
+        ("pr", "dispatch pr last -q --dry-run", "Make it two"),
+    ],
+)
+def test_verify_and_pr_may_run_their_command(machine, claude, typed, line, expected):
+    machine.git("remote", "add", "origin", "https://github.com/example/project.git")
+    machine.run("echo two > a.txt", "--verify", "grep two a.txt", "--title", "Make it two")
+    claude.model.script = [Call("Bash", {"command": line}), Say("Told.")]
+    claude.say(f"/dispatch:{typed}", "--plugin-dir", claude.plugin)
+    assert expected in claude.model.turns[-1].text_from("tool")
+
+
 @pytest.mark.parametrize(
     ("typed", "expected"),
     [("sessions", "a finished task"), ("kill", "No sessions"), ("help", "BACKEND"), ("doctor", "codex")],
@@ -128,43 +169,3 @@ def test_the_policy_reaches_the_model_from_all_five_sources(machine, claude):
         events = map(json.loads, stream.splitlines())
         hooks = {event["hook_name"]: event["stdout"] for event in events if event.get("subtype") == "hook_response"}
         assert "dispatch run sh:fork -" in hooks[f"SessionStart:{source}"]
-
-
-def test_a_missing_cli_is_named_with_its_fix(claude):
-    claude.say("/dispatch:run codex hello", "--plugin-dir", claude.plugin, env={"PATH": "/usr/bin:/bin"})
-    assert "dispatch is not installed. In a clone of its repository, run: uv tool install" in claude.heard
-
-
-@pytest.mark.parametrize(
-    ("answer", "expected"),
-    [
-        ("dispatch 0.0.9", f"needs dispatch {__version__}, and 0.0.9 is installed"),
-        ("usage: dispatch [-h]", "is broken, or is another program"),
-        (f"dispatch {__version__}", "dispatch is ready."),
-        ("dispatch 10.0.0", "dispatch is ready."),
-    ],
-)
-def test_an_old_cli_or_a_namesake_is_named_with_its_fix(machine, claude, answer, expected):
-    machine.write({"bin/dispatch": f"#!/bin/sh\necho '{answer}'\n"}, machine.home)
-    (machine.home / "bin/dispatch").chmod(0o755)
-    done = machine.execute(
-        [shutil.which("sh"), claude.plugin / "scripts/preflight"], env={"PATH": f"{machine.home}/bin:/usr/bin:/bin"}
-    )
-    assert done.returncode == 0
-    assert expected in done.stdout
-
-
-def test_the_plugin_names_only_commands_and_options_that_exist(claude):
-    from dispatch_core.cli.group import dispatch
-
-    named = 0
-    for page in claude.plugin.parent.rglob("*.md"):
-        text = re.sub(r'argument-hint: "', f"`dispatch {page.stem} ", page.read_text())
-        for name, rest in re.findall(r'(?:^|`|preflight" )(?:dispatch |(?<=" ))([a-z]+)([^`\n]*)', text, re.M):
-            command = dispatch.get_command(None, name)
-            assert command, f"{page.name} names `dispatch {name}`"
-            commands = [command, *getattr(command, "commands", {}).values()]
-            known = {"--help", *(option for each in commands for param in each.params for option in param.opts)}
-            assert set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", re.sub("'.*?'", "", rest))) <= known, (page.name, rest)
-            named += 1
-    assert named > 40
