@@ -6,6 +6,7 @@ import anyio
 import pytest
 
 from dispatch_core import api
+from dispatch_flows.ranking import ratings
 from dispatch_hosts.mcp.patches import page_of
 from harness.machine import event
 
@@ -218,4 +219,46 @@ async def test_without_the_flows_package_its_tools_are_not_offered(connect, monk
     monkeypatch.setattr("dispatch_hosts.mcp.server.HAS_FLOWS", False)
     async with connect() as call:
         names = {tool.name for tool in (await call.client.list_tools()).tools}
-    assert names == {"run", "ask", "wait", "show", "diff", "resume", "verify", "kill", "apply", "sessions", "backends"}
+    assert {"run", "verify", "discard"} <= names
+    assert not names & {"review", "rate", "plan_run"}
+
+
+async def test_the_list_of_tools_stays_small_and_marks_what_destroys(connect):
+    async with connect() as call:
+        tools = (await call.client.list_tools()).tools
+
+    def size(**parts):
+        return sum(len(tool.model_dump_json(by_alias=True, exclude_none=True, **parts).encode()) for tool in tools)
+
+    # Version 0.1.0 sent 25,548 bytes, of which a model read 7,790.
+    assert size() < 1.3 * 25_548
+    assert size(include={"name", "description", "input_schema"}) < 1.3 * 7_790
+    assert {tool.name for tool in tools if tool.annotations.destructive_hint} == {"rewind", "discard"}
+
+
+async def test_rewind_takes_back_an_apply_and_a_turn_and_rate_reaches_the_ranking(inside, connect):
+    async with connect() as call:
+        job = (await call("run", worker="sh", task="echo two > a.txt"))["id"]
+        await call("resume", id=job, message="touch b")
+        await call("apply", id=job)
+        assert "applied" not in await call("rewind", id=job)
+        assert inside.git("status", "--short") == ""
+        assert (await call("rewind", id=job, turn=1))["files"] == ["M a.txt +1 -1"]
+        assert "no turn 7" in await call.refusal("rewind", id=job, turn=7)
+
+        assert "from 0" in await call.refusal("rate", id=job, score=11)
+        await call("rate", id=job, score=9)
+    assert ratings.scores() == {job: 9}
+
+
+async def test_a_role_reaches_the_worker_and_check_edits_can_be_allowed(inside, connect):
+    inside.commit({"test_a.py": "def test_a():\n    assert True\n", ".dispatch/roles/terse.md": "Say little."})
+    work = {"task": "rm test_a.py", "verify": ["test ! -e test_a.py"]}
+    async with connect() as call:
+        assert "Did you mean 'terse'" in await call.refusal("ask", worker="sh", question="ls", role="ters")
+        refused = await call("run", worker="sh", role="terse", **work)
+        assert refused["outcome"] == "checks_changed"
+        allowed = await call("route", workers=["sh"], role="terse", allow_check_edits=True, **work)
+        assert allowed["outcome"] == "unproven"
+    for verdict in (refused, allowed):
+        assert "Say little." in (inside.state / "sessions" / verdict["id"] / "context.txt").read_text()

@@ -56,9 +56,44 @@ async def test_another_projects_session_is_out_of_reach(inside, connect):
     session = inside.run("echo two > a.txt", cwd=other)["id"]
     async with connect() as call:
         assert (await call("sessions"))["items"] == []
-        for tool in ("show", "wait", "diff", "kill", "apply", "review", "verify"):
+        for tool in ("show", "wait", "diff", "kill", "apply", "review", "verify", "discard", "rewind"):
             assert "outside this server's roots" in await call.refusal(tool, id=session)
         assert "outside this server's roots" in await call.refusal("resume", id=session, message="true")
+        assert "outside this server's roots" in await call.refusal("rate", id=session, score=5)
+
+
+async def test_discard_and_rewind_reach_only_what_this_host_started(inside, connect):
+    inside.write({".git/approve.sh": """echo 'Verdict: {"verdict": "approve", "summary": "Fine.", "findings": []}'"""})
+    inside.configure(f'[backends.sh2]\nscript = "{inside.repo}/.git/approve.sh"')
+    users = inside.run("touch users")["id"]
+    async with connect() as call, connect() as other_host:
+        flow = await call("route", workers=["sh"], task="touch hosts")
+        # Working on the user's job does not make it the host's.
+        await call("resume", id=users, message="touch more")
+        review = await call("review", id=users, worker="sh2")
+        for tool in ("discard", "rewind"):
+            assert f"left to the user: `dispatch {tool} {users}`" in await call.refusal(tool, id=users)
+            for name in (flow["flow"], flow["id"]):
+                assert "not started from here" in await other_host.refusal(tool, id=name)
+        await call("discard", id=review["flow"])
+        assert (await call("discard", id=flow["id"]))["discarded"]
+    assert api.show(flow["id"]).discarded
+    assert (api.show(users).discarded, len(api.show(users).files)) == (False, 2)
+
+
+async def test_a_conversation_keeps_its_jobs_through_a_restart_but_cannot_rewind_the_users_files(inside, connect):
+    mine, in_place = (
+        inside.run("echo two > a.txt", *flags, env={"CODEX_THREAD_ID": "mine"})["id"] for flags in ([], ["--in-place"])
+    )
+    async with connect() as call:
+
+        async def is_refused(tool, job, thread):
+            return (await call.client.call_tool(tool, {"id": job}, meta={"threadId": thread})).is_error
+
+        assert await is_refused("discard", mine, "another")
+        assert not await is_refused("discard", mine, "mine")
+        assert await is_refused("rewind", in_place, "mine")
+    assert (inside.repo / "a.txt").read_text() == "two\n"
 
 
 @pytest.mark.parametrize(

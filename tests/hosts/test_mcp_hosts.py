@@ -1,6 +1,8 @@
 """Real hosts call the server, set up with the documented line."""
 
 import json
+import re
+import subprocess
 
 from dispatch_scaffold.isolation import DUMMY_KEY
 from dispatch_scaffold.model import Call, Say, Shell
@@ -22,6 +24,77 @@ def test_claude_code_drives_codex_to_a_pass_in_one_call(machine, model, claude, 
     assert json.loads(read)["outcome"] == "passed"
     assert len(read.encode()) < 1500
     record_property("bytes", len(read.encode()))
+
+
+def test_after_clear_claude_codes_workers_are_filed_under_the_new_conversation(machine, claude):
+    claude.model.script = [Call("mcp__dispatch__ask", {"worker": "sh", "question": "true"}), Say("Told.")]
+    claude.command("mcp", "add", "dispatch", "--", "sh", "-c", "dispatch mcp; exit")  # behind a wrapper
+    flags = ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"]
+    argv = [claude.program, *flags, "--allowedTools=mcp__dispatch__ask"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+
+    conversations = []
+    with subprocess.Popen(argv, cwd=machine.repo, env=machine.env, text=True, **pipes) as host:
+        for text in ("ask", "/clear", "ask"):
+            print(
+                json.dumps({"type": "user", "message": {"role": "user", "content": text}}), file=host.stdin, flush=True
+            )
+            result = next(event for event in map(json.loads, host.stdout) if event["type"] == "result")
+            conversations.append(result["session_id"])
+
+    before, _, after = conversations
+    assert before != after
+    assert [record["parent"] for record in machine.json("sessions")] == [after, before]
+
+
+def run_then(tool, prefix):
+    """A host model that delegates, and then calls `tool` with the id that it got."""
+
+    def script(request):
+        arguments = {"worker": "sh", "task": "echo two > a.txt", "verify": ["grep two a.txt"], "expect": "change"}
+        found = re.findall(r'"id\\?":\\?"(\w+)', request.text_from("tool"))
+        return [Call(f"{prefix}run", arguments), Call(f"{prefix}{tool}", {"id": "".join(found[:1])}), Say("Told.")]
+
+    return script
+
+
+def test_gemini_cli_gets_a_verdict_and_applies_it(machine, model):
+    gemini = need("gemini", VENDOR_BIN)
+    env = {
+        "GOOGLE_GEMINI_BASE_URL": model.url,
+        "GEMINI_API_KEY": DUMMY_KEY,
+        "GEMINI_CLI_AUTH_OVERRIDE": "gemini-api-key",
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        "GEMINI_CLI_NO_RELAUNCH": "true",  # which halves its start-up
+    }
+    added = machine.execute([gemini, "mcp", "add", "--scope", "user", "dispatch", "dispatch", "mcp"], env=env)
+    assert added.returncode == 0
+    model.script = run_then("apply", prefix="mcp_dispatch_")
+
+    done = machine.execute([gemini, "--approval-mode", "yolo", "-m", "gemini-2.5-pro"], stdin="go", env=env)
+
+    assert (machine.repo / "a.txt").read_text() == "two\n", done.stdout + done.stderr
+    assert "passed" in model.turns[-1].text_from("tool")
+    assert "so give `expect`" in model.turns[0].text
+
+
+def test_opencode_gets_a_verdict_and_discards_its_own_job(machine, model):
+    opencode = need("opencode", VENDOR_BIN)
+    provider = {"options": {"baseURL": f"{model.url}/v1"}, "models": {"scripted/model": {}}}
+    env = {
+        "OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"openrouter": provider}}),
+        "OPENROUTER_API_KEY": DUMMY_KEY,
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    }
+    assert machine.execute([opencode, "mcp", "add", "dispatch", "--", "dispatch", "mcp"], env=env).returncode == 0
+    model.script = run_then("discard", prefix="dispatch_")
+
+    flags = ["--pure", "--title", "test", "--dir", machine.repo, "--model", "openrouter/scripted/model"]
+    done = machine.execute([opencode, "run", *flags], stdin="go", env=env)
+
+    records = machine.json("sessions", "--all")
+    assert [(record["outcome"], record["discarded"]) for record in records] == [("passed", True)], done.stderr
+    assert "so give `expect`" in model.turns[0].text
 
 
 def test_codex_gets_a_verdict_and_is_recorded_as_the_parent(machine, model):

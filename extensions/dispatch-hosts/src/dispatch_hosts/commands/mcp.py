@@ -16,7 +16,7 @@ import click
     "--wait",
     type=click.FloatRange(0, 86_400),
     metavar="S",
-    help="Seconds until a call answers that its run goes on (50; 3600 for Claude Code).",
+    help="Seconds until a call answers that its job goes on (50, or more for a known host).",
 )
 def mcp(roots: tuple[Path, ...], wait: float | None) -> None:
     """Serve dispatch's tools to an MCP host, on stdin and stdout.
@@ -25,6 +25,8 @@ def mcp(roots: tuple[Path, ...], wait: float | None) -> None:
     Examples:
       claude mcp add dispatch -- dispatch mcp
       codex mcp add dispatch -- dispatch mcp
+      gemini mcp add --scope user dispatch dispatch mcp
+      opencode mcp add dispatch -- dispatch mcp
       dispatch mcp --root ~/projects --wait 600
 
     No tool can turn off or widen the sandbox, or reach outside the roots.

@@ -47,7 +47,7 @@ def require_resumable(job: api.Job, message: str | None) -> None:
         require_usual_sandbox(api.show(job.result()), "resume")
     elif privileges := job.state().privileges:
         raise api.DispatchError(
-            f"{job.id} runs with {privileges[0]}, so only the user can continue it, with `dispatch resume`."
+            f"{job.id} runs with {privileges[0]}, so it is left to the user: `dispatch resume {job.id}`."
         )
     elif asking := job.asking_session():
         require_usual_sandbox(api.show(asking), "resume")
@@ -69,7 +69,7 @@ def require_usual_sandbox(record: api.Record, command: str) -> None:
     ):
         if widened:
             raise api.DispatchError(
-                f"Session {record.id} runs with {flag}, so only the user can continue it, with `dispatch {command}`."
+                f"Session {record.id} runs with {flag}, so it is left to the user: `dispatch {command} {record.id}`."
             )
 
 

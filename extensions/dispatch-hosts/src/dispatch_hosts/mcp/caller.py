@@ -9,9 +9,37 @@ from dispatch_hosts.mcp.boundary import Boundary
 class Caller(NamedTuple):
     boundary: Boundary
     conversation: str | None
+    started: set[str]  # the ids of the jobs that were started through this server
 
     def job(self, job_id: str) -> api.Job:
         """Find a job of any kind, and refuse one from outside the server's roots."""
         job = api.find_job(job_id)
         self.boundary.require(job.record().repository)
         return job
+
+    def new_job(self, job_id: str) -> api.Job:
+        """Return a job that this call has just started, and remember it as the host's own."""
+        self.started.add(job_id)
+        return api.find_job(job_id)
+
+    def own_job(self, job_id: str, command: str) -> api.Job:
+        """Find a job, and refuse one that this host did not start. `command` is what the user can do with it."""
+        job = self.job(job_id)
+        if not self._has_started(job):
+            raise api.DispatchError(
+                f"{job.id} was not started from here, so it is left to the user: `dispatch {command} {job.id}`."
+            )
+        return job
+
+    def _has_started(self, job: api.Job) -> bool:
+        """Say whether the job came through this server, or from this conversation in any other way."""
+        if job.id in self.started:
+            return True
+        if isinstance(job, api.CompositeJob):
+            parents = {session.parent for session in job.sessions()}
+        else:
+            session = job.record()
+            if (whole := api.job_of(session)) and whole.id in self.started:
+                return True
+            parents = {session.parent}
+        return self.conversation is not None and parents == {self.conversation}

@@ -1,20 +1,19 @@
 """The tools that put several models on one task. Imported only where the flows package is installed."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from msgspec import UNSET, Meta, UnsetType
 
-from dispatch_core import api
+from dispatch_core import api, command
 from dispatch_flows import api as flows
 from dispatch_hosts.mcp.caller import Caller
-from dispatch_hosts.mcp.results import Result
+from dispatch_hosts.mcp.results import Lines, Result
 from dispatch_hosts.mcp.tools import Starts, Tool, Worker, Writes
-
-Workers = Annotated[list[str], Meta(description="Names from `backends`. Default: the user's pool")]
 
 
 class Review(Starts, kw_only=True):
-    """Have another model review a run (`id`), the commits since `base`, or else the uncommitted changes. Read-only.
+    """Have another model review a job (`id`), the commits since `base`, or else the uncommitted changes. Read-only.
     Returns findings with file, line and severity.
     """
 
@@ -27,42 +26,57 @@ class Review(Starts, kw_only=True):
     def call(self, caller: Caller) -> api.Job:
         session = None if self.id is UNSET else caller.job(self.id).result()
         task = self.as_task(caller, self.worker or None, self.focus)
-        return api.find_job(flows.start(flows.review, task, session, adversarial=self.adversarial).id)
+        return caller.new_job(flows.start(flows.review, task, session, **self.given("adversarial", "role")).id)
 
 
-class Solve(Writes, kw_only=True):
+class WritesWithSeveral(Writes, kw_only=True):
+    workers: Annotated[list[str], Meta(description="Names from `backends`. Default: the user's pool")] = []
+
+    def run_flow(self, caller: Caller, strategy: Callable[..., flows.Verdict], *options: str) -> Result | api.Job:
+        """Start the flow, with the arguments of these names as its options."""
+        task = self.as_task(caller, None, self.task)
+        flow = flows.start(strategy, task, self.workers, **self.given("role", *options))
+        return self.outcome_of(caller.new_job(flow.id))
+
+
+class Solve(WritesWithSeveral, kw_only=True):
     """Like `run`, for a hard task: plan, execute, verify, have another model review, and repair."""
 
-    workers: Workers = []
     planners: list[str] | UnsetType = UNSET
     reviewer: str | UnsetType = UNSET
     plan: bool = True
     review: bool = True
 
     def call(self, caller: Caller) -> Result | api.Job:
-        task, roles = self.as_task(caller, None, self.task), self.given("planners", "reviewer", "plan", "review")
-        return self.outcome_of(api.find_job(flows.start(flows.solve, task, self.workers, **roles).id))
+        return self.run_flow(caller, flows.solve, "planners", "reviewer", "plan", "review")
 
 
-class Race(Writes, kw_only=True):
+class Race(WritesWithSeveral, kw_only=True):
     """Like `run`, with several workers at once. `passed` beats `unproven`, and nothing else wins."""
 
-    workers: Workers = []
     first: Annotated[bool, Meta(description="Stop the others at the first pass")] = False
 
     def call(self, caller: Caller) -> Result | api.Job:
-        task = self.as_task(caller, None, self.task)
-        return self.outcome_of(api.find_job(flows.start(flows.race, task, self.workers, first=self.first).id))
+        return self.run_flow(caller, flows.race, "first")
 
 
-class Route(Writes, kw_only=True):
+class Route(WritesWithSeveral, kw_only=True):
     """Like `run`, with workers in turn: the next takes over on a usage limit or a failure."""
 
-    workers: Workers = []
-
     def call(self, caller: Caller) -> Result | api.Job:
-        task = self.as_task(caller, None, self.task)
-        return self.outcome_of(api.find_job(flows.start(flows.route, task, self.workers).id))
+        return self.run_flow(caller, flows.route)
 
 
-FLOW_TOOLS: list[type[Tool]] = [Review, Solve, Race, Route]
+class Rate(Tool):
+    """Record the user's score for a job's work, from 0 to 10. It weighs in the ranking of workers."""
+
+    returns = Lines
+    id: str
+    score: float
+
+    def call(self, caller: Caller) -> Result:
+        rating = flows.rate(caller.job(self.id).id, self.score)
+        return Lines(items=[command.one_line(f"Rated {rating.session} ({rating.worker}) {rating.score:g}")])
+
+
+FLOW_TOOLS: list[type[Tool]] = [Review, Solve, Race, Route, Rate]

@@ -3,27 +3,24 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import anyio
-from mcp.server import ServerRequestContext
 
 from dispatch_core import api
+from dispatch_hosts.mcp.hosts import Context, patience
 from dispatch_hosts.mcp.jobs import ends_within, look_at
 from dispatch_hosts.mcp.results import Verdict
 
 T = TypeVar("T")
-Context = ServerRequestContext[Any]
 
-_PATIENCE = 50  # many hosts give up on a call after a minute
-_PATIENCE_BY_HOST = {"claude-code": 3600}
 _LOOK_EVERY = 0.5
 _HEARTBEAT = 10
 
 
 async def follow(job: api.Job, context: Context, seconds: float | None) -> Verdict:
     """The verdict, or the state after `seconds`. The job has its own process, so cancelling this leaves it going."""
-    limit = _patience(context) if seconds is None else seconds
+    limit = patience(context) if seconds is None else seconds
     began, told, told_at = time.monotonic(), "", 0.0
     while True:
         state, elapsed = await in_thread(look_at, job), time.monotonic() - began
@@ -39,8 +36,3 @@ async def follow(job: api.Job, context: Context, seconds: float | None) -> Verdi
 async def in_thread(function: Callable[..., T], *arguments: object) -> T:
     # With anyio's shared limit, forty waits would hold up a `kill`.
     return await anyio.to_thread.run_sync(function, *arguments, limiter=anyio.CapacityLimiter(math.inf))
-
-
-def _patience(context: Context) -> float:
-    host = context.session.client_params
-    return _PATIENCE_BY_HOST.get(host.client_info.name, _PATIENCE) if host else _PATIENCE

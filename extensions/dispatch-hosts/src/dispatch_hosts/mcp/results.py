@@ -62,6 +62,7 @@ class Verdict(Result, kw_only=True):
     steps: list[str] = []
     warnings: list[str] = []
     applied: bool = False
+    discarded: bool = False
     next: str | None = None
 
 
@@ -106,6 +107,7 @@ def verdict_of(record: api.Record, answer_from: int | None = None) -> Verdict:
         more_findings=len(findings[_MOST_FINDINGS:]),
         warnings=[command.one_line(warning, 200) for warning in record.warnings[-3:]],
         applied=record.applied,
+        discarded=record.discarded,
         next=_next(record),
     )
 

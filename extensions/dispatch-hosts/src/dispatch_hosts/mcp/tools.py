@@ -12,7 +12,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from dispatch_core import api, command
 from dispatch_hosts.mcp.boundary import require_resumable, require_usual_sandbox
 from dispatch_hosts.mcp.caller import Caller
-from dispatch_hosts.mcp.jobs import look_at
+from dispatch_hosts.mcp.jobs import HAS_FLOWS, look_at
 from dispatch_hosts.mcp.patches import page_of
 from dispatch_hosts.mcp.results import Lines, Patch, Result, Verdict, job_line, verdict_of
 
@@ -24,12 +24,14 @@ Expect = Annotated[
 ]
 OldFailures = Annotated[bool, Meta(description="Pass beside tests that already failed")]
 Mutants = Annotated[bool, Meta(description="Also try small faults on the tests")]
-_CHECKS = ("verify", "expect", "allow_old_failures", "mutants")
+CheckEdits = Annotated[bool, Meta(description="The task is meant to change or delete tests")]
+_CHECKS = ("verify", "expect", "allow_old_failures", "allow_check_edits", "mutants")
 
 
 class Tool(Struct, forbid_unknown_fields=True, kw_only=True):
     returns: ClassVar[type[Result]] = Verdict
     only_reads: ClassVar[bool] = False
+    destroys: ClassVar[bool | None] = False
 
     def call(self, caller: Caller) -> Result | api.Job:
         """The result, or a job whose verdict is the result. May block."""
@@ -40,7 +42,8 @@ class Tool(Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class Starts(Tool, kw_only=True):
-    cwd: Annotated[str, Meta(description="A folder of the project")] = "."
+    cwd: Annotated[str, Meta(description="A folder of the project")] = ""
+    role: Annotated[str, Meta(description="A persona: explore, research, or the project's own")] | UnsetType = UNSET
     effort: str | UnsetType = UNSET
     max_cost: Annotated[float, Meta(description="USD")] | UnsetType = UNSET
 
@@ -48,12 +51,23 @@ class Starts(Tool, kw_only=True):
         options = self.given("effort", "max_cost", "max_runtime", "retries", "only", "base", *_CHECKS)
         return api.Task(worker, prompt, cwd=caller.boundary.folder(self.cwd), parent=caller.conversation, **options)
 
+    def start(self, caller: Caller, task: api.Task) -> api.Job:
+        """Start a session for the task, in the role that the call names."""
+        if self.role:
+            if not HAS_FLOWS:
+                raise api.DispatchError(f"`role` needs the flows package: `{api.install_command('flows')}`.")
+            from dispatch_flows.api import briefed
+
+            task = briefed(task, self.role)
+        return caller.new_job(api.start(task).id)
+
 
 class Writes(Starts, kw_only=True):
     task: Annotated[str, Meta(description="Self-contained: the goal, relative paths, constraints")]
     verify: Commands | UnsetType = UNSET
     expect: Expect | UnsetType = UNSET
     allow_old_failures: OldFailures | UnsetType = UNSET
+    allow_check_edits: CheckEdits | UnsetType = UNSET
     mutants: Mutants | UnsetType = UNSET
     retries: Annotated[int, Meta(ge=0, description="Repair turns after a failed verify")] | UnsetType = UNSET
     only: Annotated[list[str], Meta(description="Globs of the paths that may change")] | UnsetType = UNSET
@@ -73,7 +87,7 @@ class Run(Writes, kw_only=True):
     worker: Worker
 
     def call(self, caller: Caller) -> Result | api.Job:
-        return self.outcome_of(api.find_job(api.start(self.as_task(caller, self.worker, self.task)).id))
+        return self.outcome_of(self.start(caller, self.as_task(caller, self.worker, self.task)))
 
 
 class Ask(Starts, kw_only=True):
@@ -84,11 +98,11 @@ class Ask(Starts, kw_only=True):
 
     def call(self, caller: Caller) -> api.Job:
         task = self.as_task(caller, self.worker, self.question)
-        return api.find_job(api.start(msgspec.structs.replace(task, in_place=True, read_only=True)).id)
+        return self.start(caller, msgspec.structs.replace(task, in_place=True, read_only=True))
 
 
 class Wait(Tool):
-    """Wait for the verdict of a run that is still going."""
+    """Wait for the verdict of a job that is still going."""
 
     only_reads = True
     id: str
@@ -98,7 +112,7 @@ class Wait(Tool):
 
 
 class Show(Tool):
-    """A run's state or verdict, at once. Give `answer_from` (0, or `answer_continues_at`) to read a long answer."""
+    """A job's state or verdict, at once. Give `answer_from` (0, or `answer_continues_at`) to read a long answer."""
 
     only_reads = True
     id: str
@@ -109,7 +123,7 @@ class Show(Tool):
 
 
 class Diff(Tool):
-    """A page of a run's patch. For the next, give `continues_at` as `offset`."""
+    """A page of a job's patch. For the next, give `continues_at` as `offset`."""
 
     returns, only_reads = Patch, True
     id: str
@@ -120,15 +134,16 @@ class Diff(Tool):
 
 
 class Resume(Tool):
-    """Send a follow-up to a finished run's worker, which keeps its conversation and files, and verify again.
+    """Send a follow-up to a finished job's worker, which keeps its conversation and files, and verify again.
     With no `message`, a flow or plan that was cut short goes on.
     """
 
     id: str
     message: str | UnsetType = UNSET
-    verify: Annotated[list[str], Meta(description="Replaces the run's commands")] | UnsetType = UNSET
+    verify: Annotated[list[str], Meta(description="Replaces the job's commands")] | UnsetType = UNSET
     expect: Expect | UnsetType = UNSET
     allow_old_failures: OldFailures | UnsetType = UNSET
+    allow_check_edits: CheckEdits | UnsetType = UNSET
     mutants: Mutants | UnsetType = UNSET
     retries: Annotated[int, Meta(ge=0)] | UnsetType = UNSET
 
@@ -139,7 +154,7 @@ class Resume(Tool):
 
 
 class Verify(Tool):
-    """The verdict with no worker: on a run (`id`) on top of the user's present files, or else on the current branch
+    """The verdict with no worker: on a job (`id`) on top of the user's present files, or else on the current branch
     and files, whoever wrote them. Changes nothing.
     """
 
@@ -149,20 +164,21 @@ class Verify(Tool):
     verify: Commands | UnsetType = UNSET
     expect: Expect | UnsetType = UNSET
     allow_old_failures: OldFailures | UnsetType = UNSET
+    allow_check_edits: CheckEdits | UnsetType = UNSET
     mutants: Mutants | UnsetType = UNSET
 
     def call(self, caller: Caller) -> api.Job:
         options = self.given("base", "cwd", *_CHECKS) | {"parent": caller.conversation}
         if self.id is UNSET:
             options["cwd"] = caller.boundary.folder(self.cwd or ".")
-            return api.find_job(api.start_verify(**options).id)
+            return caller.new_job(api.start_verify(**options).id)
         session = api.show(caller.job(self.id).result())
         require_usual_sandbox(session, "verify")  # the check runs with whatever the session was granted
-        return api.find_job(api.start_verify(session.id, **options).id)
+        return caller.new_job(api.start_verify(session.id, **options).id)
 
 
 class Kill(Tool):
-    """Stop a run. Its work is kept."""
+    """Stop a job. Its work is kept."""
 
     id: str
 
@@ -173,10 +189,11 @@ class Kill(Tool):
 
 
 class Apply(Tool):
-    """Merge a run's changes into the user's files, uncommitted. A conflict changes nothing, and only the user can
+    """Merge a job's change into the user's files, uncommitted. A conflict changes nothing, and only the user can
     apply work that failed or has hazards. A warning says if the merged result was not verified.
     """
 
+    destroys = None  # it replaces lines of the user's, though `rewind` brings them back
     id: str
 
     def call(self, caller: Caller) -> Result:
@@ -188,8 +205,35 @@ class Apply(Tool):
         return Verdict(id=whole.id, outcome=whole.outcome, applied=whole.applied, warnings=whole.warnings)
 
 
+class Rewind(Tool):
+    """Undo the apply of a job that you started, or else its last turn. Or return to the end of `turn`."""
+
+    destroys = True
+    id: str
+    turn: Offset | UnsetType = UNSET
+
+    def call(self, caller: Caller) -> Result:
+        before = api.show(caller.own_job(self.id, "rewind").result())
+        require_usual_sandbox(before, "rewind")  # in place, it would be the user's files that go back
+        after = api.rewind(before.id, **self.given("turn"))
+        result = verdict_of(after)
+        result.now = command.one_line(command.what_was_rewound(before, after), 400)
+        return result
+
+
+class Discard(Tool):
+    """Throw away the work of a job that you started, for good."""
+
+    destroys = True
+    id: str
+
+    def call(self, caller: Caller) -> Result:
+        discarded = caller.own_job(self.id, "discard").discard()
+        return Verdict(id=discarded.id, outcome=discarded.outcome or discarded.state, discarded=True)
+
+
 class Sessions(Tool):
-    """The project's latest runs, running ones first. Finds the id after a call has timed out."""
+    """The project's latest jobs, running ones first. Finds the id after a call has timed out."""
 
     returns, only_reads = Lines, True
 
@@ -213,4 +257,6 @@ def _backend_line(info: api.BackendInfo) -> str:
     return f"{info.name}: {'installed' if info.executable else 'its CLI is missing'}"
 
 
-TOOLS: list[type[Tool]] = [Run, Ask, Wait, Show, Diff, Resume, Verify, Kill, Apply, Sessions, Backends]
+TOOLS: list[type[Tool]] = [
+    Run, Ask, Wait, Show, Diff, Resume, Verify, Kill, Apply, Rewind, Discard, Sessions, Backends,
+]  # fmt: skip
