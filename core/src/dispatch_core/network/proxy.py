@@ -15,8 +15,7 @@ import msgspec
 from dispatch_core.network import outbound
 from dispatch_core.network.hosts import HostRule, parse_host, with_port
 from dispatch_core.network.outbound import Refused, Stream
-from dispatch_core.network.reach import Bridge, Orders, Reach
-from dispatch_core.network.routing import ORDERS_VARIABLE
+from dispatch_core.network.reach import ORDERS_VARIABLE, Bridge, Orders, Reach
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import open_private
 
@@ -146,7 +145,7 @@ async def _serve(orders: Orders) -> None:
     handlers = {number: partial(proxy.serve_bridge, bridge) for number, bridge in orders.bridges.items()}
     for number, handler in {orders.listener: partial(proxy.serve_request), **handlers}.items():
         await asyncio.start_server(handler, sock=socket.socket(fileno=number), backlog=socket.SOMAXCONN)
-    asyncio.get_running_loop().add_reader(orders.lifeline, os._exit, 0)
+    asyncio.get_running_loop().add_reader(0, os._exit, 0)  # its input ends when the supervisor does
     await asyncio.Event().wait()
 
 

@@ -6,12 +6,15 @@ from msgspec import Struct
 
 from dispatch_core.network.hosts import HostRule
 
+ORDERS_VARIABLE = "DISPATCH_PROXY_ORDERS"  # not an argument, which other users could read
+
 
 class Reach(Struct, kw_only=True):
     hosts: list[HostRule]
     telemetry: list[HostRule] = []  # refused like any other, but never reported
     users_proxy: dict[str, str] = {}  # the user's proxy variables, by their names in small letters
     toolchains: list[str] = []  # those whose tools are asked for their registries, when no other host matches
+    is_sure_to_connect: bool = False  # as a worker is, so its proxy starts ahead of need
     checkout: Path  # no program inside it is asked
     answers: Path  # a folder that no command can write, where the session keeps what those tools said
     refusals: Path  # the file that gets a line for each host that is refused
@@ -29,6 +32,9 @@ class Orders(Struct):
     """What the proxy's process is started with. The numbers are those of its open files."""
 
     reach: Reach
-    lifeline: int  # a pipe that ends when the supervisor does
     listener: int
     bridges: dict[int, Bridge]
+
+    @property
+    def files(self) -> list[int]:
+        return [self.listener, *self.bridges]

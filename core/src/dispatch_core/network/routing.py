@@ -1,25 +1,26 @@
 """Giving one command its proxy, for as long as it runs.
 
-The proxy is a process of its own, so that the supervisor, which forks, has no threads. It begins as a fork that only
-waits, and starts the real program when the first connection comes. A command that makes none pays for no start-up.
+The proxy is a program of its own, so that the supervisor, which forks, has no threads. The supervisor opens the
+sockets, and starts that program when the first connection comes. A command that makes none pays for no start-up.
 """
 
-import gc
 import os
 import select
 import signal
 import socket
+import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from dispatch_core.network import namespace
 from dispatch_core.network.hosts import LOCALHOST, WEB_PORTS
-from dispatch_core.network.reach import Bridge, Orders, Reach
+from dispatch_core.network.reach import ORDERS_VARIABLE, Bridge, Orders, Reach
 from dispatch_core.network.variables import through_proxy
 from dispatch_core.sandbox import bubblewrap
 from dispatch_core.sandbox.enforcers import confine
@@ -28,117 +29,129 @@ from dispatch_core.support.errors import DispatchError
 from dispatch_core.system import descendants
 from dispatch_core.system.process import Command
 
-ORDERS_VARIABLE = "DISPATCH_PROXY_ORDERS"  # not an argument, which other users could read
 _INNER_PORT = 61808  # above those that Linux hands out, and no server's default
-
-Listeners = tuple[int, dict[int, Bridge]]
+_HEAD_START = 0.04  # seconds; a worker that ends before this, as one that cannot start does, needs no proxy
 
 
 def behind_proxy(command: Command, policy: Policy, enforcer: str | None, reach: Reach) -> Command:
     """The command inside the sandbox, with no network but a proxy that starts and ends with it."""
     ports = {host.port for host in reach.hosts if host.port and host.name != LOCALHOST} - set(WEB_PORTS.values())
     command = confine(command, replace(policy, offline=True, open_ports=sorted(ports)), enforcer)
-    route = _in_own_network if enforcer == "bubblewrap" else _on_shared_loopback
-    return replace(command, companion=partial(route, reach=reach))
+    return replace(command, companion=_Proxy(reach, has_own_network=enforcer == "bubblewrap"))
 
 
-@contextmanager
-def _in_own_network(command: Command, reach: Reach) -> Iterator[Command]:
-    """bubblewrap makes the namespace and says so, and then holds the command back until the sockets listen."""
+class _Proxy:
+    """The `Companion` of a command that is behind the proxy."""
+
+    def __init__(self, reach: Reach, has_own_network: bool) -> None:
+        self._reach = reach
+        self._has_own_network = has_own_network
+        self._orders: Orders | None = None  # until the program has them
+        self._program: subprocess.Popen[bytes] | None = None
+        self._mark = ""
+        self._began = 0.0
+
+    def start(self, command: Command, **streams: Any) -> "subprocess.Popen[bytes]":
+        start = _start_in_own_network if self._has_own_network else _start_on_shared_loopback
+        process, self._orders = start(command, self._reach, streams)
+        self._mark, self._began = command.env[descendants.MARKER], time.monotonic()
+        return process
+
+    def waits_on(self) -> list[int]:
+        return self._orders.files if self._orders else []
+
+    def attend(self) -> None:
+        if not self._orders:
+            return
+        connections = select.poll()
+        for descriptor in self._orders.files:
+            connections.register(descriptor, select.POLLIN)
+        if connections.poll(0) or (self._reach.is_sure_to_connect and time.monotonic() - self._began > _HEAD_START):
+            self._start_program(self._orders)
+
+    def close(self) -> None:
+        self._let_go_of_sockets()
+        if self._program:
+            with self._program:
+                self._program.kill()
+            descendants.spared.discard(self._program.pid)
+
+    def _start_program(self, orders: Orders) -> None:
+        encoded = msgspec.json.encode(orders, enc_hook=str).decode()
+        self._program = subprocess.Popen(
+            [sys.executable, "-P", "-m", "dispatch_core.network.proxy"],
+            env=os.environ | {ORDERS_VARIABLE: encoded, descendants.MARKER: self._mark},
+            cwd="/",
+            stdin=subprocess.PIPE,
+            pass_fds=orders.files,
+            start_new_session=True,  # out of reach of a Ctrl-C that is meant for an interactive CLI
+        )
+        descendants.spared.add(self._program.pid)
+        self._let_go_of_sockets()
+
+    def _let_go_of_sockets(self) -> None:
+        for descriptor in self.waits_on():
+            os.close(descriptor)
+        self._orders = None
+
+
+Started = tuple["subprocess.Popen[bytes]", Orders | None]
+
+
+def _start_on_shared_loopback(command: Command, reach: Reach, streams: dict[str, Any]) -> Started:
+    for_runtimes = any(host.name != LOCALHOST and host.may_be_private for host in reach.hosts)
+    with socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN) as server:
+        env = through_proxy(command.env, server.getsockname()[1], namespace.local_names(), for_runtimes)
+        return replace(command, env=env).start(**streams), Orders(reach, server.detach(), {})
+
+
+def _start_in_own_network(command: Command, reach: Reach, streams: dict[str, Any]) -> Started:
     bridges, names = namespace.bridges_for(reach.hosts), namespace.local_names()
     port = max([_INNER_PORT, *(bridge.port + 1 for bridge in bridges if 0 <= bridge.port - _INNER_PORT < 100)])
-    with ExitStack() as stack:
-        (info_out, info_in), (go_out, go_in), (error_out, error_in) = os.pipe(), os.pipe(), os.pipe()
-        hosts = os.memfd_create("hosts")
-        for descriptor in (info_in, go_out, error_out, hosts):
-            stack.callback(os.close, descriptor)
-        os.pwrite(hosts, namespace.hosts_file(names, bridges), 0)
+    # A name that is bridged needs no proxy, so only a pattern of the user's calls for these variables.
+    for_runtimes = any(host.is_pattern and host.may_be_private for host in reach.hosts)
+    command = replace(command, env=through_proxy(command.env, port, names, for_runtimes))
+    own_address = ("127.0.0.1", port)
+    by_address = {(bridge.inner_address, bridge.port): bridge for bridge in bridges}
 
-        def listen() -> Listeners:
-            try:
-                addresses = [("127.0.0.1", port), *((bridge.inner_address, bridge.port) for bridge in bridges)]
-                sockets = namespace.listen_inside(bubblewrap.sandbox_pid(info_out), addresses)
-            except (FileNotFoundError, ProcessLookupError):  # bubblewrap has failed, and says why itself
-                raise
-            except OSError as error:
-                os.write(error_in, str(error).encode())
-                raise
-            finally:
-                os.close(error_in)
-                os.close(go_in)
-            by_address = zip(addresses[1:], bridges, strict=True)
-            return sockets[addresses[0]], {sockets[key]: bridge for key, bridge in by_address if key in sockets}
-
-        with _proxy_process(reach, listen, [info_out, go_in, error_in], command.env):
-            options = ["--info-fd", str(info_in), "--block-fd", str(go_out)]
-            if namespace.HOSTS_FILE.exists():
-                options += ["--ro-bind-data", str(hosts), os.path.realpath(namespace.HOSTS_FILE)]
-            for path in namespace.unix_sockets_for(reach.hosts):
-                options += ["--ro-bind-try", path, os.path.realpath(path)]
-            # A name that is bridged needs no proxy, so only a pattern of the user's calls for these variables.
-            for_runtimes = any(host.is_pattern and host.may_be_private for host in reach.hosts)
-            env = through_proxy(command.env, port, names, for_runtimes)
-            argv = bubblewrap.with_options(command.argv, options)
-            yield replace(command, argv=argv, env=env, pass_fds=(*command.pass_fds, info_in, go_out, hosts))
-        if problem := os.read(error_out, 1000).decode():
-            raise DispatchError(
-                f"The sandbox's network could not be set up ({problem}). Pass --network open to run without it."
-            )
-
-
-@contextmanager
-def _on_shared_loopback(command: Command, reach: Reach) -> Iterator[Command]:
-    with socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN) as server:
-        port, listener = server.getsockname()[1], server.detach()
-    with _proxy_process(reach, lambda: (listener, {}), [listener], command.env):
-        for_runtimes = any(host.name != LOCALHOST and host.may_be_private for host in reach.hosts)
-        yield replace(command, env=through_proxy(command.env, port, namespace.local_names(), for_runtimes))
-
-
-@contextmanager
-def _proxy_process(
-    reach: Reach, listen: Callable[[], Listeners], handed_over: Sequence[int], env: dict[str, str]
-) -> Iterator[None]:
-    """Run the proxy on the sockets that `listen` opens. The files in `handed_over` become that process's alone."""
-    lifeline_out, lifeline_in = os.pipe()
-    if (pid := os.fork()) == 0:
+    with _held_back(command, reach, namespace.hosts_file(names, bridges), streams) as (process, sandbox):
+        if sandbox is None:
+            return process, None
         try:
-            os.setsid()  # out of reach of a Ctrl-C that is meant for an interactive CLI
-            _close_all_but([lifeline_out, *handed_over])
-            orders = Orders(reach, lifeline_out, *listen())
-            _serve_when_needed(orders, env[descendants.MARKER])
-        finally:
-            os._exit(0)
-    for descriptor in (lifeline_out, *handed_over):
-        os.close(descriptor)
-    descendants.spared.add(pid)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGKILL)
-        os.waitpid(pid, 0)
-        descendants.spared.discard(pid)
-        os.close(lifeline_in)
+            sockets = namespace.listen_inside(sandbox, [own_address, *by_address])
+        except (FileNotFoundError, ProcessLookupError):  # bubblewrap has failed, and says why itself
+            return process, None
+        except OSError as error:
+            os.kill(sandbox, signal.SIGKILL)
+            process.communicate()
+            raise DispatchError(
+                f"The sandbox's network could not be set up ({error}). Pass --network open to run without it."
+            ) from None
+    served: dict[int, Bridge] = {sockets[at]: bridge for at, bridge in by_address.items() if at in sockets}
+    return process, Orders(reach, sockets[own_address], served)
 
 
-def _close_all_but(kept: Sequence[int]) -> None:
-    """A fork would otherwise hold the session's lock, and the pipes of other commands."""
-    gc.disable()  # or an old object might close a number that has since been given to a socket
-    first = 3
-    for descriptor in sorted(kept):
-        os.closerange(first, descriptor)
-        first = descriptor + 1
-    os.closerange(first, max(map(int, os.listdir("/dev/fd"))) + 1)
+@contextmanager
+def _held_back(
+    command: Command, reach: Reach, hosts_file: bytes, streams: dict[str, Any]
+) -> Iterator[tuple["subprocess.Popen[bytes]", int | None]]:
+    """Have bubblewrap make the namespaces, and hold the command back until the block ends.
 
-
-def _serve_when_needed(orders: Orders, mark: str) -> None:
-    descriptors = [orders.lifeline, orders.listener, *orders.bridges]
-    waiting = select.poll()
-    for descriptor in descriptors:
-        os.set_inheritable(descriptor, True)
-        waiting.register(descriptor, select.POLLIN)
-    if orders.lifeline not in dict(waiting.poll()):
-        env = os.environ | {ORDERS_VARIABLE: msgspec.json.encode(orders, enc_hook=str).decode()}
-        os.chdir("/")
-        argv = [sys.executable, "-P", "-m", "dispatch_core.network.proxy"]
-        os.execve(sys.executable, argv, env | {descendants.MARKER: mark})
+    Yields bubblewrap's process, and the pid of the sandbox if that was made.
+    """
+    (info_out, info_in), (go_out, go_in), hosts = os.pipe(), os.pipe(), os.memfd_create("hosts")
+    with ExitStack() as ours, ExitStack() as handed_over:
+        for descriptor in (info_out, go_in):
+            ours.callback(os.close, descriptor)
+        for descriptor in (info_in, go_out, hosts):
+            handed_over.callback(os.close, descriptor)
+        os.pwrite(hosts, hosts_file, 0)
+        options = ["--info-fd", str(info_in), "--block-fd", str(go_out)]
+        if namespace.HOSTS_FILE.exists():
+            options += ["--ro-bind-data", str(hosts), os.path.realpath(namespace.HOSTS_FILE)]
+        for path in namespace.unix_sockets_for(reach.hosts):
+            options += ["--ro-bind-try", path, os.path.realpath(path)]
+        argv = bubblewrap.with_options(command.argv, options)
+        process = replace(command, argv=argv, pass_fds=(*command.pass_fds, info_in, go_out, hosts)).start(**streams)
+        handed_over.close()
+        yield process, bubblewrap.sandbox_pid(info_out)

@@ -1,11 +1,11 @@
 """Confinement by mount and process namespaces."""
 
-import json
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from dispatch_core.sandbox.policy import LOGIN_FILES, Policy
@@ -42,14 +42,14 @@ def with_options(argv: list[str], options: list[str]) -> list[str]:
     return [*argv[:end], *options, *argv[end:]]
 
 
-def sandbox_pid(info: int) -> int:
-    """Wait for what bubblewrap writes to its `--info-fd`, and return the pid of the sandbox's first process."""
+def sandbox_pid(info: int) -> int | None:
+    """Read bubblewrap's `--info-fd`, and return the pid of the sandbox's first process. None if it did not start."""
     text = b""
     while not text.rstrip().endswith(b"}"):
         if not (more := os.read(info, 4096)):
-            raise ProcessLookupError("bubblewrap did not start")
+            return None
         text += more
-    return int(json.loads(text)["child-pid"])
+    return int(msgspec.json.decode(text)["child-pid"])
 
 
 def _mounts(policy: Policy) -> list[str]:

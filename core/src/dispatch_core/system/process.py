@@ -1,22 +1,39 @@
 """Running one command to its end, with nothing left behind."""
 
 import os
-import selectors
+import select
 import subprocess
+import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, cast
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatch_core.system.descendants import MARKER, end_descendants, sweep
 
 Pipe = Literal["stdout", "stderr"]
 
-_TICK = 0.1
+_TICK = 0.05
 _CHUNK = 1 << 16
 _STOP_GRACE = 2.0
+
+
+class Companion(Protocol):
+    """What serves one command from outside for as long as it runs, as its proxy does."""
+
+    def start(self, command: "Command", **streams: Any) -> "subprocess.Popen[bytes]":
+        """Start the command, changed as it must be to reach this."""
+
+    def waits_on(self) -> list[int]:
+        """Return the open files on which a request would arrive. `attend` must follow when one is readable."""
+
+    def attend(self) -> None:
+        """Do what is due, without blocking."""
+
+    def close(self) -> None: ...
 
 
 class Command(Struct, kw_only=True):
@@ -26,13 +43,11 @@ class Command(Struct, kw_only=True):
     stdin: bytes = b""
     before_exec: Callable[[], None] | None = None
     pass_fds: tuple[int, ...] = ()
-    # Starts what must run beside the command, gives the command as it is then to be started, and stops it again.
-    companion: "Callable[[Command], AbstractContextManager[Command]] | None" = None
-
-    def accompanied(self) -> "AbstractContextManager[Command]":
-        return self.companion(self) if self.companion else nullcontext(self)
+    companion: Companion | None = None
 
     def start(self, **streams: Any) -> "subprocess.Popen[bytes]":
+        if self.companion:
+            return self.companion.start(replace(self, companion=None), **streams)
         return subprocess.Popen(
             self.argv, env=self.env, cwd=self.cwd, preexec_fn=self.before_exec, pass_fds=self.pass_fds, **streams
         )
@@ -47,26 +62,30 @@ class Pipes:
         self._receive = receive
         self._unsent = memoryview(command.stdin)
         self._close_stdin = close_stdin
-        self._selector = selectors.DefaultSelector()
-        for name in ("stdin", "stdout", "stderr"):
-            file = getattr(self.process, name)
-            os.set_blocking(file.fileno(), False)
-            self._selector.register(file, selectors.EVENT_WRITE if name == "stdin" else selectors.EVENT_READ, name)
+        self._companion = command.companion
+        self._open = {getattr(self.process, name).fileno(): name for name in ("stdin", "stdout", "stderr")}
+        for descriptor in self._open:
+            os.set_blocking(descriptor, False)
 
     def pump(self, timeout: float = _TICK) -> bool:
         """Move whatever is ready within `timeout`, and say whether anything was."""
-        if not self._selector.get_map():
+        if not self._open:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(timeout)
             return False
-        ready = self._selector.select(timeout)
-        for key, _ in ready:
-            if key.data == "stdin":
-                self._send(key.fd)
-            elif chunk := os.read(key.fd, _CHUNK):
-                self._receive(key.data, chunk)
+        waiting = select.poll()
+        for descriptor, name in self._open.items():
+            waiting.register(descriptor, select.POLLOUT if name == "stdin" else select.POLLIN)
+        for descriptor in self._companion.waits_on() if self._companion else ():
+            waiting.register(descriptor, select.POLLIN)
+        ready = [descriptor for descriptor, _ in waiting.poll(timeout * 1000) if descriptor in self._open]
+        for descriptor in ready:
+            if self._open[descriptor] == "stdin":
+                self._send(descriptor)
+            elif chunk := os.read(descriptor, _CHUNK):
+                self._receive(cast(Pipe, self._open[descriptor]), chunk)
             else:
-                self._selector.unregister(key.fd)
+                del self._open[descriptor]
         return bool(ready)
 
     def _send(self, descriptor: int) -> None:
@@ -75,7 +94,7 @@ class Pipes:
         except BrokenPipeError:
             self._unsent = self._unsent[:0]
         if not self._unsent:
-            self._selector.unregister(descriptor)
+            del self._open[descriptor]
             if self._close_stdin and self.process.stdin:
                 self.process.stdin.close()
 
@@ -86,20 +105,14 @@ class Pipes:
                 break
 
     def close(self) -> None:
-        self._selector.close()
         for name in ("stdin", "stdout", "stderr"):
             getattr(self.process, name).close()
 
 
 def run_contained(command: Command, receive: Callable[[Pipe, bytes], None], should_stop: Callable[[], bool]) -> int:
     """Run until the command exits or `should_stop`, then end all its descendants. For supervisors only."""
-    with ExitStack() as companion:
-        pipes = Pipes(companion.enter_context(command.accompanied()), receive)
-        try:
-            while pipes.process.poll() is None and not should_stop():
-                pipes.pump()
-        finally:
-            exit_code = _finish(pipes.process, command, companion)
+    pipes = Pipes(command, receive)
+    exit_code = _see_through(pipes.process, command, should_stop, pause=pipes.pump)
     pipes.drain()
     pipes.close()
     return exit_code
@@ -108,18 +121,24 @@ def run_contained(command: Command, receive: Callable[[Pipe, bytes], None], shou
 def run_on_terminal(command: Command, should_stop: Callable[[], bool]) -> int:
     from dispatch_core.system.terminal import lending_terminal
 
-    with lending_terminal(), ExitStack() as companion:
-        process = companion.enter_context(command.accompanied()).start()
+    with lending_terminal():
+        return _see_through(command.start(), command, should_stop, pause=lambda: time.sleep(_TICK))
+
+
+def _see_through(
+    process: "subprocess.Popen[bytes]", command: Command, should_stop: Callable[[], bool], pause: Callable[[], object]
+) -> int:
+    """Wait for a started command, and return its exit code once nothing of it is left."""
+    try:
         while process.poll() is None and not should_stop():
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(_TICK)
-        return _finish(process, command, companion)
-
-
-def _finish(process: "subprocess.Popen[bytes]", command: Command, companion: ExitStack) -> int:
-    if process.poll() is None:
-        end_descendants(command.env[MARKER], _STOP_GRACE, leader=process.pid)
-    exit_code = process.wait()
-    companion.close()  # first, as a sweep is quick only when no child is left
-    sweep(command.env[MARKER], leader=process.pid)
+            if command.companion:
+                command.companion.attend()
+            pause()
+    finally:
+        if process.poll() is None:
+            end_descendants(command.env[MARKER], _STOP_GRACE, leader=process.pid)
+        exit_code = process.wait()
+        if command.companion:
+            command.companion.close()  # first, as a sweep is quick only when no child is left
+        sweep(command.env[MARKER], leader=process.pid)
     return exit_code

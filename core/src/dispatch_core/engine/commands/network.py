@@ -55,6 +55,7 @@ def reach_of(spec: Spec, session_id: str, toolchains: Toolchains, worker: Worker
     """What the worker may reach, or `setup` and verify if `worker` is None. Returns None for an open network."""
     if worker and spec.sealed:  # a registry may have a later release of the project itself
         toolchains = Toolchains([])
+    is_worker = worker is not None
     worker = worker or WorkerNetwork()
     if spec.network == "open" or worker.is_open:
         return None
@@ -65,6 +66,7 @@ def reach_of(spec: Spec, session_id: str, toolchains: Toolchains, worker: Worker
         telemetry=worker.telemetry,
         users_proxy=proxy_settings(os.environ) | worker.users_proxy,
         toolchains=toolchains.names,
+        is_sure_to_connect=is_worker,
         checkout=spec.root,
         answers=temporary_folder(session_id, "registries"),
         refusals=Session(session_id).folder / REFUSED_HOSTS,
