@@ -32,7 +32,7 @@ def work(inside):
             eventually(clock_has_moved)
         done = inside.execute(["sh", "-ec", script], cwd=workspace.path)
         assert done.returncode == 0, done.stderr
-        return edited_dependencies(workspace)
+        return edited_dependencies(workspace, workspace.untracked())
 
     return run
 

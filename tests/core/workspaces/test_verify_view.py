@@ -14,7 +14,7 @@ def verifying_a_change(machine, change):
     workspace.mark_ready(workspace.build(base))
     machine.write(change, workspace.path)
     commit = repository.commit(workspace.record(since=base).tree, base)
-    verify_view.show_only(workspace, commit)
+    verify_view.show_only(workspace, commit, workspace.untracked())
     return workspace, base, commit
 
 

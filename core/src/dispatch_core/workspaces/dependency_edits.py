@@ -7,9 +7,8 @@ from dispatch_core.workspaces.tool_files import files_below, holds_dependencies
 from dispatch_core.workspaces.workspace import Workspace
 
 
-def edited_dependencies(workspace: Workspace) -> list[str]:
+def edited_dependencies(workspace: Workspace, untracked: list[str]) -> list[str]:
     """Return the files in dependency folders that were written after `setup`, and not by an installer."""
-    untracked = workspace.git.start("ls-files", "-z", "--others", "--directory").items()
     paths = dict.fromkeys(workspace.path / path for path in (*untracked, *workspace.provided))
     folders = [path for path in paths if path.is_dir() and not path.is_symlink() and holds_dependencies(path)]
     ready_at = workspace.ready_at

@@ -50,19 +50,21 @@ class Pending:
     def __init__(self, name: str, command: Command, source: IO[bytes] | None, stdout: IO[bytes] | None) -> None:
         self._name = name
         self._stdin = command.stdin
+        self.complaints = ""  # what it wrote to stderr, once it has finished
         stdin = source or (subprocess.PIPE if command.stdin else subprocess.DEVNULL)
         streams = {"stdin": stdin, "stdout": stdout or subprocess.PIPE, "stderr": subprocess.PIPE}
         self._process = command.start(**streams, start_new_session=name in _MUST_FINISH)
 
     def finish(self) -> tuple[int, bytes, str]:
         stdout, stderr = self._process.communicate(self._stdin or None)
-        return self._process.returncode, stdout or b"", stderr.decode(errors="replace")
+        self.complaints = stderr.decode(errors="replace")
+        return self._process.returncode, stdout or b"", self.complaints
 
     def output(self) -> bytes:
         exit_code, stdout, stderr = self.finish()
         if exit_code:
-            complaints = "\n".join(line for line in stderr.splitlines() if line.startswith(("error:", "fatal:")))
-            raise GitError(f"git {self._name} failed: {last_lines(complaints or stderr, 4) or f'exit {exit_code}'}")
+            errors = "\n".join(line for line in stderr.splitlines() if line.startswith(("error:", "fatal:")))
+            raise GitError(f"git {self._name} failed: {last_lines(errors or stderr, 4) or f'exit {exit_code}'}")
         return stdout
 
     def text(self) -> str:

@@ -9,13 +9,13 @@ from dispatch_core.support.files import restore_access
 from dispatch_core.workspaces.git import Git, GitError, joined, separated
 from dispatch_core.workspaces.letter_case import ask_about_case, follow_case_renames
 from dispatch_core.workspaces.limits import past_the_limits
-from dispatch_core.workspaces.listing import Listing
+from dispatch_core.workspaces.listing import Listing, really_modified
 from dispatch_core.workspaces.tool_files import holds_dependencies, is_never_recorded
 
 
 class Staged(Struct):
     tree: str
-    added: list[str]  # the files that are new or changed since the index was last brought up to date
+    added: list[str]  # the files that are new, or may have changed, since the index was last brought up to date
     too_large: list[str]  # what was left out, or left as it had been, for being past the limits
 
 
@@ -28,33 +28,48 @@ def stage(
     inside one is captured, merged and applied like any other. `ours` allows repairing permissions and links.
     A file of the commit `since` that has grown too large is recorded as it was there.
     """
+    listing = _prepared_listing(git, closed)
+    is_left_out = _covered_by(git, leave_out if listing.untracked else ())
+    new = [path for path in listing.untracked if not (is_left_out(path) or is_never_recorded(path))]
+    too_large = past_the_limits(git.folder, new)
+    if since:
+        too_large += really_modified(git, past_the_limits(git.folder, listing.touched))
+    is_excluded = _covered_by(git, [*closed, *too_large])
+    added = [path for path in (*listing.touched, *new) if not is_excluded(path)]
+    if ours:
+        _make_links_relative(git, added)
+
+    complaints, has_failed = _update_index(git, listing.deleted, added)
+    if ours and "Permission denied" in listing.complaints + complaints:
+        restore_access(git.folder)
+        return stage(git, since=since, leave_out=leave_out, closed=closed)
+    if has_failed:
+        raise GitError(f"git could not record the files: {complaints.strip()[-400:]}")
+    return Staged(git("write-tree"), added, too_large)
+
+
+def _prepared_listing(git: Git, closed: Sequence[str]) -> Listing:
+    """List the changes, after mending whatever in the index would keep git from seeing one."""
     case_setting = ask_about_case(git)
     listing = Listing(git)
-    _notice_hidden_edits(git, listing)
-    if follow_case_renames(git, case_setting):
+    had_marks = _notice_hidden_edits(git, listing)
+    if follow_case_renames(git, case_setting) or had_marks:
         listing = Listing(git)
     while _open_nested(git, listing, closed):
         listing = Listing(git)
-    too_large = past_the_limits(git.folder, listing.untracked)
+    return listing
 
-    excluded = (f":(exclude,literal){path}" for path in (*closed, *too_large))
-    exit_code, report, errors = git.start("add", "--all", "--sparse", "--verbose", "--", *excluded).finish()
-    if ours and "Permission denied" in errors:
-        restore_access(git.folder)
-        return stage(git, since=since, leave_out=leave_out, closed=closed)
-    if exit_code:
-        raise GitError(f"git could not record the files: {errors.strip()[-400:]}")
-    added = [line[5:-1] for line in os.fsdecode(report).split("\n") if line.startswith("add '")]
-    if ours and (links := _make_links_relative(git, added)):
-        git("update-index", "-z", "--stdin", stdin=joined(links))
-    if since and (grown := past_the_limits(git.folder, added)):
-        git("restore", "--staged", f"--source={since}", "--", *(f":(literal){path}" for path in grown))
-        too_large += grown
 
-    is_unwanted = _covered_by(git, leave_out if listing.untracked else ())
-    if unwanted := [path for path in listing.untracked if is_unwanted(path) or is_never_recorded(path)]:
-        git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(unwanted))
-    return Staged(git("write-tree"), added, [path for path in too_large if not is_unwanted(path)])
+def _update_index(git: Git, deleted: list[str], added: list[str]) -> tuple[str, bool]:
+    """Record these paths alone, as `git add` would look at every file again. Says what went wrong, if anything."""
+    if deleted:
+        git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(deleted))
+    if not added:
+        return "", False
+    options = ("--add", "--remove", "--replace", "-z", "--stdin")
+    exit_code, _, complaints = git.start("update-index", *options, stdin=joined(added)).finish()
+    # It passes over a name that git cannot hold, such as `.GIT`, and that file would be lost.
+    return complaints.replace("Ignoring path", "invalid path"), bool(exit_code) or "Ignoring path" in complaints
 
 
 def _covered_by(git: Git, entries: Sequence[str]) -> Callable[[str], bool]:
@@ -64,19 +79,13 @@ def _covered_by(git: Git, entries: Sequence[str]) -> Callable[[str], bool]:
     return lambda path: path in paths or path.startswith(folders)
 
 
-def _make_links_relative(git: Git, paths: list[str]) -> list[str]:
-    """Make links into the workspace relative, and return those changed.
-
-    An absolute one would pass verify, and dangle once it is applied.
-    """
-    changed = []
+def _make_links_relative(git: Git, paths: list[str]) -> None:
+    """Make links into the workspace relative. An absolute one would pass verify, and dangle once it is applied."""
     for path in paths:
         link = f"{git.folder}/{path}"
         if os.path.islink(link) and (target := os.readlink(link)).startswith(f"{git.folder}/"):
             os.unlink(link)
             os.symlink(os.path.relpath(target, os.path.dirname(link)), link)
-            changed.append(path)
-    return changed
 
 
 def unrecorded(git: Git, paths: list[str]) -> list[str]:
@@ -108,27 +117,28 @@ def _ignored_among(git: Git, paths: list[str]) -> set[str]:
 def fill_submodules(git: Git) -> list[str]:
     """Replace the index's submodules with the files that the work tree has for them, and name them."""
     filled: list[str] = []
-    while opened := _open_nested(git, Listing(git, untracked=False)):
+    while opened := _open_nested(git, Listing(git, with_changes=False)):
         filled += opened
     if filled:
         git("add", "--all", "--sparse", "--", *(f":(literal){path}" for path in filled))
     return filled
 
 
-def _notice_hidden_edits(git: Git, listing: Listing) -> None:
-    """Clear the marks assume-unchanged and skip-worktree, which hide edits that the user sees from git."""
+def _notice_hidden_edits(git: Git, listing: Listing) -> bool:
+    """Clear the marks assume-unchanged and skip-worktree, which hide edits from git. Says whether there were any."""
     marked = listing.marked()
     assumed = [path for tag, path in marked if tag.islower()]
     skipped = [path for tag, path in marked if tag in "sS" and os.path.lexists(git.folder / path)]
     for flag, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
         if paths:
             git("update-index", flag, "-z", "--stdin", stdin=joined(paths))
+    return bool(assumed or skipped)
 
 
 def _open_nested(git: Git, listing: Listing, closed: Sequence[str] = ()) -> list[str]:
     """Make git enter the nested repositories of a listing, and return their paths.
 
-    It enters any folder that has an index entry below it; `add` then drops the placeholder.
+    It enters any folder that has an index entry below it; the placeholder then reads as deleted.
     """
     submodules = [path for path in listing.filled_submodules() if path not in closed]
     nested = submodules + [path[:-1] for path in listing.untracked if path.endswith("/")]

@@ -10,17 +10,19 @@ import os
 from dispatch_core.support.files import is_inside, make_room, remove, restore_access, write_atomically
 from dispatch_core.workspaces import dependencies
 from dispatch_core.workspaces.git import joined, separated
+from dispatch_core.workspaces.listing import ask_touched, really_modified
 from dispatch_core.workspaces.setup_output import setup_output
 from dispatch_core.workspaces.tool_files import holds_dependencies, is_reusable_build
 from dispatch_core.workspaces.workspace import Workspace
 
 
-def show_only(workspace: Workspace, commit: str) -> list[str]:
+def show_only(workspace: Workspace, commit: str, untracked: list[str]) -> list[str]:
     """Move aside all that is not in `commit`, as which the workspace was just recorded. Returns those paths."""
     included, edited = _edited_included_files(workspace), workspace.copies.edited()
     outdated = workspace.copies.outdated(workspace.repository.git, commit)
     not_to_be_seen = dict.fromkeys([*included, *edited, *outdated])
-    moved = unrecorded_paths(workspace) + [path for path in not_to_be_seen if is_inside(workspace.path, path)]
+    moved = unrecorded_among(workspace, untracked)
+    moved += [path for path in not_to_be_seen if is_inside(workspace.path, path)]
     if moved:
         workspace.aside.mkdir()
         write_atomically(workspace.aside / "paths", joined(moved))
@@ -57,17 +59,11 @@ def restore(workspace: Workspace, was_switched: bool = True) -> list[str]:
     return rewritten
 
 
-def unrecorded_paths(workspace: Workspace) -> list[str]:
+def unrecorded_among(workspace: Workspace, untracked: list[str]) -> list[str]:
     """The paths that are neither in the commit nor provided by dispatch."""
-    return _survey(workspace)[0]
-
-
-def _survey(workspace: Workspace, *also: str) -> tuple[list[str], list[str]]:
-    """The unrecorded paths, and the others that the options in `also` make git list."""
-    listed = workspace.git.start("ls-files", "-z", "-t", "--others", "--directory", *also).items()
     provided = set(workspace.provided).difference(setup_output(workspace).built)
     above_provided = {path[:end] for path in provided for end, character in enumerate(path) if character == "/"}
-    pending = [entry[2:].rstrip("/") for entry in listed if entry[0] == "?"] + workspace.fetched_submodules()
+    pending = untracked + workspace.fetched_submodules()
     unrecorded = []
     for path in pending:  # which grows
         if path in provided or holds_dependencies(workspace.path / path):
@@ -76,7 +72,7 @@ def _survey(workspace: Workspace, *also: str) -> tuple[list[str], list[str]]:
             pending += [f"{path}/{name}" for name in os.listdir(workspace.path / path)]
         else:
             unrecorded.append(path)
-    return unrecorded, [entry[2:] for entry in listed if entry[0] != "?"]
+    return unrecorded
 
 
 def _edited_included_files(workspace: Workspace) -> list[str]:
@@ -88,7 +84,9 @@ def _edited_included_files(workspace: Workspace) -> list[str]:
 
 def _remove_leftovers(workspace: Workspace, keep_reusable_builds: bool = False) -> list[str]:
     """Delete what verify made, and mend the copied files. Returns the recorded files that it rewrote."""
-    leftovers, rewritten = _survey(workspace, "--modified")
+    touched = ask_touched(workspace.git)
+    leftovers = unrecorded_among(workspace, workspace.untracked())
+    rewritten = really_modified(workspace.git, touched.items()[1::2])
     for path in leftovers:
         if keep_reusable_builds and is_reusable_build(workspace.path / path):
             continue

@@ -157,6 +157,10 @@ class Workspace:
             self._toolchains = None  # the worker has brought in another language
         return staged
 
+    def untracked(self) -> list[str]:
+        """List the outermost paths that were not recorded, whether git ignores them or not."""
+        return [path.rstrip("/") for path in self.git.start("ls-files", "-z", "--others", "--directory").items()]
+
     def move_out(self, paths: list[str], target: Path) -> None:
         """Move what could not be recorded to `target`, so that the workspace is again what was."""
         target.mkdir(exist_ok=True)
@@ -184,7 +188,7 @@ class Workspace:
         """The submodules that a worker has initialised and the user has not. As files, they would wreck the user's."""
         if not (self.repository.root / ".gitmodules").exists():
             return []
-        return Listing(self.git, untracked=False).filled_submodules()
+        return Listing(self.git, with_changes=False).filled_submodules()
 
     def unlock(self) -> None:
         """Remove the index's lock. Only the holder of the session's lock uses the index, so it is a dead git's."""

@@ -74,7 +74,8 @@ def judge(spec: Spec, work: Work, runner: CommandRunner, early_base: EarlyBase, 
     else:
         return _judge_change(spec, work, runner, early_base, can_repair)
     if workspace:
-        judgement.warnings += _left_out_warning(_left_out(work, workspace, verify_view.unrecorded_paths(workspace)))
+        unrecorded = verify_view.unrecorded_among(workspace, workspace.untracked())
+        judgement.warnings += _left_out_warning(_left_out(work, workspace, unrecorded))
     return judgement
 
 
@@ -120,7 +121,6 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
     workspace = runner.shell.folder if isinstance(runner.shell.folder, Workspace) else None
     rules = CheckRules(spec.root, spec.verify.lines, spec.verify.folder, spec.protect)
     change = Change(spec.repository, rules, work.base, work.commit, work.task)
-    edited = edited_dependencies(workspace) if workspace else []
     options = Options(
         can_repair=can_repair,
         is_one_command=len(spec.verify.lines) == 1,
@@ -139,6 +139,7 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
                 return Judgement("done", verify, warnings=[problem])
             return Judgement("verify_failed", verify)
         with Verifier(spec, work.base, work.commit, runner, early_base) as verifier:
+            edited = edited_dependencies(workspace, verifier.untracked) if workspace else []
             verifier.toolchains = change.checks.toolchains
             gathered = gather(change, verifier, options)
 

@@ -27,7 +27,8 @@ class Verifier(ExitStack):
 
     def __init__(self, spec: Spec, base: str, commit: str, runner: CommandRunner, early_base: EarlyBase | None) -> None:
         super().__init__()
-        self.moved_aside: list[str] = []  # what is in the workspace and not in the commit
+        self.untracked: list[str] = []  # what is in the workspace and not in the commit
+        self.moved_aside: list[str] = []  # that, less what dispatch provided
         self.rewritten: list[str] = []  # the recorded files that verify itself changed
         self.toolchains: Toolchains | None = None  # where the change brings one that the base lacks
         self._spec = spec
@@ -44,7 +45,8 @@ class Verifier(ExitStack):
         super().__enter__()
         if isinstance(workspace := self._runner.shell.folder, Workspace):
             self.callback(self._restore, workspace)
-            self.moved_aside = verify_view.show_only(workspace, self._commit)
+            self.untracked = workspace.untracked()
+            self.moved_aside = verify_view.show_only(workspace, self._commit, self.untracked)
         return self
 
     def on_change(self, purpose: str, *, only: Selection | None = None, measure: Sequence[str] = ()) -> CheckRun:
@@ -100,7 +102,7 @@ class Verifier(ExitStack):
             return self._runner
         if not self._side:
             side = self.enter_context(SideWorkspace(self._spec, self._runner, "compare", self._commit))
-            verify_view.show_only(side.workspace, self._commit)
+            verify_view.show_only(side.workspace, self._commit, side.workspace.untracked())
             self._side = side.runner
         return self._side
 
