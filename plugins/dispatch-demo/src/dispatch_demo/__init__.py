@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from dispatch_core.plugin import About, Confinement, Launch, Turn, hookimpl
+from dispatch_core.plugin import About, Confinement, DispatchError, Launch, Turn, hookimpl
 
-ABOUT = About(summary="Two scripted workers for `dispatch demo`", executable=sys.executable, has_account=False)
+ABOUT = About(summary="Scripted workers that need no account", executable=sys.executable, has_account=False)
 
 
 @hookimpl
@@ -15,5 +15,11 @@ def dispatch_sandbox() -> Confinement:
 
 @hookimpl
 def dispatch_launch(turn: Turn) -> Launch:
-    script = str(Path(__file__).with_name("worker.py"))
-    return Launch(argv=[sys.executable, "-I", script, turn.model or "honest"], stdin=turn.prompt, billing="free")
+    if turn.model == "scripted":
+        if turn.attachments is None:
+            raise DispatchError("demo:scripted runs a shell script that you write. Give it one with --attach FILE.")
+        script, arguments = "scripted.py", [str(turn.attachments), str(turn.state)]
+    else:
+        script, arguments = "worker.py", [turn.model or "honest"]
+    argv = [sys.executable, "-I", str(Path(__file__).with_name(script)), *arguments]
+    return Launch(argv=argv, stdin=turn.prompt, billing="free")

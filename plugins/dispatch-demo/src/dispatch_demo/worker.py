@@ -9,7 +9,7 @@ SECOND_TRY = "year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)"
 if __name__ == "__main__":
     source = Path("leap.py")
     if not source.exists():
-        sys.exit("The demo worker is a script that knows one task. Run `dispatch demo`.")
+        sys.exit("This worker knows only the task of `dispatch demo`. For a task of your own, use demo:scripted.")
     if sys.argv[1] == "lazy":
         tests = Path("test_leap.py")
         tests.write_text(tests.read_text().replace("assertFalse", "assertTrue"))
