@@ -60,7 +60,7 @@ def test_a_hook_that_refuses_changes_nothing(inside, how, hook):
 def test_files_that_a_refusing_hook_rewrote_stay_applied_and_uncommitted(inside):
     install(inside, {"pre-commit": "echo formatted >> a.txt; exit 1"})
     name = run("echo two > a.txt; touch new")
-    with pytest.raises(api.DispatchError, match="in your files all the same"):
+    with pytest.raises(api.DispatchError, match="in your checkout all the same"):
         api.apply(name, commit=True)
     assert (inside.git("status", "--porcelain"), api.show(name).applied) == ("M a.txt\n?? new", True)
 

@@ -40,7 +40,7 @@ def test_apply_says_when_the_merged_result_was_not_verified(machine):
 def test_a_program_can_have_the_merge_verified_first(inside):
     name = api.run(api.Task("sh", "echo two > a.txt", verify=[CHECK])).id
     inside.write({"veto": ""})
-    with pytest.raises(api.DispatchError, match="on top of them the work is verify_failed"):
+    with pytest.raises(api.DispatchError, match="on top of it the work is verify_failed"):
         api.apply(name, verify_merge=True)
     assert (inside.repo / "a.txt").read_text() == "one\n"
 

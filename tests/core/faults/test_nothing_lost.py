@@ -108,7 +108,7 @@ def test_rewind_goes_back_and_forth_between_turns(machine):
     assert machine.json("rewind", name, "--turn", "3")["outcome"] == "passed"
     assert "no turn 9" in machine.dispatch("rewind", name, "--turn", "9").stderr
     said = machine.dispatch("rewind", name, "--turn", "1").stderr
-    assert said.endswith(f"Your files are as they were.\nTo return to the last turn: dispatch rewind {name} --turn 3\n")
+    assert said.endswith(f"Your checkout is as it was.\nTo return to the last turn: dispatch rewind {name} --turn 3\n")
     told = machine.json("resume", name, 'cat a.txt "$PROMPT"', "--no-verify")["answer"]
     assert told.startswith("1\nThe files were put back to how they stood after turn 1")
 

@@ -59,7 +59,7 @@ def test_it_names_each_difference_and_closes_those_that_the_user_agrees_to(machi
     assert "test_file: passed by hand, failed in the sandbox" in done.stdout
     assert not (machine.repo / ".worktreeinclude").exists()
 
-    answers = ("in your own folder", "y"), ("ignored file .env", "y"), ("variable SHOP_API_TOKEN", "y")
+    answers = ("in your checkout", "y"), ("ignored file .env", "y"), ("variable SHOP_API_TOKEN", "y")
     exit_code, printed = on_a_terminal(machine, *answers)
     assert (exit_code, "matches the run by hand" in printed) == (0, True)
     assert machine.json("config", "get", "pass_env") == ["SHOP_API_TOKEN"]
@@ -71,7 +71,7 @@ def test_it_names_a_service_that_only_the_run_by_hand_reaches(machine):
         port = server.getsockname()[1]
         test = f'    def test_service(self): socket.create_connection(("127.0.0.1", {port})).close()\n'
         machine.commit({"test_it.py": GREEN + test})
-        exit_code, _ = on_a_terminal(machine, ("in your own folder", "y"), (f"service localhost:{port}", "y"))
+        exit_code, _ = on_a_terminal(machine, ("in your checkout", "y"), (f"service localhost:{port}", "y"))
     assert exit_code == 0
 
 
@@ -80,7 +80,7 @@ def test_only_the_users_yes_grants_what_the_repository_lists(machine, answer):
     machine.commit({".dispatch.toml": 'verify = "true"\n[needs]\npass_env = ["SHOP_API_TOKEN"]\n'})
     assert "pass_env: SHOP_API_TOKEN" in machine.dispatch("init", stdin="y\n").stdout
     assert machine.json("config", "get", "pass_env") == []
-    on_a_terminal(machine, ("Grant all of that", answer), ("in your own folder", "n"))
+    on_a_terminal(machine, ("Grant all of that", answer), ("in your checkout", "n"))
     assert machine.json("config", "get", "pass_env") == (["SHOP_API_TOKEN"] if answer == "y" else [])
     assert machine.json("config", "get", "pass_env", cwd=machine.home) == []
 
@@ -88,7 +88,7 @@ def test_only_the_users_yes_grants_what_the_repository_lists(machine, answer):
 def test_it_names_a_file_of_the_home_folder_that_the_sandbox_hides(machine):
     machine.write({"datasets/rows.csv": "1\n"}, machine.home)
     machine.commit({".dispatch.toml": 'verify = "cat ~/datasets/rows.csv"'})
-    answers = ("in your own folder", "y"), (f"path {machine.home}/datasets/rows.csv", "y")
+    answers = ("in your checkout", "y"), (f"path {machine.home}/datasets/rows.csv", "y")
     assert on_a_terminal(machine, *answers)[0] == 0
 
 
@@ -96,4 +96,4 @@ def test_a_command_that_fails_by_hand_and_cannot_run_in_the_sandbox_differs(mach
     machine.write({"private/check": "#!/bin/sh\nexit 1\n"}, machine.home)
     (machine.home / "private/check").chmod(0o755)
     done = machine.dispatch("init", "--by-hand", "--verify", "~/private/check")
-    assert "The sandbox differs from your own folder" in done.stdout
+    assert "The sandbox differs from your checkout" in done.stdout

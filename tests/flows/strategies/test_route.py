@@ -288,4 +288,4 @@ def test_apply_verifies_the_merge_if_the_users_files_moved_on(machine, crew, tas
     verdict = flows.wait(flow.id)
 
     assert (verdict.outcome, verdict.applied, verdict.exit_code) == ("passed", False, 1)
-    assert "on top of them the work is verify_failed" in verdict.apply_error
+    assert "on top of it the work is verify_failed" in verdict.apply_error

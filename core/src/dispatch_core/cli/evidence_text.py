@@ -35,7 +35,7 @@ def failures(evidence: Evidence) -> list[str]:
     lines = [f"{kind} ({len(names)}): {some(names)}" for kind, names in kinds if names]
     if evidence.passes_in_checkout:
         lines.append(
-            "What fails without the change passes in your own folder, so dispatch's workspace is at fault and not "
+            "What fails without the change passes in your checkout, so dispatch's workspace is at fault and not "
             "the worker. It lacks an ignored file: name that in .worktreeinclude, or make it in setup."
         )
     return lines

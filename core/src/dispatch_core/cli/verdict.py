@@ -151,13 +151,13 @@ def hazard_lines(record: Record) -> list[str]:
 def what_was_rewound(before: Record, after: Record) -> str:
     if before.applied and not after.applied:
         if after.in_place:  # its patch may also hold files of the user's, which can have stayed
-            return "Took the change out of your files."
-        return f"Took the change out of your files: {name_some([file.path for file in before.files])}."
+            return "Took the change out of your checkout."
+        return f"Took the change out of your checkout: {name_some([file.path for file in before.files])}."
     if before.commit == after.commit:
         return "It was already at that turn."
     if after.in_place:
-        return "Rewound your files."
-    return "Rewound the session. Your files are as they were."
+        return "Rewound your checkout."
+    return "Rewound the session. Your checkout is as it was."
 
 
 def _first_lines(answer: str | None, room: int) -> list[str]:

@@ -65,7 +65,7 @@ class Journal:
         except (ValueError, msgspec.ValidationError) as error:
             raise DispatchError(
                 f"The record of an unfinished apply or rewind is damaged ({error}). "
-                f"Check your files with `git status`, and then delete {self.folder}."
+                f"Check your checkout with `git status`, and then delete {self.folder}."
             ) from None
 
     def advance(self, state: State) -> None:

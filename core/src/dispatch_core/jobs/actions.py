@@ -82,7 +82,7 @@ def start_verify(job_id: str | None = None, *, base: str | None = None, **option
     if not job_id:
         return verifying.verify_checkout(base, options)
     if base or "cwd" in options:
-        raise DispatchError("A job is verified on top of your files, where it ran. Leave out --base and --cwd.")
+        raise DispatchError("A job is verified on top of your checkout, where it ran. Leave out --base and --cwd.")
     return verifying.verify_session(find_job(job_id).result(), options)
 
 
@@ -105,7 +105,7 @@ def apply(
     """Merge the job's result into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing.
 
     Pass `unattended` when no person has seen the patch. One with `hazards` that `only` did not name is then refused.
-    With `verify_merge`, work whose files have moved on since its verdict must first pass `verify` on top of them.
+    With `verify_merge`, work whose files have moved on since its verdict must first pass `verify` on top of it.
     """
     from dispatch_core.operations import deciding
 
@@ -116,7 +116,7 @@ def apply(
         check = verify(job_id)
         if not check.succeeded:
             raise DispatchError(
-                f"Your files have changed, and on top of them the work is {check.outcome}: dispatch show {check.id}"
+                f"Your checkout has changed, and on top of it the work is {check.outcome}: dispatch show {check.id}"
             )
     return deciding.apply(
         find_job(job_id).result(),

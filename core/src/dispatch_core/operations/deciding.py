@@ -35,7 +35,7 @@ def apply(
         record = held.record
         _refuse_if_gone(held)
         if record.in_place:
-            raise DispatchError(f"Session {record.id} worked in place, so any edits are already in your files.")
+            raise DispatchError(f"Session {record.id} worked in place, so any edits are already in your checkout.")
         if record.verifies:
             raise DispatchError(f"Session {record.id} only verified {record.verifies}, so it has nothing to apply.")
         if not record.files:
@@ -52,7 +52,7 @@ def apply(
         apply_work(held, options, unattended=unattended)
         if is_unverified:
             record.warn(
-                "Your files have changed since the verdict, so the merged result was not verified. "
+                "Your checkout has changed since the verdict, so the merged result was not verified. "
                 f"To check it: dispatch verify {record.id}"
             )
             held.save()

@@ -53,7 +53,7 @@ def verify_session(session_id: str, options: dict[str, Any], commits: tuple[str,
 def verify_checkout(base: str | None, options: dict[str, Any]) -> Record:
     """Start verifying the current branch and files, from where they left `base`, by default the main branch."""
     uses_base_settings = options.pop("base_settings", False)
-    task = Task(None, "Verify your files", **options)
+    task = Task(None, "Verify your checkout", **options)
     if not (repository := Repository.find(task.folder)):
         raise DispatchError(f"{task.folder} is not in a git repository, so there is no base to compare with.")
     name = base or next(filter(repository.resolve, _USUAL_BASES), "HEAD")
@@ -61,7 +61,7 @@ def verify_checkout(base: str | None, options: dict[str, Any]) -> Record:
     _, fork, _ = repository.git.start("merge-base", tip, task.start).finish()
     if not fork:
         raise DispatchError(f"Your branch shares no commit with {name}. If this clone is shallow, fetch more of it.")
-    task.base, task.prompt = fork.decode().strip(), f"Verify your files against {name}"
+    task.base, task.prompt = fork.decode().strip(), f"Verify your checkout against {name}"
     if uses_base_settings:
         task.settings_from = name
     return _start(task, verifies=OWN_FILES)

@@ -14,7 +14,7 @@ Outcome = Literal[
     "checks_changed", "suspect", "out_of_scope", "killed", "lost", "rejected", "needs_input",
 ]  # fmt: skip
 VerifyStatus = Literal["passed", "failed", "error"]
-OWN_FILES = "your files"
+OWN_FILES = "your checkout"
 
 EXIT_CODES: dict[Outcome, int] = {
     "passed": 0, "unproven": 0, "done": 0, "verify_failed": 1, "worker_failed": 3, "timed_out": 4, "limited": 5,

@@ -11,7 +11,7 @@ from dispatch_core.support.errors import DispatchError
 @click.command()
 @job_argument("changes", changes_it=True)
 @click.option("--commit", is_flag=True, help="Also commit the change, alone, on the current branch.")
-@click.option("--branch", metavar="NAME", help="Commit it to a new branch, and leave your files as they are.")
+@click.option("--branch", metavar="NAME", help="Commit it to a new branch, and leave your checkout as it is.")
 @click.option("-m", "--message", metavar="TEXT", help="The commit message. By default, the worker's.")
 @click.option("-e", "--edit", is_flag=True, help="Edit the commit message first.")
 @click.option("--no-verify", is_flag=True, help="Skip your pre-commit and commit-msg hooks, as git does.")
@@ -21,7 +21,7 @@ def apply(
     session_id: str, commit: bool, branch: str | None, message: str | None, edit: bool, no_verify: bool, force: bool,
     as_json: bool,
 ) -> None:  # fmt: skip
-    """Merge a job's changes into your files, uncommitted.
+    """Merge a job's change into your checkout, uncommitted.
 
     \b
     Examples:

@@ -22,7 +22,7 @@ _MOST_DIFFERENCES = 10
 @click.command()
 @click.option("--verify", multiple=True, metavar="CMD", help="Use this command, not the detected one. Repeatable.")
 @click.option(
-    "--by-hand/--no-by-hand", default=None, help="Whether to also run verify in your own folder. By default it asks."
+    "--by-hand/--no-by-hand", default=None, help="Whether to also run verify in your checkout. By default it asks."
 )
 def init(verify: tuple[str, ...], by_hand: bool | None) -> None:
     """Write this project's .dispatch.toml, and prove that it works.
@@ -32,8 +32,8 @@ def init(verify: tuple[str, ...], by_hand: bool | None) -> None:
       dispatch init
       dispatch init --verify "make check" --by-hand
 
-    It runs verify in a sandboxed workspace, with no worker, and compares that with a run in your own folder if you
-    agree to one. It never changes an existing file's settings. With no terminal it asks nothing and grants nothing.
+    It runs verify in a sandboxed workspace, with no worker, and compares that with the result in your checkout if you
+    agree. It never changes an existing file's settings. With no terminal it asks nothing and grants nothing.
     It exits with 1 if verify is red in the sandbox, or differs from the run by hand.
     """
     project = find_project(Path.cwd().resolve(), checked_commands(list(verify)))
@@ -45,7 +45,7 @@ def init(verify: tuple[str, ...], by_hand: bool | None) -> None:
         sys.exit(1)
 
     if by_hand is None:
-        by_hand = _agrees(f"Also run {_quoted(trial.commands)} in your own folder, with no sandbox, to compare?")
+        by_hand = _agrees(f"Also run {_quoted(trial.commands)} in your checkout, with no sandbox, to compare?")
     reference = trials.by_hand(project, trial.commands) if by_hand else None
     if reference:
         command.say(f"By hand: {_summary(reference)}.")
@@ -131,7 +131,7 @@ def _conclude(trial: Trial, reference: CheckRun | None) -> bool:
     for warning in trial.record.warnings:
         command.say(f"warning: {warning}")
     if is_different:
-        command.say("The sandbox differs from your own folder, so verdicts may differ from what you see by hand.")
+        command.say("The sandbox differs from your checkout, so verdicts may differ from what you see by hand.")
     elif reference:
         command.say("Verify fails by hand in the same way, so the sandbox is not the cause.")
     else:

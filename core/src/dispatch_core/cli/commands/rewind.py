@@ -13,11 +13,11 @@ from dispatch_core.jobs import actions
 @click.option(
     "--others",
     type=click.Choice(["keep", "undo"]),
-    help="For a run in place: what to do with changes that are not known to be the worker's.",
+    help="After --in-place: what to do with changes that are not known to be the worker's.",
 )
 @command.json_option
 def rewind(session_id: str, turn: int | None, others: Literal["keep", "undo"] | None, as_json: bool) -> None:
-    """Undo an apply or a run in place, or return to an earlier turn.
+    """Undo an apply or edits in place, or return to an earlier turn.
 
     \b
     Examples:

@@ -29,7 +29,7 @@ def run(
       dispatch run WORKER:MODEL --prompt-file task.md --only "src/**" --background
       git log -1 | dispatch run WORKER - --apply
 
-    The worker edits a private copy of the files that you see, inside a sandbox. Nothing of yours changes
+    The worker edits a workspace, which is a copy of your checkout, inside a sandbox. Nothing of yours changes
     until `dispatch apply`. WORKER is a backend, backend:model, or a name from [workers] in your config.
     """
     added = take_added_options(options)

@@ -10,7 +10,7 @@ from dispatch_core.jobs import actions
 @click.command()
 @click.argument("job_id", metavar="[ID]", required=False, shell_complete=command.complete_session)
 @click.option("--base", metavar="REF", help="Judge your branch from where it left this one. By default, main.")
-@click.option("--base-settings", is_flag=True, help="Read .dispatch.toml from the base, not from your files.")
+@click.option("--base-settings", is_flag=True, help="Read .dispatch.toml from the base, not from your checkout.")
 @command.task_options(
     "verify", "expect", "mutants", "allow_check_edits", "allow_old_failures", "cwd", "allow_write", "verify_timeout"
 )
@@ -29,8 +29,8 @@ def verify(
       dispatch verify last
       dispatch verify --base main --verify "pytest -q"
 
-    With an ID, it judges that work on top of your files as they are now. Without one, it judges your current
-    branch and files, whoever wrote them. It changes none of your files.
+    With an ID, it judges that work on top of your checkout as it is now. Without one, it judges your current
+    branch and files, whoever wrote them. It leaves your checkout as it is.
     """
     job_id = job_id and chosen_job(job_id, "changes")
     record = actions.start_verify(job_id, base=base, **command.task_fields(options))

@@ -69,7 +69,7 @@ def verify_merge(held: HeldSession, runner: CommandRunner) -> None:
         if failing or any(not command.has_failed_tests for command in run.red_commands):
             what = name_some(failing, 3) or f"`{exact_line(run.red_commands[0].command, 120)}`"
             raise DispatchError(
-                f"Your files changed during the run, and with the change on top {what} fails: {run.log}"
+                f"Your checkout changed during the run, and with the change on top {what} fails: {run.log}"
             )
         passed = merged
-    raise DispatchError(f"Your files kept changing during verify. Run `dispatch verify {held.session.id}` later.")
+    raise DispatchError(f"Your checkout kept changing during verify. Run `dispatch verify {held.session.id}` later.")

@@ -54,7 +54,7 @@ def return_to(held: HeldSession, turn: TurnResult) -> None:
         meta.landing, turn.landing, record.applied = turn.landing, None, True
     if applied := [str(other.number) for other in meta.turns if other.landing]:
         record.warn(
-            f"Turn {applied[-1]} was applied, and is still in your files. To undo it, rewind to it and once more."
+            f"Turn {applied[-1]} was applied, and is still in your checkout. To undo it, rewind to it and once more."
         )
     held.save()
 

@@ -44,7 +44,7 @@ def changing_checkout(held: HeldSession, on_conflict: str) -> Iterator[Journal]:
     except (DispatchError, OSError) as error:
         has_landed, notes = _record_outcome(held)
         if has_landed:
-            notes.insert(0, "The change is in your files all the same.")
+            notes.insert(0, "The change is in your checkout all the same.")
         elif not notes:
             notes = [on_conflict if type(error) is Conflict else "Nothing was changed."]
         cause = f"The change could not be written: {error.strerror}." if isinstance(error, OSError) else str(error)
