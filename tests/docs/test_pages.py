@@ -18,10 +18,27 @@ def test_the_command_reference_is_current():
     assert writer["PAGE"].read_text() == writer["page"](), "run python docs/write_commands.py"
 
 
+def anchors(page):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.+)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """The file and the anchor of each link into this repository."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
+    return [((page.parent / (path or page.name)).resolve(), anchor) for path, anchor in found]
+
+
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())]
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
-    assert {ROOT / link for page, link in links if page == PAGES[0]} >= set(PAGES[1:])
+    broken = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+    assert set(PAGES[1:]) - {target for target, _ in links(PAGES[0])} == set()
 
 
 def test_every_command_line_in_the_manual_names_real_commands_and_options():

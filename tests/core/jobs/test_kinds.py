@@ -24,12 +24,7 @@ def install(machine, module, entry_points):
 
 @pytest.fixture
 def toy(machine):
-    guide = (
-        (ROOT / "docs/explanation/architecture.md")
-        .read_text()
-        .partition("## Adding a kind of job")[2]
-        .partition("\n## ")[0]
-    )
+    guide = (ROOT / "docs/how-to/job-kinds.md").read_text()
     rows = re.findall(r'\| `(dispatch\.\w+)` \| `(\w+) = "(.+)"` \|', guide)
     module = re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1]
     install(machine, module, [(group, f"{name} = {target}") for group, name, target in rows])

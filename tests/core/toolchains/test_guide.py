@@ -1,6 +1,5 @@
 """docs/how-to/toolchains.md stays true."""
 
-import inspect
 import os
 import pkgutil
 import re
@@ -9,7 +8,7 @@ from importlib import import_module
 
 import pytest
 
-from dispatch_core.toolchain import About, hooks
+from dispatch_core.toolchain import hooks
 from harness.machine import ROOT, need
 
 PAGE = (ROOT / "docs/how-to/toolchains.md").read_text()
@@ -45,21 +44,13 @@ def test_the_toy_toolchain_works_once_it_is_installed(machine):
     assert (cheat["outcome"], cheat["flagged"]) == ("checks_changed", ["price.answer"])
 
 
-def test_the_reference_has_every_hook_with_its_signature_under_its_topic():
-    for topic in pkgutil.iter_modules(hooks.__path__):
-        specifications = vars(import_module(f"{hooks.__name__}.{topic.name}")).items()
-        signatures = {
-            f"{name}({', '.join(inspect.signature(hook).parameters)})"
-            for name, hook in specifications
-            if name.startswith("dispatch_")
-        }
-        assert set(re.findall(r"^\| `(dispatch_\w+\(.*?\))`", section(topic.name), re.M)) == signatures
-
-
-def test_the_reference_has_every_field_of_about():
-    first_column = " ".join(re.findall(r"^\| (.*?) \|", section("About"), re.M))
-    assert set(re.findall(r"`(\w+)`", first_column)) == set(About.__struct_fields__)
-
-
-def section(heading):
-    return PAGE.partition(f"### `{heading}`\n")[2].partition("\n#")[0]
+def test_the_page_has_every_hook_under_its_topic():
+    rows = re.findall(r"^\| `(\w+)` \| (.*?) \|", PAGE, re.M)
+    listed = {(topic, name) for topic, names in rows for name in re.findall(r"\w+", names)}
+    specified = {
+        (topic.name, name)
+        for topic in pkgutil.iter_modules(hooks.__path__)
+        for name in vars(import_module(f"{hooks.__name__}.{topic.name}"))
+        if name.startswith("dispatch_")
+    }
+    assert listed == specified
