@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from dispatch_core.delivery.commit_hooks import Hooks, find_hooks
 from dispatch_core.delivery.committing import Draft, commit_elsewhere
-from dispatch_core.delivery.differences import differences
 from dispatch_core.delivery.users_git import NO_HOOKS, UsersGit
 from dispatch_core.support import places
+from dispatch_core.workspaces.changes import differences
 from dispatch_core.workspaces.repository import Repository
 
 

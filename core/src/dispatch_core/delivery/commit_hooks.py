@@ -5,11 +5,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from dispatch_core.delivery.differences import Difference
 from dispatch_core.delivery.hazards import named_by_toolchains
 from dispatch_core.delivery.scripts import hooks_folder, paths_run_by
 from dispatch_core.delivery.self_running import is_hook_setting
-from dispatch_core.workspaces.changes import shown
+from dispatch_core.workspaces.changes import Entry, shown
 from dispatch_core.workspaces.repository import Repository
 
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
@@ -30,7 +29,7 @@ class Hooks(Struct):
         ]
 
 
-def find_hooks(repository: Repository, patch: list[Difference], no_verify: bool) -> Hooks:
+def find_hooks(repository: Repository, patch: list[Entry], no_verify: bool) -> Hooks:
     """Sort the commit hooks as they are before the patch lands."""
     changed = [one.path for one in patch]
     reasons = named_by_toolchains(repository.git, patch)

@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from dispatch_core.delivery.blobs import beginnings
-from dispatch_core.delivery.differences import LINK, SUBMODULE, Difference
 from dispatch_core.delivery.scripts import hooks_folder, paths_run_by, words_that_may_run
 from dispatch_core.delivery.self_running import why_it_runs
 from dispatch_core.toolchain.registry import installed
+from dispatch_core.workspaces.changes import LINK, SUBMODULE, Entry
 from dispatch_core.workspaces.git import Git
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.tree_files import as_text
@@ -20,12 +20,12 @@ _COMMAND_SETTINGS = r"(filter|diff|merge)\..+\.(clean|smudge|process|textconv|co
 _MOST_LINKS = 40  # followed in a row, as in the kernel
 
 
-def _versions(git: Git, one: Difference) -> tuple[bytes, bytes]:
-    content = beginnings(git, [one.old_blob, one.new_blob])
-    return content[one.old_blob], content[one.new_blob]
+def _versions(git: Git, one: Entry) -> tuple[bytes, bytes]:
+    content = beginnings(git, [one.old_object, one.new_object])
+    return content[one.old_object], content[one.new_object]
 
 
-def named_by_toolchains(git: Git, changed: list[Difference]) -> dict[str, str]:
+def named_by_toolchains(git: Git, changed: list[Entry]) -> dict[str, str]:
     by_path = {one.path: one for one in changed}
 
     def versions(path: str) -> tuple[str, str]:
@@ -38,7 +38,7 @@ def named_by_toolchains(git: Git, changed: list[Difference]) -> dict[str, str]:
     return reasons
 
 
-def running_by_themselves(repository: Repository, changed: list[Difference]) -> dict[str, str]:
+def running_by_themselves(repository: Repository, changed: list[Entry]) -> dict[str, str]:
     """Return each changed file that some program runs unasked, with a few words on why."""
     reasons = named_by_toolchains(repository.git, changed)
     hooks = hooks_folder(repository)
@@ -86,7 +86,7 @@ def _run_in_this_checkout(repository: Repository, hooks: Path) -> dict[str, str]
     return reasons
 
 
-def links_leading_out(git: Git, changed: list[Difference], result: str) -> list[str]:
+def links_leading_out(git: Git, changed: list[Entry], result: str) -> list[str]:
     """Return the new or changed links that lead out of the project, or into its `.git`."""
     new_links = [one.path for one in changed if one.new_mode == LINK]
     if not new_links:

@@ -4,7 +4,6 @@ A key is kept only as a mark, by which it can be recognised. So the search also 
 session that merges the work.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dispatch_core.delivery.blobs import pieces
-from dispatch_core.delivery.differences import Difference
 from dispatch_core.support.files import write_atomically
+from dispatch_core.workspaces.changes import Entry
 from dispatch_core.workspaces.git import Git
 
 _START = 3  # bytes of a key that are kept, to tell where to compare its digest
@@ -26,6 +25,8 @@ class Mark(NamedTuple):
 
     @classmethod
     def of(cls, key: bytes) -> "Mark":
+        import hashlib  # slow to load, and a worker on a login has no key
+
         return cls(key[:_START], len(key), hashlib.sha256(key).hexdigest())
 
     def is_in(self, data: bytes) -> bool:
@@ -51,14 +52,14 @@ def add_marks(folder: Path, marks: Iterable[Mark]) -> None:
         write_atomically(folder / mark.digest, f"{mark.start.hex()} {mark.length}".encode())
 
 
-def keys_added(git: Git, changed: list[Difference], marks: set[Mark]) -> dict[str, set[Mark]]:
+def keys_added(git: Git, changed: list[Entry], marks: set[Mark]) -> dict[str, set[Mark]]:
     """Return the files that hold a key which they did not hold before, with those keys."""
     if not marks:
         return {}
-    after = _search(git, {one.new_blob for one in changed if one.has_new_file}, marks)
-    suspects = [one for one in changed if after[one.new_blob]]
-    before = _search(git, {one.old_blob for one in suspects if one.has_old_file}, marks)
-    return {one.path: added for one in suspects if (added := after[one.new_blob] - before[one.old_blob])}
+    after = _search(git, {one.new_object for one in changed if one.has_new_file}, marks)
+    suspects = [one for one in changed if after[one.new_object]]
+    before = _search(git, {one.old_object for one in suspects if one.has_old_file}, marks)
+    return {one.path: added for one in suspects if (added := after[one.new_object] - before[one.old_object])}
 
 
 def _search(git: Git, blobs: set[str], marks: set[Mark]) -> defaultdict[str, set[Mark]]:

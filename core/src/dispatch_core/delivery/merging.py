@@ -5,12 +5,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from dispatch_core.delivery.differences import SUBMODULE, Difference, differences
 from dispatch_core.delivery.forms import folders_above
 from dispatch_core.delivery.steps import EMPTY_FOLDER, FULL_FOLDER, Fingerprint, SavedMeanwhile, fingerprint_in
 from dispatch_core.support.errors import Conflict
 from dispatch_core.support.text import name_some
-from dispatch_core.workspaces.changes import shown
+from dispatch_core.workspaces.changes import SUBMODULE, Entry, differences, shown
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.staging import stage
 
@@ -20,11 +19,11 @@ class Merge(Struct):
 
     before: str
     after: str
-    differences: list[Difference]
+    differences: list[Entry]
     seen: dict[str, Fingerprint]
 
     @property
-    def new_files(self) -> list[Difference]:
+    def new_files(self) -> list[Entry]:
         return [difference for difference in self.differences if difference.has_new_file]
 
     @property

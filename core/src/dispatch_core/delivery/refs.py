@@ -3,10 +3,10 @@
 import time
 from typing import BinaryIO
 
-from dispatch_core.delivery.differences import differences
 from dispatch_core.delivery.journal import RefMove
 from dispatch_core.delivery.users_git import NO_HOOKS, UsersGit
 from dispatch_core.support.errors import Conflict, DispatchError
+from dispatch_core.workspaces.changes import differences
 from dispatch_core.workspaces.git import joined
 from dispatch_core.workspaces.repository import Repository
 
@@ -85,7 +85,7 @@ def update_index(repository: Repository, move: RefMove, lock: BinaryIO) -> None:
     if wanted != repository.tree(move.new):
         repository.copy_to_own_git(repository.commit(wanted, move.new))
     # Removals come first, to make room where a file and a folder trade places.
-    lines = [f"{one.new_mode} {one.new_blob}\t{one.path}" for one in sorted(changed, key=lambda one: one.new_mode)]
+    lines = [f"{one.new_mode} {one.new_object}\t{one.path}" for one in sorted(changed, key=lambda one: one.new_mode)]
     git = UsersGit(repository.root)
     _wait_for_index(repository)
     git(*NO_HOOKS, "update-index", "-z", "--index-info", stdin=joined(lines), lock=lock)

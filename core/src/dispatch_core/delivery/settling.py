@@ -1,6 +1,5 @@
 """Finishing or undoing a change from its journal. The command that began it and recovery run this same code."""
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -11,14 +10,13 @@ from typing import BinaryIO
 from msgspec import Struct
 
 from dispatch_core.delivery import refs
+from dispatch_core.delivery.checkout_lock import journal_link, locked
 from dispatch_core.delivery.forms import folders_above
 from dispatch_core.delivery.journal import Intent, Journal
 from dispatch_core.delivery.steps import EMPTY_FOLDER, FULL_FOLDER, fingerprint
 from dispatch_core.delivery.users_git import NO_HOOKS, UsersGit
-from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import make_room, remove
-from dispatch_core.system import locks
 from dispatch_core.workspaces.repository import Repository
 
 
@@ -30,31 +28,12 @@ class Settlement(Struct):
     unfinished: str | None = None  # why the journal must stay, for the next command to try again
 
 
-def _lock_file(repository: Repository) -> Path:
-    return places.state_folder("locks") / places.name_for(repository.root)
-
-
-def _pointer(repository: Repository) -> Path:
-    """Return the link that leads from a checkout to the journal of its unsettled change."""
-    return _lock_file(repository).with_suffix(".journal")
-
-
-@contextmanager
-def _locked(repository: Repository) -> Iterator[BinaryIO]:
-    with _lock_file(repository).open("ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            yield lock
-        finally:
-            fcntl.flock(lock, fcntl.LOCK_UN)
-
-
 @contextmanager
 def transaction(repository: Repository, journal: Journal) -> Iterator[BinaryIO]:
     """Hold the checkout's lock for one change, and settle that change however the block ends."""
-    with _locked(repository) as lock:
-        _settle_earlier(repository, lock)
-        _pointer(repository).symlink_to(journal.folder)
+    with locked(repository) as lock:
+        settle_earlier(repository, lock)
+        journal_link(repository).symlink_to(journal.folder)
         try:
             yield lock
         finally:
@@ -63,19 +42,13 @@ def transaction(repository: Repository, journal: Journal) -> Iterator[BinaryIO]:
 
 def settle(repository: Repository, journal: Journal) -> Settlement | None:
     """Finish or undo the journal's change, and say which. None means that it never began."""
-    with _locked(repository) as lock:
+    with locked(repository) as lock:
         return _settle(repository, journal, lock)
 
 
-def settle_checkout(repository: Repository) -> None:
-    """Settle any session's change that was cut short here, so that half of it is not taken for the user's work."""
-    if _pointer(repository).is_symlink() and not locks.is_locked(_lock_file(repository)):
-        with _locked(repository) as lock:
-            _settle_earlier(repository, lock)
-
-
-def _settle_earlier(repository: Repository, lock: BinaryIO) -> None:
-    pointer = _pointer(repository)
+def settle_earlier(repository: Repository, lock: BinaryIO) -> None:
+    """Settle whatever change was cut short in the checkout, whose lock is held."""
+    pointer = journal_link(repository)
     if pointer.is_symlink():
         earlier = _settle(repository, Journal(pointer.readlink()), lock)
         if earlier and earlier.unfinished:
@@ -98,7 +71,7 @@ def _settle(repository: Repository, journal: Journal, lock: BinaryIO) -> Settlem
         except (OSError, DispatchError) as error:
             settlement.unfinished = str(error)
             return settlement
-    pointer = _pointer(repository)
+    pointer = journal_link(repository)
     with suppress(OSError):  # it is gone, or the next command will find nothing left to do
         if pointer.readlink() == journal.folder:
             pointer.unlink()

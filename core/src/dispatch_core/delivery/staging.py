@@ -8,7 +8,6 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from dispatch_core.delivery.differences import LINK
 from dispatch_core.delivery.forms import Forms, copy_access, folders_above, form_of, set_mode
 from dispatch_core.delivery.merging import Merge, files_below, is_spelled_otherwise
 from dispatch_core.delivery.steps import EMPTY_FOLDER, FULL_FOLDER, Fingerprint, Step, fingerprint, fingerprint_in
@@ -16,7 +15,7 @@ from dispatch_core.support.files import is_plain_file
 from dispatch_core.support.text import last_lines
 from dispatch_core.system.renames import can_exchange
 from dispatch_core.workspaces import line_endings
-from dispatch_core.workspaces.changes import shown
+from dispatch_core.workspaces.changes import LINK, shown
 from dispatch_core.workspaces.git import Git, GitError, joined
 from dispatch_core.workspaces.repository import Repository
 
@@ -67,7 +66,7 @@ class Staging:
     def forms(self) -> Forms:
         """Note the files that are about to be replaced or removed, and the folders that may go with them."""
         blobs: dict[str, str | None] = dict.fromkeys(folders_above(self._merge.removed_files))
-        blobs |= {one.path: one.old_blob for one in self._merge.differences if one.old_mode.startswith("100")}
+        blobs |= {one.path: one.old_object for one in self._merge.differences if one.old_mode.startswith("100")}
         return {shown(path): form_of(self._root / path, blob) for path, blob in blobs.items()}
 
     def _with_new_attributes(self, git: Git) -> Git:
@@ -115,7 +114,7 @@ class Staging:
         for one in self._merge.new_files:
             staged, form = self._files / one.path, self._remembered.get(shown(one.path))
             runs = None
-            if form and form.endings and (form.blob == one.new_blob or one.path not in models):
+            if form and form.endings and (form.blob == one.new_object or one.path not in models):
                 present = line_endings.endings_of(staged) if one.new_mode != LINK else None
                 if present and present != form.endings:
                     runs = line_endings.fitted(form.endings, sum(present))

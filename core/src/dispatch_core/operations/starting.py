@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 
-from dispatch_core.delivery.settling import settle_checkout
+from dispatch_core.delivery.checkout_lock import settle_checkout
 from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.reading import wait
 from dispatch_core.operations.rehearsal import rehearse_turn

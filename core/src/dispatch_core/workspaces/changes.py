@@ -10,17 +10,29 @@ from msgspec import Struct
 from dispatch_core.workspaces.git import Git, Pending
 
 PATCH = ("diff-tree", "-r", "--patch", "--binary", "--full-index", "--no-ext-diff", "--no-textconv")
+ABSENT, LINK, SUBMODULE = "000000", "120000", "160000"  # modes
 
 
 class Entry(Struct):
-    """A changed path, with what it held before."""
+    """A path at which two trees differ, with what each has there."""
 
     path: str
-    is_new: bool
     old_mode: str
+    new_mode: str
     old_object: str
     new_object: str
-    new_mode: str
+
+    @property
+    def is_new(self) -> bool:
+        return self.old_mode == ABSENT
+
+    @property
+    def has_old_file(self) -> bool:
+        return self.old_mode not in (ABSENT, SUBMODULE)
+
+    @property
+    def has_new_file(self) -> bool:
+        return self.new_mode not in (ABSENT, SUBMODULE)
 
 
 def shown(path: str) -> str:
@@ -44,17 +56,17 @@ def ask_entries(git: Git, base: str, commit: str, specs: list[str], *options: st
 
 def entries(asked: Pending) -> list[Entry]:
     fields = asked.items()
-    heads = (head[1:].split() for head in fields[::2])
-    return [
-        Entry(path, status == "A", old_mode, old_object, new_object, new_mode)
-        for (old_mode, new_mode, old_object, new_object, status), path in zip(heads, fields[1::2], strict=True)
-    ]
+    return [Entry(path, *head[1:].split()[:4]) for head, path in zip(fields[::2], fields[1::2], strict=True)]
+
+
+def differences(git: Git, before: str, after: str) -> list[Entry]:
+    return entries(ask_entries(git, before, after, []))
 
 
 @lru_cache(maxsize=2)  # several steps of a verdict ask, and what two ids name never changes
 def all_entries(git: Git, base: str, commit: str) -> tuple[Entry, ...]:
     """Every path that differs between two commits, given by their ids."""
-    return tuple(entries(ask_entries(git, base, commit, [])))
+    return tuple(differences(git, base, commit))
 
 
 def versions(git: Git, changes: list[Entry]) -> Iterator[tuple[Entry, bytes, bytes]]:

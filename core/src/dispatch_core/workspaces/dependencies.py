@@ -22,12 +22,15 @@ class Ignored:
         self._root = repository.root
         options = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
         self._listing = repository.own_git.start("ls-files", *options)
+        self._entries: list[str] | None = None
 
     def items(self) -> list[str]:
         """The entries, in which a cache or a dependency folder is always a single one.
 
         Git also lists the parts of a folder that only its own `.gitignore` ignores, and many tools make theirs so.
         """
+        if self._entries is not None:
+            return self._entries
         entries, whole_folder = [], None
         for entry in sorted(self._listing.items()):
             if whole_folder and entry.startswith(whole_folder):
@@ -35,6 +38,7 @@ class Ignored:
             entries.append(entry)
             if entry.endswith("/") and (is_cache(entry[:-1]) or holds_dependencies(self._root / entry)):
                 whole_folder = entry
+        self._entries = entries
         return entries
 
 

@@ -51,10 +51,11 @@ def _named(git: Git, commit: str | None) -> Iterator[Path]:
     """Yield the paths that lead upwards from the manifests of a commit, or of a folder as it is."""
     where = [commit] if commit else ["--no-index", "--exclude-standard"]
     options = ("-zIF", "--no-color", "--no-line-number", "--no-column", "--no-full-name", "-e", "../")
-    listed = git.start("grep", *options, *where, "--", *(f":(glob)**/{name}" for name in _manifests())).finish()[1]
+    # Git matches `*NAME` far more quickly than `**/NAME`.
+    listed = git.start("grep", *options, *where, "--", *(f"*{name.lstrip('*')}" for name in _manifests())).finish()[1]
     for line in os.fsdecode(listed).split("\n"):
         manifest, _, text = line.removeprefix(f"{commit}:").partition("\0")
-        if not text.lstrip().startswith(("#", "//", "<!--")):
+        if _is_manifest(os.path.basename(manifest)) and not text.lstrip().startswith(("#", "//", "<!--")):
             for quoted, bare in re.findall(_RELATIVE_PATH, text):
                 yield Path(os.path.normpath((git.folder / manifest).parent / (quoted or bare)))
 

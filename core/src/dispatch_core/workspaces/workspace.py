@@ -64,6 +64,10 @@ class Workspace:
     def git(self) -> Git:
         return replace(self.repository.git, folder=self.path, index=self._index, confine=self._sandbox())
 
+    @cached_property
+    def ignored_in_checkout(self) -> dependencies.Ignored:
+        return dependencies.ask_ignored(self.repository)
+
     @property
     def is_ready(self) -> bool:
         """False for one that is missing or half built, whose files say nothing about the worker's work."""
@@ -89,7 +93,7 @@ class Workspace:
         self, commit: str, meanwhile: Callable[[], object] = lambda: None, instruction_files: Sequence[str] = ()
     ) -> list[str]:
         """Check out `commit` with the checkout's dependencies, and name the untracked paths that it added."""
-        ignored = dependencies.ask_ignored(self.repository)
+        ignored = self.ignored_in_checkout
         self.remove()
         self.path.parent.mkdir(parents=True)
         recycled = spare.take_spare(self.repository, self.git, self._records, commit)
@@ -99,6 +103,9 @@ class Workspace:
         write_private_git(self.repository, self.path, commit, self.private / "filters", self._sealed)
         path_dependencies.link(self._siblings, self.repository.root, self.path, self.top)
         meanwhile()
+        ignored_paths = [entry.rstrip("/") for entry in ignored.items()]
+        files = TreeFiles(self.repository.git, commit)
+        self._toolchains = in_use(files.paths, [self.repository.root / path for path in ignored_paths])
         checkout.output()
         if recycled:
             self.git("clean", "-ffdxq")
@@ -107,12 +114,11 @@ class Workspace:
         shutil.copy2(self._index, self.path / ".git/index")
         if filters.private_filters(self.repository.config):
             filters.write_stand_in(self.git, self.repository.config, self.private / "filters")
-        ignored_paths = [entry.rstrip("/") for entry in ignored.items()]
         named = dependencies.included_files(self.repository)
         named += instructions.among(ignored_paths, instruction_files, self.repository.root)
         included = [path for path in dict.fromkeys(named) if not os.path.lexists(self.path / path)]
         dependencies.copy_in(included, self.relocation)
-        return included + self._provide(commit, ignored_paths)
+        return included + self._provide(files, ignored_paths)
 
     def check_out(self, tree: str, *, is_clean: bool) -> None:
         """Put other content in place of the recorded files. `is_clean` says that none of those has been edited."""
@@ -127,12 +133,10 @@ class Workspace:
             repository = self.repository
             self._converts_endings = line_endings.match_checkout(self.git, repository.git, repository.config, tree)
 
-    def _provide(self, commit: str, ignored: list[str]) -> list[str]:
+    def _provide(self, files: TreeFiles, ignored: list[str]) -> list[str]:
         """Add the dependencies, generated files and test data that the checkout ignores, and name them."""
-        files = TreeFiles(self.repository.git, commit)
-        toolchains = self._toolchains = in_use(files.paths, [self.repository.root / path for path in ignored])
-        borrowed = dependencies.borrow(ignored, files, toolchains, self.relocation)
-        needed = needed_files.find(self.repository.git, ignored, files, toolchains)
+        borrowed = dependencies.borrow(ignored, files, self.toolchains, self.relocation)
+        needed = needed_files.find(self.repository.git, ignored, files, self.toolchains)
         return borrowed + self.copies.bring(needed, self.repository)
 
     def mark_ready(self, provided: list[str]) -> None:

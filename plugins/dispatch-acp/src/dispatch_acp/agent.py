@@ -8,7 +8,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from dispatch_core import api
 from dispatch_core.plugin import AccessToken, DispatchError, Host, Key, convert
 
 OPTIONS = {
@@ -48,6 +47,8 @@ class Agent(Struct):
         except ValueError as error:
             raise DispatchError(f"The acp command {self.command!r} cannot be read: {error}. Correct it.") from None
         if not words:
+            from dispatch_core import api  # every run loads this backend, and only this message needs the whole API
+
             raise DispatchError(
                 f"acp needs to be told which agent to start. In {api.config_file()}, add [workers.NAME] with "
                 'backend = "acp" and a line such as command = "gemini --acp", then run NAME.'

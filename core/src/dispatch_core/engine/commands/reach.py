@@ -20,17 +20,21 @@ from dispatch_core.support.files import write_atomically
 from dispatch_core.support.places import name_for
 from dispatch_core.support.secrets import without_url_logins
 from dispatch_core.workspaces import ignored_secrets
-from dispatch_core.workspaces.dependencies import ask_ignored, included_files
+from dispatch_core.workspaces.dependencies import Ignored, ask_ignored, included_files
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.tool_files import holds_dependencies
 
 _SECRET_GIT_SETTING = r"(?im)^\s*(extraheader|helper|\w*(pass|password|token|secret|apikey))\s*=.*$"
 
 
-def reading_policy(spec: Spec, env: Mapping[str, str], notes: Path | None) -> Policy:
-    """What every command of the session may read. `notes` takes harmless copies of git's settings, if given."""
+def reading_policy(spec: Spec, env: Mapping[str, str], notes: Path | None, asked: Ignored | None = None) -> Policy:
+    """What every command of the session may read.
+
+    `notes` takes harmless copies of git's settings. `asked` is a listing of the checkout that is already under way.
+    """
     repository = spec.repository or Repository.find(spec.root)
-    asked = repository and ask_ignored(repository)
+    if repository and not asked:
+        asked = ask_ignored(repository)
     policy = with_system(hiding_secrets(all_logins(spec.account.variables if spec.account else None)), spec.root)
     for dependency in spec.path_dependencies:
         policy = _with_other_project(policy, (spec.root / dependency).resolve())

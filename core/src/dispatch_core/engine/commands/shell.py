@@ -50,7 +50,8 @@ class Shell:
         """What holds for every command here, or None without a sandbox."""
         if not self._spec.enforcer:
             return None
-        return reading_policy(self._spec, self.user_variables, self.home / "git-settings")
+        ignored = self.folder.ignored_in_checkout if isinstance(self.folder, Workspace) else None
+        return reading_policy(self._spec, self.user_variables, self.home / "git-settings", ignored)
 
     @cached_property
     def user_variables(self) -> dict[str, str]:

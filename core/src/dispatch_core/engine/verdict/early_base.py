@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from dispatch_core.engine.commands.runner import CommandRunner
 from dispatch_core.engine.endings import Ending, StopRequests
 from dispatch_core.engine.verdict.side_workspace import SideWorkspace
 from dispatch_core.evidence.runs import CheckRun
 from dispatch_core.sessions.meta import Spec
-from dispatch_core.system.background import Background
 from dispatch_core.workspaces.setup_output import before_setup
 from dispatch_core.workspaces.workspace import Workspace
+
+if TYPE_CHECKING:
+    from dispatch_core.system.background import Background
 
 # A turn and a verify that are over by then are quicker without a second workspace.
 _START_AFTER = 1.0  # seconds
@@ -62,6 +65,8 @@ class EarlyBase:
 
     def _start_if_due(self) -> None:
         if self._due and time.monotonic() >= self._due:
+            from dispatch_core.system.background import Background
+
             self._due = None
             self._process = Background(self._verify_base)
 

@@ -8,12 +8,12 @@ from msgspec import Struct
 from dispatch_core.delivery import checkout
 from dispatch_core.delivery.commit_hooks import find_hooks
 from dispatch_core.delivery.committing import Draft, draft_commit
-from dispatch_core.delivery.differences import differences
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.work.hazards import find_hazards, refuse_unreviewed
 from dispatch_core.engine.work.retiring import retire_workspace
 from dispatch_core.engine.work.settling import Apply, changing_checkout
 from dispatch_core.support.errors import DispatchError
+from dispatch_core.workspaces.changes import differences
 
 
 class CommitOptions(Struct):

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 from dispatch_core.delivery import hazards, keys
-from dispatch_core.delivery.differences import differences
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.sessions.record import Hazard
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.text import name_some
-from dispatch_core.workspaces.changes import shown
+from dispatch_core.workspaces.changes import all_entries, shown
 
 _MARKS = "key-marks"
 
@@ -27,7 +26,7 @@ def note_keys(held: HeldSession, secrets: Iterable[bytes]) -> None:
 def find_hazards(held: HeldSession, commit: str) -> list[Hazard]:
     repository = held.repository
     assert held.meta.base
-    changed = differences(repository.git, held.meta.base, commit)
+    changed = list(all_entries(repository.git, held.meta.base, commit))
     if not changed:
         return []
     # A key that was found once is noted in the store, for the sessions that merge or continue this work.
