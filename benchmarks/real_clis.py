@@ -53,7 +53,11 @@ def clis(url):
             "claude-sonnet-4-5",
             url,
             "-p --allowedTools Bash",
-            {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": DUMMY_KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+            {
+                "ANTHROPIC_BASE_URL": url,
+                "ANTHROPIC_API_KEY": DUMMY_KEY,
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            },
         ),
         "codex": Cli(
             "gpt-5.5",
@@ -66,7 +70,11 @@ def clis(url):
             "gpt-4.1",
             f"{url}/v1",
             "--allow-all --no-auto-update --disable-builtin-mcps --disable-client-telemetry",
-            {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": DUMMY_KEY, "COPILOT_OFFLINE": "true"},
+            {
+                "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+                "COPILOT_PROVIDER_API_KEY": DUMMY_KEY,
+                "COPILOT_OFFLINE": "true",
+            },
         ),
         "gemini": Cli(
             "gemini-2.5-pro",
@@ -82,7 +90,7 @@ def clis(url):
             {"OPENROUTER_API_KEY": DUMMY_KEY, "OPENCODE_DISABLE_AUTOUPDATE": "1"},
             {".config/opencode/opencode.json": json.dumps({"provider": {"openrouter": openrouter}})},
         ),
-    }  # fmt: skip
+    }
 
 
 class User:

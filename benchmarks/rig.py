@@ -15,6 +15,7 @@ DISPATCH = str(Path(sys.executable).with_name("dispatch"))
 STAND_IN = """#!/bin/sh
 while [ $# -gt 0 ]; do
     case $1 in
+        app-server) exit ;;
         -C) cd "$2" ;;
         -o) echo done > "$2" ;;
         -) cat > /dev/null ;;

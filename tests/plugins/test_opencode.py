@@ -65,7 +65,8 @@ OTHERS = {"groq": {"type": "api", "key": "key-of-groq"}, "github-copilot": {"typ
 
 
 def test_a_worker_with_a_key_sees_no_login(machine, enforcer):
-    machine.write({"cli": f"#!/bin/sh\ncat ~/{LOGINS} > seen; echo spoilt > ~/{LOGINS}\n"}, machine.home)
+    script = f"#!/bin/sh\n[ $1 = run ] || exit\ncat ~/{LOGINS} > seen; echo spoilt > ~/{LOGINS}\n"
+    machine.write({"cli": script}, machine.home)
     machine.write({LOGINS: json.dumps(OTHERS)}, machine.home)
     (machine.home / "cli").chmod(0o755)
 

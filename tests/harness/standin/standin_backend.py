@@ -44,6 +44,7 @@ def dispatch_launch(turn, host):
         argv=argv,
         env=env,
         files=files,
+        seeds={path.name: path for path in host.home.glob("seed")},
         readable=[host.home / "gates"],
         links={"login": host.home / f".{host.name}-login"},
     )

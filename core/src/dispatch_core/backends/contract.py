@@ -120,6 +120,7 @@ class Launch(Struct, kw_only=True):
     unset: list[str] = []  # patterns of inherited variables to drop, such as "VENDOR_*"
     files: dict[str, str] = {}  # written below the state folder before each start
     secret_files: dict[str, str] = {}  # likewise, and removed when the turn ends
+    seeds: dict[str, Path] = {}  # copied below the state folder before the session's first start
     links: dict[str, Path | LoginEntry] = {}  # made below the state folder; a login is lent as a copy
     tmpdir_variables: list[str] = []  # set to the private temporary folder, for a CLI that ignores TMPDIR
     hosts: list[str] = []  # further hosts or URLs, to which the user's own settings for the CLI send this turn

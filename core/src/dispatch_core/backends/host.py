@@ -14,6 +14,7 @@ import msgspec
 
 from dispatch_core.backends.addresses import VENDOR, address_of, plain_url
 from dispatch_core.backends.contract import About
+from dispatch_core.backends.first_start import first_start_files
 from dispatch_core.backends.key_lookup import find_key, name_for
 from dispatch_core.sandbox.environment import matches_any, without_credentials
 from dispatch_core.settings.keys import Key
@@ -120,6 +121,23 @@ class Host:
             return run_probe(argv, stdin, environment, self._deadline, until)
         except OSError as error:
             raise Unreachable(f"{Path(argv[0]).name}: {error.strerror or 'no answer in time'}") from None
+
+    def first_start(
+        self, argv: Sequence[str], *, env: Callable[[Path], Mapping[str, str]], keep: Sequence[str]
+    ) -> dict[str, Path]:
+        """Return entries for `Launch.seeds`: the files that the CLI sets up when it first starts.
+
+        `argv` must call no model. It runs as in `run`, once a day for each version of the program.
+        `env` gives the variables that send the CLI's files to a new folder, and `keep` holds globs below that folder.
+        """
+
+        def start(folder: Path) -> bool:
+            try:
+                return self.run(argv, env=env(folder)).exit_code == 0
+            except Unreachable:
+                return False
+
+        return first_start_files(self.name, argv, keep, start)
 
     def keychain_item(self, service: str, account: str) -> str | None:
         """A password in the macOS Keychain. None if there is no such item, and on other systems."""

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from zlib import crc32
 
-_PRIVATE = ("sessions", "work", "stores", "spare", "history", "extensions", "logs")
+_PRIVATE = ("sessions", "work", "stores", "spare", "history", "extensions", "logs", "first-starts")
 STATE_FOLDERS = (*_PRIVATE, "caches", "live", "locks", "memo")
 
 

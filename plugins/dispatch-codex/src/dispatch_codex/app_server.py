@@ -7,6 +7,8 @@ from msgspec import json
 from dispatch_codex.own_setup import codex_home
 from dispatch_core.plugin import Host, Unreachable
 
+APP_SERVER = ("app-server", "--disable", "plugins", "-c", "analytics.enabled=false")
+
 
 def ask(host: Host, method: str, params: dict[str, Any] | None = None) -> dict[str, Any]:
     requests = (
@@ -16,7 +18,7 @@ def ask(host: Host, method: str, params: dict[str, Any] | None = None) -> dict[s
     )
     with host.login_lock(codex_home(host)):  # any question may make it refresh the login
         reply = host.run(
-            [host.executable, "app-server", "--disable", "plugins", "-c", "analytics.enabled=false"],
+            [host.executable, *APP_SERVER],
             stdin=json.Encoder().encode_lines(requests).decode(),
             env={name: value for name, value in host.env.items() if name == "CODEX_REFRESH_TOKEN_URL_OVERRIDE"},
             until=lambda output: bool(_answer_in(output)),

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from dispatch_codex.app_server import APP_SERVER
 from dispatch_codex.own_setup import codex_home, own_config, own_variables
 from dispatch_codex.provider import choose_provider, provider_hosts
 from dispatch_codex.rollout import Conversation, logs_in, provider_so_far
@@ -101,6 +102,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         unset=["CODEX_SQLITE_HOME", "CODEX_THREAD_ID", "CODEX_SANDBOX*", "OPENAI_BASE_URL"],
         files={"config.toml": msgspec.toml.encode(config).decode()},
         secret_files={"auth.json": msgspec.json.encode(provider.stored).decode()} if needs_file else {},
+        seeds=_empty_databases(host),
         links={**_instructions(host)},
         hosts=provider_hosts(host, config),
         secrets=list(provider.env.values()),
@@ -110,6 +112,14 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         model=config.get("model"),
         provider="openai",
         billing=provider.billing,
+    )
+
+
+def _empty_databases(host: Host) -> dict[str, Path]:
+    return host.first_start(
+        [host.executable, *APP_SERVER],
+        env=lambda folder: dict.fromkeys(("CODEX_HOME", "CODEX_SQLITE_HOME"), str(folder)),
+        keep=["*.sqlite", "*.sqlite-wal"],
     )
 
 

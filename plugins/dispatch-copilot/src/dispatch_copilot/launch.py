@@ -1,6 +1,7 @@
 """Starting `copilot` with a private home, which lends it the user's token and instructions and nothing else."""
 
 import json
+import sys
 import uuid
 from pathlib import Path
 
@@ -70,9 +71,8 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         login = require_login(host)
         env |= login.env
         account, hosts = login.key.source, _enterprise_hosts(host, login.site)
-    env |= {"COPILOT_HOME": str(turn.state)}
-    # Copilot unpacks its program on first use, into a cache that a worker must not be able to write.
-    host.run([host.executable, "--no-auto-update", "--version"], env={"COPILOT_SEA_EXTRACT_ONLY": "1"})
+    env |= _private_folders(turn.state) | {"COPILOT_PKG_CACHE_HOME": str(turn.state)}
+    compiled_code = _first_start(host)
     settings = {"disableAllHooks": True} | ({"effortLevel": own.effort_level} if own.effort_level else {})
     instructions = {name: copilot_home(host) / name for name in _INSTRUCTIONS}
     skills = skill_links("skills", host.home / ".agents/skills", copilot_home(host) / "skills")
@@ -87,8 +87,8 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
             ID_FILE: conversation,
             USAGE_FILE: "",
         },
-        links={**instructions, **skills},
-        readable=_unpacked_program(host),
+        seeds=compiled_code,
+        links={**instructions, **skills, **_unpacked_versions(host)},
         conversation=conversation if turn.interactive else None,
         hosts=hosts,
         account=account,
@@ -97,11 +97,29 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     )
 
 
-def _unpacked_program(host: Host) -> list[Path]:
-    caches = (Path(host.env.get("XDG_CACHE_HOME") or host.home / ".cache"), host.home / "Library/Caches")
-    chosen = [Path(value) for name in ("COPILOT_CACHE_HOME", "COPILOT_PKG_CACHE_HOME") if (value := host.env.get(name))]
-    folders = [*chosen, copilot_home(host), *(cache / "copilot" for cache in caches)]
-    return [folder / "pkg" for folder in folders]
+def _private_folders(folder: Path) -> dict[str, str]:
+    return {"COPILOT_HOME": str(folder), "NODE_COMPILE_CACHE": str(folder / "compiled")}
+
+
+def _first_start(host: Host) -> dict[str, Path]:
+    """Have Copilot unpack its program into the user's cache, and return the code that Node compiled from it."""
+    offline = {"COPILOT_OFFLINE": "true", "COPILOT_PROVIDER_BASE_URL": "http://unused.invalid", "COPILOT_MODEL": "-"}
+    return host.first_start(
+        [host.executable, "--headless", "--stdio", *_QUIET],
+        env=lambda folder: _private_folders(folder) | offline,
+        keep=["compiled/*/*"],
+    )
+
+
+def _unpacked_versions(host: Host) -> dict[str, Path]:
+    """Link the user's unpacked programs, which stay read-only. A worker unpacks any other version for itself."""
+    if chosen := host.env.get("COPILOT_PKG_CACHE_HOME") or host.env.get("COPILOT_CACHE_HOME"):
+        cache = Path(chosen)
+    elif sys.platform == "darwin":
+        cache = host.home / "Library/Caches/copilot"
+    else:
+        cache = Path(host.env.get("XDG_CACHE_HOME") or host.home / ".cache") / "copilot"
+    return {str(version.relative_to(cache)): version for version in cache.glob("pkg/*/[0-9]*")}
 
 
 def _arguments(turn: Turn, model: str | None, conversation: str) -> list[str]:

@@ -2,13 +2,12 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 
 from dispatch_core.plugin import Host, Unreachable
 from dispatch_opencode.account import list_models
-from dispatch_opencode.providers import Provider
+from dispatch_opencode.providers import Provider, folder
 
 CATALOGUE_HOSTS = ["models.opencode.ai", "models.dev"]
 
@@ -55,7 +54,7 @@ def provider_hosts(host: Host, provider: Provider) -> list[str]:
 
 def _in_catalogue(host: Host, provider: Provider) -> list[str]:
     """From the copy that the user's own OpenCode keeps. Asking the program takes a second or two."""
-    path = Path(host.env.get("XDG_CACHE_HOME") or host.home / ".cache") / "opencode/models.json"
+    path = folder(host, "cache") / "models.json"
     with suppress(OSError, KeyError, msgspec.DecodeError):
         if url := msgspec.json.decode(path.read_bytes(), type=dict[str, _Listed])[provider.name].api:
             return [url]

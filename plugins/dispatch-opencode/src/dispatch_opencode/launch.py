@@ -69,9 +69,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
     provider = find_provider(host, name)
     if name == OPENROUTER == key_owner(host) and not (provider.key or provider.url or provider.login):
         raise DispatchError(f"opencode has no OpenRouter key. Run `{host.key_command}`.")
-    env = {f"XDG_{kind.upper()}_HOME": str(turn.state / kind) for kind in ("config", "data", "state")}
-    # The second keeps out `~/.opencode`, one more place for servers and permissions.
-    env |= {"XDG_CACHE_HOME": str(turn.cache), "OPENCODE_TEST_HOME": str(turn.state)}
+    env = _private_folders(turn.state)
     account = provider.key.source if provider.key else ""  # a key travels in the config
     if provider.login:
         env["OPENCODE_AUTH_CONTENT"] = json.dumps({name: worker_entry(provider.login)})
@@ -82,7 +80,8 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         env=env | _SWITCHES | {"OPENCODE_CONFIG_CONTENT": json.dumps(worker_config(turn, host, provider, model))},
         unset=_INHERITED,
         files=_NO_PLUGIN_KIT,
-        links={**_links(turn, host)},
+        seeds=_empty_database(host),
+        links={**_links(turn, host), **_users_cache(host)},
         hosts=provider_hosts(host, provider),
         secrets=provider.secrets,
         token=access_token(host, name, provider.login) if provider.login else None,
@@ -92,6 +91,28 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         provider=name,
         billing=provider.billing(model),
     )
+
+
+def _private_folders(home: Path) -> dict[str, str]:
+    """The cache is private too: it holds programs, and the catalogue that says where each provider's key goes."""
+    env = {f"XDG_{kind.upper()}_HOME": str(home / kind) for kind in ("config", "data", "state", "cache")}
+    # This keeps out `~/.opencode`, one more place for servers and permissions.
+    return env | {"OPENCODE_TEST_HOME": str(home)}
+
+
+def _empty_database(host: Host) -> dict[str, Path]:
+    def env(home: Path) -> dict[str, str]:
+        return _private_folders(home) | _SWITCHES | {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DB": ""}
+
+    argv = [host.executable, "db", "--pure", "PRAGMA wal_checkpoint"]
+    return host.first_start(argv, env=env, keep=["data/opencode/*.db", "data/opencode/*.db-wal"])
+
+
+def _users_cache(host: Host) -> dict[str, Path]:
+    """Link the catalogue and the tools that the user's own OpenCode has fetched, which stay read-only."""
+    cache = folder(host, "cache")
+    paths = [cache / "models.json", *cache.glob("bin/*")]
+    return {f"cache/opencode/{path.relative_to(cache)}": path for path in paths}
 
 
 def _links(turn: Turn, host: Host) -> dict[str, Path]:

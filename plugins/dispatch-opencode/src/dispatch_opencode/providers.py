@@ -21,7 +21,7 @@ _ODD_VARIABLES = {
     "opencode-go": ("OPENCODE_API_KEY",),
 }
 _PUBLIC_HEADERS = ("accept", "content-type", "user-agent", "http-referer", "x-title", "anthropic-beta")
-_XDG = {"config": ".config", "data": ".local/share", "state": ".local/state"}
+_XDG = {"config": ".config", "data": ".local/share", "state": ".local/state", "cache": ".cache"}
 
 
 class _Config(msgspec.Struct):

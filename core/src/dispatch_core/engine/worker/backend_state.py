@@ -8,10 +8,13 @@ from dispatch_core.support.files import is_inside, make_room, remove, write_atom
 
 
 def lay_out_state(plan: Plan) -> None:
-    """Write the plugin's files and links, and the copies of the user's logins."""
+    """Write the plugin's seeds, files and links, and the copies of the user's logins."""
     state = plan.turn.state
     state.mkdir(parents=True, exist_ok=True)
     plan.turn.cache.mkdir(parents=True, exist_ok=True)
+    if not any(state.iterdir()):
+        for name, source in plan.launch.seeds.items():
+            write_atomically(make_room(state, name), source.read_bytes())
     for name, text in plan.launch.files.items():
         write_atomically(make_room(state, name), text.encode())
     for name, target in plan.launch.links.items():
