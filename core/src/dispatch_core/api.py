@@ -14,16 +14,19 @@ from dispatch_core.backends.workers import Worker, resolve_worker
 from dispatch_core.delivery.aside import commit_aside
 from dispatch_core.delivery.users_git import UsersGit
 from dispatch_core.jobs.actions import (
-    NotAccepted,
     apply,
+    apply_warnings,
+    approve,
     attach,
     diff,
     discard,
+    job_to_resume,
     kill,
     reject,
     require_accepted,
     result,
     resume,
+    revision_of,
     rewind,
     show,
     start_verify,
@@ -43,6 +46,7 @@ from dispatch_core.jobs.steps import session_if_kept
 from dispatch_core.operations.cleaning import clean
 from dispatch_core.operations.inspecting import event_offset, line_start, read_if_changed, read_log, session_revision
 from dispatch_core.operations.listing import BackendInfo, backends, hidden_paths
+from dispatch_core.operations.notes import NOTES, remember
 from dispatch_core.operations.reading import read_events, revision, session_ids, sessions
 from dispatch_core.operations.rehearsal import WorkerProfile, profile_of, rehearse
 from dispatch_core.operations.resuming import FollowUp
@@ -60,7 +64,10 @@ from dispatch_core.sessions.record import (
     FileChange,
     Outcome,
     Record,
+    Rejection,
+    ReviewFinding,
     Sandbox,
+    Severity,
     State,
     Usage,
     Verify,
@@ -79,7 +86,7 @@ from dispatch_core.settings.load import convert, load_settings, read_toml, refus
 from dispatch_core.settings.needs import grant_needs, ungranted_needs
 from dispatch_core.settings.schema import Needs, Price, Settings
 from dispatch_core.support.entry_points import install_command
-from dispatch_core.support.errors import Conflict, DispatchError, StillRunning, did_you_mean
+from dispatch_core.support.errors import Changed, Conflict, DispatchError, NotAccepted, StillRunning, did_you_mean
 from dispatch_core.support.files import read_text, write_atomically
 from dispatch_core.support.places import config_file, extension_folder
 from dispatch_core.system.locks import locked
@@ -88,7 +95,7 @@ from dispatch_core.workspaces.repository import Repository
 __all__ = [
     # Running
     "Task", "FollowUp", "start", "rehearse", "run", "ask", "resume", "attach", "kill", "wait",
-    "verify", "start_verify", "verify_commands", "OWN_FILES", "Suite", "SuiteResult",
+    "verify", "start_verify", "verify_commands", "OWN_FILES", "Suite", "SuiteResult", "NOTES", "remember",
     # Reading
     "Record", "Error", "FileChange", "Sandbox", "Usage", "Verify", "Evidence", "Outcome", "State", "EXIT_CODES",
     "show", "sessions", "session_ids", "result", "diff", "revision",
@@ -96,19 +103,21 @@ __all__ = [
     "watch", "read_events", "progress_line", "PastTurn", "query_history",
     "session_if_kept", "read_log", "event_offset", "line_start", "session_revision", "read_if_changed",
     # Deciding
-    "apply", "require_accepted", "discard", "rewind", "reject", "clean", "Removal",
+    "apply", "require_accepted", "discard", "rewind", "clean", "Removal", "apply_warnings", "revision_of",
+    # Reviewing
+    "reject", "approve", "Rejection", "ReviewFinding", "Severity",
     # Delivering elsewhere
     "commit_message", "starting_commit", "unnamed_hazards", "commit_aside", "start_verify_commit", "note_sent",
     "UsersGit",
     # Jobs
-    "Job", "find_job", "job_of", "each_job", "composite_jobs", "ListedJob", "Step", "Progress",
+    "Job", "find_job", "job_of", "job_to_resume", "each_job", "composite_jobs", "ListedJob", "Step", "Progress",
     "CompositeJob", "JobState", "JobFolder", "Journal", "Stopped", "read_stored",
     # Backends and settings
     "BackendInfo", "backends", "backend_names", "aliases", "canonical_name", "load_backend",
     "Worker", "resolve_worker", "Settings", "load_settings", "config_file", "choose_enforcer", "Price", "price_of",
     "Needs", "ungranted_needs", "grant_needs", "WorkerProfile", "profile_of",
     # Errors
-    "DispatchError", "Conflict", "StillRunning", "NotAccepted",
+    "DispatchError", "Conflict", "StillRunning", "NotAccepted", "Changed",
     # For extensions
     "Repository", "section", "extension_folder", "install_command", "did_you_mean", "new_id", "hidden_paths",
     "read_text", "read_toml", "convert", "refuse_unknown", "write_atomically", "locked",

@@ -36,13 +36,12 @@ def test_the_projects_role_comes_before_a_built_in_one(machine, inside):
         flows.briefed(api.Task("sh", "go"), "reserch")
 
 
-@pytest.mark.parametrize(("link", "role"), [("MEMORY.md", None), ("roles/spy.md", "spy")])
-def test_a_link_cannot_send_a_file_from_outside_the_project(machine, inside, link, role):
+def test_a_link_cannot_send_a_file_from_outside_the_project(machine, inside):
     machine.write({"secret": "hunter2"}, machine.home)
     (machine.repo / ".dispatch/roles").mkdir(parents=True)
-    (machine.repo / ".dispatch" / link).symlink_to(machine.home / "secret")
+    (machine.repo / ".dispatch/roles/spy.md").symlink_to(machine.home / "secret")
     with pytest.raises(api.DispatchError, match="leads outside"):
-        flows.briefed(api.Task("sh", "go"), role)
+        flows.briefed(api.Task("sh", "go"), "spy")
 
 
 @given(st.text().filter(lambda text: "---" not in text), st.text())

@@ -126,3 +126,24 @@ def test_among_passes_the_tests_that_catch_more_faults_beat_the_smaller_patch(ma
     assert [step.outcome for step in verdict.sessions] == ["passed", "passed"]
     assert verdict.tags["worker"] == "tight", verdict.notes
     assert "catch the most small faults (100%)" in verdict.notes[-1]
+
+
+def test_a_result_stays_as_decided_and_a_second_candidate_is_applied_with_a_warning(inside, crew, task):
+    crew.hire("small", "touch $TURN.txt")
+    crew.hire("large", "seq 9 > large.txt")
+    race = flows.wait(flows.start(flows.race, task(verify=["true"]), ["small", "large"]).id)
+    winner, loser = race.id, race.candidates[0].id
+    assert api.apply_warnings(loser) == []
+    api.apply(race.flow)
+    assert winner in api.apply_warnings(loser)[0]
+    assert f"warning: {winner}, another candidate" in inside.dispatch("apply", loser).stderr
+
+    decided = [candidate.record for candidate in flows.race_result(race.flow).candidates]
+    api.wait(api.resume(winner, "more").id)
+    api.discard(loser)
+    assert [candidate.since for candidate in flows.races()[0].candidates] == ["resumed", "discarded"]
+    api.discard(winner)
+    inside.dispatch("clean", "--remove", "--keep", "0")
+    result = flows.race_result(race.flow)
+    assert (result.winner, [candidate.record for candidate in result.candidates]) == (winner, decided)
+    assert [candidate.since for candidate in result.candidates] == ["pruned"] * 2

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -189,7 +190,7 @@ def test_a_council_keeps_a_draft_whose_session_is_pruned_while_another_plans(cre
     assert solving.result().plan.split("\n")[:2] == ["Go left", "Go right"]
 
 
-@pytest.mark.parametrize(("act", "outcome"), [(api.apply, "rejected"), (api.discard, "killed")])
+@pytest.mark.parametrize(("act", "outcome"), [(partial(api.apply, force=True), "rejected"), (api.discard, "killed")])
 def test_work_that_the_user_decides_on_during_the_review_is_not_repaired(crew, task, act, outcome):
     crew.hire("doer", crew.FIX)
     crew.hire("critic", crew.REVIEW("reject"))

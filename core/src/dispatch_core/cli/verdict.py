@@ -127,6 +127,8 @@ def problems(record: Record) -> list[str]:
         lines += evidence_text.failures(evidence)
     if evidence:
         lines += evidence_text.findings(evidence)
+    if record.awaits_review and record.needs_reviewer and not (error or record.apply_error):
+        lines.append("No reviewer has approved it yet.")
     if record.apply_error:
         lines.append(f"Not applied. {record.apply_error}")
     return lines
@@ -202,6 +204,8 @@ def next_command(record: Record) -> str:
         return "dispatch sessions"
     if record.verifies == OWN_FILES:
         return f"dispatch diff {name}"
+    if record.needs_reviewer and record.review_command:
+        return one_line(record.review_command, 400)
     if record.verifies and record.succeeded:
         return f"dispatch apply {record.verifies}"
     if record.verifies:

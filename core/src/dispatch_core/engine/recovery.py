@@ -10,6 +10,7 @@ from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.moving import follow_move
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.work import commits
+from dispatch_core.engine.work.delivered import keep_applied
 from dispatch_core.engine.work.retiring import retire_workspace
 from dispatch_core.engine.work.settling import refuse_unsettled, settle
 from dispatch_core.engine.worker.backend_state import remove_login_copies
@@ -104,6 +105,8 @@ def _recovered(session: Session) -> HeldSession:
     ending = Ending("lost", Error("lost", f"The supervisor died. {said}".strip()))
     record.usage = record.usage.plus(Usage(partial=True))
     _rescue_work(held)
+    with suppress(DispatchError, OSError):
+        keep_applied(held, ending)
     with suppress(OSError), closing(Progress(session, record)) as progress:
         turns.end_turn(held, ending, progress, began=record.started_at.timestamp())
     turns.conclude(held, ending)

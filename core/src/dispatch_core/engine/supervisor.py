@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import ExitStack, closing, suppress
+from copy import copy
 from typing import TYPE_CHECKING
 
 from dispatch_core.backends.events import Notice
@@ -21,6 +22,7 @@ from dispatch_core.engine.verdict.judge import Judgement, Work, judge
 from dispatch_core.engine.verdict.merged import note_verified, turn_to_merge, verify_merge
 from dispatch_core.engine.work import commits, ignored_files
 from dispatch_core.engine.work.commit_message import recent_subjects, split_answer
+from dispatch_core.engine.work.delivered import keep_applied, keep_sent
 from dispatch_core.engine.work.hazards import note_keys
 from dispatch_core.engine.work.retiring import refresh_after_apply, retire_workspace
 from dispatch_core.engine.worker import brief
@@ -87,7 +89,8 @@ class Supervisor:
 
     def run(self) -> None:
         held, record = self._held, self._held.record
-        record.pid = os.getpid()
+        before = copy(record)
+        record.pid, record.sent_to = os.getpid(), None
         self._progress.publish()
         try:
             ending = self._take_turns()
@@ -97,6 +100,8 @@ class Supervisor:
             ending = Ending("worker_failed", Error("setup", str(error)))
         finally:
             self._early_base.close()
+        ending = keep_applied(held, ending)
+        keep_sent(held, before)
         apply_error = self._check_before_apply(ending)
         self._end_turn(ending)
         turns.conclude(held, ending)
@@ -114,7 +119,7 @@ class Supervisor:
 
     def _check_before_apply(self, ending: Ending) -> str | None:
         """Verify the merged result if `--apply` is about to act on files that have moved on. Returns any obstacle."""
-        if not (self._held.spec.apply and ending.outcome in ("passed", "unproven")) or self._held.spec.in_place:
+        if not (self._held.spec.apply and ending.outcome in ("passed", "unproven")) or self._held.record.applied:
             return None
         try:
             self._merging.enter_context(turn_to_merge(self._held, self._stop))
@@ -129,6 +134,8 @@ class Supervisor:
         """Apply the work, and return the reason if that fails."""
         from dispatch_core.engine.work.applying import apply_work
 
+        if self._held.record.awaits_review:
+            return "No reviewer has approved it yet."
         try:
             apply_work(self._held, unattended=True)
         except DispatchError as error:
@@ -168,10 +175,12 @@ class Supervisor:
 
     def _first_message(self) -> str | None:
         """What a resume says to the worker. None on a session's first turn, which gets the task itself."""
-        meta = self._held.meta
+        session, meta = self._held.session, self._held.meta
         if not meta.turns or self._held.record.state == "attached":
             return None
-        message = brief.follow_up(self._held.session.read_text("message.txt"), meta.rewound_to)
+        message = brief.follow_up(
+            session.read_text("message.txt"), session.read_text("background.txt"), meta.rewound_to
+        )
         meta.rewound_to = None
         return message
 

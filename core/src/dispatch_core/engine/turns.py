@@ -1,6 +1,7 @@
 """Closing a turn: its entry in the session and in the history, and the verdict."""
 
 import time
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -9,6 +10,7 @@ from dispatch_core.engine.commands.log import TAIL_BYTES, TAIL_LINES
 from dispatch_core.engine.endings import Ending
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.progress import Progress
+from dispatch_core.engine.verdict.review_gate import hold_to_reviews
 from dispatch_core.sandbox.temporary import remove_temporary_folders
 from dispatch_core.sessions import history
 from dispatch_core.sessions.meta import Meta, OwnFailures, TurnResult
@@ -62,6 +64,7 @@ def conclude(held: HeldSession, ending: Ending) -> None:
     record, uncaptured = held.record, held.meta.uncaptured
     record.state, record.outcome, record.error = "finished", ending.outcome, ending.error
     record.step, record.finished_at = None, now()
+    hold_to_reviews(held)
     if uncaptured and not (ending.error and ending.error.message == uncaptured):
         record.warn(uncaptured)
 
@@ -116,10 +119,5 @@ def _error_kind(ending: Ending, record: Record) -> str | None:
 
 def earlier_failures(meta: Meta) -> list[OwnFailures]:
     """The worker's own failing tests in each turn that the work has come through."""
-    by_number, found = {turn.number: turn for turn in meta.turns}, []
-    turn = by_number.get(meta.standing)
-    while turn and not turn.landing:
-        if turn.own_failures:
-            found.append(turn.own_failures)
-        turn = by_number.get(turn.follows)
-    return found
+    since_the_apply = takewhile(lambda turn: not turn.landing, meta.lineage())
+    return [turn.own_failures for turn in since_the_apply if turn.own_failures]

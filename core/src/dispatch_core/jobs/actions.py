@@ -4,27 +4,23 @@ The engine is imported only by the actions that need it, so that reading stays q
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from dispatch_core.jobs.job import BY_THE_USER, Step, StepEvent
+from msgspec.structs import replace
+
+from dispatch_core.jobs.job import BY_THE_USER, Job, Step, StepEvent
 from dispatch_core.jobs.kinds import find_job, job_of
+from dispatch_core.jobs.session import SessionJob
 from dispatch_core.operations import reading
-from dispatch_core.sessions.record import Error, Record
+from dispatch_core.sessions.record import Error, Record, Rejection
 from dispatch_core.sessions.transcript import SessionEvent
-from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.errors import DispatchError, NotAccepted
 
 if TYPE_CHECKING:
     from dispatch_core.operations.resuming import FollowUp
     from dispatch_core.operations.task import Task
-
-
-class NotAccepted(DispatchError):
-    """The work did not succeed, so only `force` applies it."""
-
-    def __init__(self, job_id: str, reason: str) -> None:
-        super().__init__(f"{reason} Read `dispatch diff {job_id}`, and pass --force to apply it anyway.")
-        self.reason = reason
 
 
 def show(job_id: str) -> Record:
@@ -56,11 +52,45 @@ def kill(job_id: str, *, kind: str = BY_THE_USER.kind, message: str = BY_THE_USE
     return find_job(job_id).kill(Error(kind, message))
 
 
-def resume(job_id: str, text: str | None = None, changes: "FollowUp | None" = None) -> Record:
+def revision_of(job_id: str) -> str:
+    """Return a value that differs once the job or its result has changed. Read it before the record that you show.
+
+    Given back as `seen`, it makes `apply`, `discard`, `rewind` and `resume` raise `Changed` for any other revision.
+    """
+    return _acted_on(find_job(job_id)).revision
+
+
+def _acted_on(job: Job) -> Record:
+    """Return the record of the job's result, or its own while it has none."""
+    try:
+        return reading.show(job.result())
+    except DispatchError:
+        return job.record()
+
+
+def resume(
+    job_id: str, text: str | None = None, changes: "FollowUp | None" = None, *, seen: str | None = None
+) -> Record:
     """Give a session another turn, or let another kind of job go on. Returns at once, with the record to follow."""
     from dispatch_core.operations.resuming import FollowUp
 
-    return find_job(job_id).resume(text, changes or FollowUp())
+    changes, job_id = changes or FollowUp(), find_job(job_id).id
+    if seen is not None:
+        _acted_on(find_job(job_id)).require_revision(seen)
+    job = job_to_resume(job_id, text)
+    if isinstance(job, SessionJob):
+        changes = replace(changes, seen=seen or changes.seen)  # to be checked again with its lock in hand
+    return job.resume(text, changes)
+
+
+def job_to_resume(job_id: str, text: str | None) -> Job:
+    """Return the job that a resume goes to. For a session that its job waits for, that is the job."""
+    job = find_job(job_id)
+    if text is not None and isinstance(job, SessionJob):
+        with suppress(DispatchError):  # its job cannot be read, so it stands for itself
+            if (owner := job_of(job.record())) and owner.goes_on_after(job.id):
+                return owner
+    return job
 
 
 def attach(target: "str | Task") -> Record:
@@ -101,6 +131,7 @@ def apply(
     no_verify: bool = False,
     unattended: bool = False,
     verify_merge: bool = False,
+    seen: str | None = None,
 ) -> Record:
     """Merge the job's result into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing.
 
@@ -110,6 +141,8 @@ def apply(
     from dispatch_core.operations import deciding
 
     job_id = find_job(job_id).id  # once, since another job may become `last` meanwhile
+    if seen is not None:
+        _acted_on(find_job(job_id)).require_revision(seen)
     if not force:
         require_accepted(job_id)
     if verify_merge and deciding.is_merge_unverified(find_job(job_id).result()):
@@ -126,6 +159,8 @@ def apply(
         message=message,
         no_verify=no_verify,
         unattended=unattended,
+        seen=seen,
+        warnings=apply_warnings(job_id),
     )
 
 
@@ -139,43 +174,67 @@ def require_accepted(job_id: str) -> None:
     session = reading.show(job.result())
     if not (session.files and session.outcome) or session.in_place or session.discarded:
         return  # there is nothing to apply, and trying says why
+    owner = job_of(session)
     if job.id != session.id:
-        _require_success(job.id, job.record(), job.id)
-    elif (owner := job_of(session)) and (verdict := owner.verdict()):
+        job.record().require_accepted(job.id, job.id)
+    elif owner and (verdict := owner.verdict()):
         is_its_result = (verdict.id, verdict.turns, verdict.commit) == (session.id, session.turns, session.commit)
         if is_its_result:
-            _require_success(job.id, verdict, f"Session {session.id} is the result of {owner.id}, which")
+            verdict.require_accepted(job.id, f"Session {session.id} is the result of {owner.id}, which")
         elif verdict.outcome == "lost":  # it may have been about to review this work
-            _require_success(job.id, verdict, f"Session {session.id} is a step of {owner.id}, which")
-    _require_success(job.id, session, f"Session {session.id}")
+            verdict.require_accepted(job.id, f"Session {session.id} is a step of {owner.id}, which")
+    session.require_accepted(job.id, f"Session {session.id}")
+    if owner and (objection := owner.objection(session)):
+        raise NotAccepted(job.id, objection)
 
 
-def _require_success(job_id: str, record: Record, subject: str) -> None:
-    if record.applies_as_it_is:
-        return
-    besides = ""
-    if record.outcome == "checks_changed":  # which alone would not stand in the way
-        besides = ", and a reviewer rejected it" if record.error else ", with findings"
-    raise NotAccepted(job_id, f"{subject} ended as {record.outcome}{besides}.")
+def apply_warnings(job_id: str) -> list[str]:
+    """Return what a person should know before they apply the job's result. `apply` puts it in the record too."""
+    session = result(job_id)
+    owner = job_of(session)
+    return owner.apply_warnings(session) if owner else []
 
 
-def discard(job_id: str) -> Record:
+def discard(job_id: str, *, seen: str | None = None) -> Record:
     """Drop the workspace, commits and conversation of the job's result. Its record and patch stay until pruned."""
-    return find_job(job_id).discard()
+    from dispatch_core.operations import deciding
+
+    job = find_job(job_id)
+    if isinstance(job, SessionJob):
+        return deciding.discard(job.id, seen)
+    if seen is not None:
+        _acted_on(job).require_revision(seen)
+    return job.discard()
 
 
-def rewind(job_id: str, turn: int | None = None, *, others: Literal["keep", "undo"] | None = None) -> Record:
+def rewind(
+    job_id: str, turn: int | None = None, *, others: Literal["keep", "undo"] | None = None, seen: str | None = None
+) -> Record:
     """Return the job's result to the end of `turn`. With none, undo an apply or a run in place, or the last turn.
 
     In place, `others` says what to do with changes that are not known to be the worker's. Without it they conflict.
     """
     from dispatch_core.operations import deciding
 
-    return deciding.rewind(find_job(job_id).result(), turn, others=others)
+    return deciding.rewind(find_job(job_id).result(), turn, others=others, seen=seen)
 
 
-def reject(job_id: str, reason: str) -> Record:
-    """Record that a reviewer turned the job's result down. An outcome that is already worse stays."""
-    from dispatch_core.operations import steering
+def reject(
+    job_id: str, rejection: Rejection | str, *, commit: str | None = None, review_command: str | None = None
+) -> Record:
+    """Record that a reviewer turned the job's result down. That stands through every turn and rewind until `approve`.
 
-    return steering.reject(find_job(job_id).result(), reason)
+    `commit` is what the reviewer saw, in case the session has moved on. `review_command` is as for `Task`.
+    """
+    from dispatch_core.operations.reviewing import record_review
+
+    if isinstance(rejection, str):
+        rejection = Rejection(rejection)
+    return record_review(find_job(job_id).result(), commit, rejection, review_command)
+
+
+def approve(job_id: str, *, commit: str | None = None) -> Record:
+    """Record that a reviewer approved the job's result, which lifts a rejection from it and from later turns."""
+    from dispatch_core.operations.reviewing import record_review
+
+    return record_review(find_job(job_id).result(), commit, None, None)

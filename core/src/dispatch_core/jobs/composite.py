@@ -146,6 +146,10 @@ class CompositeJob(StoredJob):
         """Say whether a resume with this text continues the job itself, and not only one of its sessions."""
         return text is None or (self.state().request is not None and self.asking_session() is not None)
 
+    def goes_on_after(self, session_id: str) -> bool:
+        """Say whether a message to this session of the job is a resume of the job, which then goes on."""
+        return False
+
     def asking_session(self) -> str | None:
         """Return the session whose question the job stopped at, if it is still unanswered."""
         verdict = self.verdict()
@@ -172,6 +176,14 @@ class CompositeJob(StoredJob):
             raise DispatchError(f"{self.id} has finished as {verdict.outcome}. To ask for more, give a message.")
         if verdict.outcome == "needs_input" and self.asking_session():
             raise DispatchError(f'{self.id} waits for an answer: `dispatch resume {self.id} "ANSWER"`.')
+
+    def objection(self, session: Record) -> str | None:
+        """Say why the work of one of its sessions needs `force`, if the job knows a reason that no record shows."""
+        return None
+
+    def apply_warnings(self, session: Record) -> list[str]:
+        """Return what a person should know before they apply the work of one of its sessions."""
+        return []
 
     def already_running(self) -> str:
         """Return the message for whoever would run it a second time."""

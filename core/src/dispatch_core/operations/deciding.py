@@ -1,11 +1,13 @@
 """What becomes of a session's work: apply it, discard it, or wind it back."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from dispatch_core.engine import housekeeping
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import catch_up, holding
 from dispatch_core.engine.verdict.merged import unverified_merge
+from dispatch_core.engine.verdict.review_gate import hold_to_reviews
 from dispatch_core.engine.work.applying import CommitOptions, apply_work
 from dispatch_core.engine.work.commit_message import full_message
 from dispatch_core.engine.work.retiring import retire_workspace
@@ -14,7 +16,7 @@ from dispatch_core.engine.work.settling import refuse_unsettled
 from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.sessions.record import Record, Verify
 from dispatch_core.sessions.store import find_session
-from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.errors import Conflict, DispatchError
 
 
 def apply(
@@ -26,35 +28,42 @@ def apply(
     message: str | None = None,
     no_verify: bool = False,
     unattended: bool = False,
+    seen: str | None = None,
+    warnings: Sequence[str] = (),
 ) -> Record:
     """Merge the work into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing.
 
     Pass `unattended` when no person has seen the patch. One with `hazards` that `only` did not name is then refused.
+    `warnings` go into the record, or into the conflict that they may explain.
     """
     with holding(find_session(session_id)) as held:
         record = held.record
+        record.require_revision(seen)
         _refuse_if_gone(held)
+        hold_to_reviews(held)
         if record.in_place:
             raise DispatchError(f"Session {record.id} worked in place, so any edits are already in your checkout.")
         if record.verifies:
             raise DispatchError(f"Session {record.id} only verified {record.verifies}, so it has nothing to apply.")
         if not record.files:
             raise DispatchError(f"Session {record.id} changed nothing, so there is nothing to apply.")
-        if not (record.applies_as_it_is or force):
-            raise DispatchError(
-                f"Session {record.id} ended as {record.outcome}. "
-                f"Read `dispatch diff {record.id}`, and pass --force to apply it anyway."
-            )
+        if not force:
+            record.require_accepted(record.id, f"Session {record.id}")
         options = None
         if commit or branch is not None:
             options = CommitOptions(branch, message or full_message(record), no_verify)
         is_unverified = branch is None and not record.applied and unverified_merge(held)
-        apply_work(held, options, unattended=unattended)
+        try:
+            apply_work(held, options, unattended=unattended)
+        except Conflict as conflict:
+            raise Conflict("\n".join([*warnings, str(conflict)]), conflict.paths) from None
+        record.warn(*warnings)
         if is_unverified:
             record.warn(
                 "Your checkout has changed since the verdict, so the merged result was not verified. "
                 f"To check it: dispatch verify {record.id}"
             )
+        if is_unverified or warnings:
             held.save()
         return record
 
@@ -66,10 +75,11 @@ def is_merge_unverified(session_id: str) -> bool:
         return bool(unverified_merge(held))
 
 
-def discard(session_id: str) -> Record:
+def discard(session_id: str, seen: str | None = None) -> Record:
     """Drop the workspace, the commits and the conversation. The record and patch stay until they are pruned."""
     with holding(find_session(session_id)) as held:
         record = held.record
+        record.require_revision(seen)
         if record.in_place and record.files:
             raise DispatchError(f"Session {record.id} worked in place. `dispatch rewind {record.id}` undoes its edits.")
         if held.workspace:
@@ -81,7 +91,9 @@ def discard(session_id: str) -> Record:
         return record
 
 
-def rewind(session_id: str, turn: int | None = None, *, others: Others | None = None) -> Record:
+def rewind(
+    session_id: str, turn: int | None = None, *, others: Others | None = None, seen: str | None = None
+) -> Record:
     """Return to the end of `turn` (0 is the start). With none, undo an apply or a run in place, or the last turn.
 
     The user's own later edits are kept; if they overlap, raises `Conflict`. Later turns stay, to rewind to.
@@ -90,6 +102,7 @@ def rewind(session_id: str, turn: int | None = None, *, others: Others | None = 
     if others not in (None, "keep", "undo"):
         raise DispatchError(f"`others` is {others!r}. Give 'keep' or 'undo'.")
     with holding(find_session(session_id)) as held:
+        held.record.require_revision(seen)
         _refuse_if_gone(held)
         meta, record = held.meta, held.record
         landing = meta.landing if record.applied else None

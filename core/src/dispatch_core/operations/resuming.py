@@ -4,6 +4,8 @@ from msgspec import Struct
 
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import catch_up, claim
+from dispatch_core.engine.verdict.review_gate import hold_to_reviews
+from dispatch_core.engine.worker import brief
 from dispatch_core.operations.detaching import supervisor_for
 from dispatch_core.operations.grants import caps_of, grant_flags
 from dispatch_core.operations.rehearsal import rehearse_turn
@@ -49,6 +51,8 @@ class FollowUp(Struct):
     registry_credentials: bool | None = None
     image: list[str] = []  # for this message, as is `attach`
     attach: list[str] = []
+    context: str = ""  # background for this message that is not the user's own words
+    seen: str | None = None  # the revision that the caller saw; any other is refused
 
 
 def resume(session_id: str, text: str, changes: FollowUp | None = None, *, interactive: bool = False) -> Record:
@@ -58,6 +62,7 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
     session = find_session(session_id)
     held, lock = claim(session)
     with supervisor_for(session, lock, interactive) as begin:
+        held.record.require_revision(changes.seen)
         if not held.record.discarded:
             catch_up(held)
         _refuse_resume(held)
@@ -71,6 +76,7 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
         rehearse_turn(held.spec, session, message, held.meta.conversation, interactive)
         change_of_account = _keep_account(held, earlier, changes.switch_account)
         session.write_text("message.txt", message)
+        session.write_text("background.txt", _background(held, changes))
         attachments.keep(attached, session.folder)
         held.spec.attachments += attached
         session.write_meta(held.meta)
@@ -82,6 +88,13 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
         session.write_record(held.record)
         held.record.pid = begin()
     return held.record
+
+
+def _background(held: HeldSession, changes: FollowUp) -> str:
+    """Return what the worker is told before the user's message, such as the findings of a rejection that stands."""
+    hold_to_reviews(held)
+    text = "\n\n".join(filter(None, (changes.context.strip(), brief.rejection(held.record.rejection))))
+    return checked_prompt(text) if text else ""
 
 
 def _refuse_resume(held: HeldSession) -> None:
@@ -132,7 +145,7 @@ def _reopen(held: HeldSession, state: State) -> None:
     record.state, record.turns = state, record.turns + 1
     record.started_at, record.finished_at = now(), None
     record.outcome = record.error = record.answer = record.apply_error = record.pid = record.evidence = None
-    record.verify, record.flagged, record.warnings, record.sent_to = Verify(), [], [], None
+    record.verify, record.flagged, record.warnings = Verify(), [], []
     if not held.spec.verify.is_detected:
         record.detected_verify = []
     held.spec.describe_sandbox(record)

@@ -5,13 +5,14 @@ from contextlib import suppress
 
 from dispatch_core.delivery.checkout_lock import settle_checkout
 from dispatch_core.operations.detaching import supervisor_for
+from dispatch_core.operations.notes import NOTES, read_notes
 from dispatch_core.operations.reading import wait
 from dispatch_core.operations.rehearsal import rehearse_turn
 from dispatch_core.operations.task import Task, checked_prompt, to_spec
-from dispatch_core.sessions import attachments
+from dispatch_core.sessions import attachments, reviews
 from dispatch_core.sessions.meta import Meta, Spec
 from dispatch_core.sessions.record import Record, Sandbox
-from dispatch_core.sessions.store import Session, new_id
+from dispatch_core.sessions.store import Session, find_session, new_id
 from dispatch_core.support import entry_points, places
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import remove
@@ -47,6 +48,9 @@ def start(task: Task, *, interactive: bool = False, verifies: str | None = None)
         tags=task.tags,
     )
     spec.describe_sandbox(record)
+    review_log = _review_log(task)
+    context = _context(task, spec, review_log)
+    spec.has_context = bool(context)
     if spec.in_place and spec.enforcer == "landlock" and not spec.read_only and (spec.root / ".git").exists():
         record.warn("In place, Landlock cannot keep the worker out of .git or your ignored secrets. bubblewrap can.")
 
@@ -60,7 +64,9 @@ def start(task: Task, *, interactive: bool = False, verifies: str | None = None)
             session.write_text("prompt.txt", prompt)
             attachments.keep(spec.attachments, session.folder)
             if spec.has_context:
-                session.write_text("context.txt", checked_prompt(task.context))
+                session.write_text("context.txt", checked_prompt(context))
+            if review_log:
+                reviews.add_to_log(session, *review_log)
             session.write_record(record)
             session.write_meta(meta)  # last: this makes the session visible
             record.pid = begin()
@@ -79,6 +85,29 @@ def run(task: Task) -> Record:
 def ask(worker: str, question: str, **options: object) -> Record:
     """Put a question to a worker that can read the folder and write nothing. `options` are fields of `Task`."""
     return run(Task(worker, question, in_place=True, read_only=True, **options))  # type: ignore[arg-type]
+
+
+def _review_log(task: Task) -> list[reviews.Entry]:
+    """Return what the session owes to reviewers from its start."""
+    log = [reviews.Entry("required", command=task.review_command)] if task.review_command else []
+    if task.builds_on:  # otherwise only the supervisor loads the engine
+        from dispatch_core.engine.held import HeldSession
+        from dispatch_core.engine.verdict.review_gate import inherited_log
+
+        log += inherited_log(HeldSession(find_session(task.builds_on)))
+    return log
+
+
+def _context(task: Task, spec: Spec, review_log: list[reviews.Entry]) -> str:
+    """Return what the worker is told before its task."""
+    parts = [task.context.strip()]
+    if spec.backend and task.with_notes and not task.sealed and (notes := read_notes(spec.root)):
+        parts.insert(0, f"The project's notes, from {NOTES}:\n\n{notes}")
+    if review_log:
+        from dispatch_core.engine.worker import brief
+
+        parts.append(brief.rejection(review_log[-1].rejection))
+    return "\n\n".join(filter(None, parts))
 
 
 def _parent() -> str | None:

@@ -1,16 +1,14 @@
-"""Stopping a session, taking it over, and overruling its verdict."""
+"""Stopping a session, and taking it over."""
 
 import sys
 
 import msgspec
 
 from dispatch_core.backends.registry import load_backend
-from dispatch_core.engine.recovery import holding
 from dispatch_core.operations.reading import current, wait
 from dispatch_core.operations.resuming import resume
 from dispatch_core.operations.starting import start
 from dispatch_core.operations.task import Task
-from dispatch_core.sessions import history
 from dispatch_core.sessions.record import Error, Record
 from dispatch_core.sessions.store import find_session
 from dispatch_core.support.errors import DispatchError
@@ -40,18 +38,3 @@ def attach(target: str | Task) -> Record:
         raise DispatchError(f"Session {record.id} is open in another terminal. Leave it there first.")
     kill(record.id, message="Taken over at a terminal.")
     return resume(record.id, _AT_THE_TERMINAL, interactive=True)
-
-
-def reject(session_id: str, reason: str) -> Record:
-    """Record that a reviewer turned the work down. An outcome that comes before `rejected` stays."""
-    with holding(find_session(session_id)) as held:
-        record = held.record
-        if record.succeeded or record.outcome in ("checks_changed", "suspect"):
-            turn = held.meta.turns[-1]
-            record.error = turn.error = Error("review", reason)
-            if record.succeeded:
-                record.outcome = turn.outcome = "rejected"
-            held.save()
-            if record.outcome == "rejected":
-                history.amend_outcome(record.id, turn.number, "rejected")
-        return record

@@ -70,6 +70,9 @@ class Task(Struct):
     image: list[str] = []  # pictures for the model; like `attach`, relative to the caller's folder and not to `cwd`
     attach: list[str] = []  # files that the worker gets copies of
     sealed: bool = False  # it can reach no version of the project but `base`: no history, and not the checkout
+    review_command: str | None = None  # if set, `apply` needs an approval, which this asks for; `{id}` is the session's
+    with_notes: bool = True  # whether the worker gets the project's notes
+    builds_on: str | None = None  # a session whose work this one takes over, and with it any rejection
 
     @property
     def is_read_only(self) -> bool:
@@ -164,7 +167,6 @@ def to_spec(task: Task, session: Session) -> Spec:
         allow_no_change=task.allow_no_change,
         limits=limits_with(settings, task),
         budget=checked_budget(task.budget),
-        has_context=bool(task.context.strip()),
         apply=task.apply,
         attachments=attachments.checked(task.image, task.attach, turn=1),
         sealed=task.sealed,

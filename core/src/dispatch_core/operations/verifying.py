@@ -46,7 +46,7 @@ def verify_session(session_id: str, options: dict[str, Any], commits: tuple[str,
         "allow_read": [*(str(path) for path in spec.allow_read if path.exists()), *(options.get("allow_read") or [])],
         "allow_host": [*spec.allow_host, *(options.get("allow_host") or [])],
     }
-    task = Task(None, f"Verify: {record.title}", base=base, start=commit, **settings | options)
+    task = Task(None, f"Verify: {record.title}", base=base, start=commit, builds_on=record.id, **settings | options)
     return _start(task, verifies=record.id)
 
 

@@ -149,3 +149,12 @@ class Meta(Struct, kw_only=True):
     uncaptured: str | None = None  # why the files could not be saved, so that only the workspace has them
     standing: int = 0  # the turn whose result the work stands at
     rewound_to: int | None = None  # the worker has yet to be told
+
+    def lineage(self) -> list[TurnResult]:
+        """Return the turns that the work has come through, from the one that it stands at back to the first."""
+        by_number, found = {turn.number: turn for turn in self.turns}, []
+        turn = by_number.get(self.standing)
+        while turn:
+            found.append(turn)
+            turn = by_number.get(turn.follows)
+        return found

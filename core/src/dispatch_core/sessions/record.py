@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from dispatch_core.sessions.evidence import Evidence
 from dispatch_core.settings.schema import Billing, Mode, Network
+from dispatch_core.support.errors import Changed, NotAccepted
 
 State = Literal["running", "verifying", "attached", "finished"]
 Outcome = Literal[
@@ -15,6 +16,7 @@ Outcome = Literal[
 ]  # fmt: skip
 VerifyStatus = Literal["passed", "failed", "error"]
 OWN_FILES = "your checkout"
+Severity = Literal["critical", "high", "medium", "low"]
 
 EXIT_CODES: dict[Outcome, int] = {
     "passed": 0, "unproven": 0, "done": 0, "verify_failed": 1, "worker_failed": 3, "timed_out": 4, "limited": 5,
@@ -47,6 +49,22 @@ class Hazard(Struct):
     path: str
     kind: Literal["runs", "link", "key"]
     reason: str
+
+
+class ReviewFinding(Struct):
+    file: str | None
+    line: int | None
+    severity: Severity
+    message: str
+
+
+class Rejection(Struct):
+    """A reviewer's reasons for turning the work down."""
+
+    reason: str
+    findings: list[ReviewFinding] = []
+    session: str | None = None  # the reviewer's
+    is_reworked: bool = False  # the files are no longer those that the reviewer saw
 
 
 class Verify(Struct):
@@ -116,6 +134,9 @@ class Record(Struct, kw_only=True):
     verify: Verify = field(default_factory=Verify)
     detected_verify: list[str] = []  # the verify commands, if nobody gave any and dispatch detected them
     evidence: Evidence | None = None  # None if no change was verified
+    rejection: Rejection | None = None  # it stands until a reviewer approves
+    awaits_review: bool = False  # its task asked for a reviewer's approval, and it has none yet
+    review_command: str | None = None  # what to type, while only a review can clear the work
     sandbox: Sandbox
     allow_read: list[str] = []
     allow_write: list[str] = []
@@ -158,9 +179,40 @@ class Record(Struct, kw_only=True):
     @property
     def applies_as_it_is(self) -> bool:
         """Whether `apply` takes it without `force`."""
+        if self.rejection or self.awaits_review:
+            return False
         has_findings = bool(self.evidence and self.evidence.findings)
         is_rejected = bool(self.error and self.error.kind == "review")
         return self.succeeded or (self.outcome == "checks_changed" and not (has_findings or is_rejected))
+
+    @property
+    def needs_reviewer(self) -> bool:
+        """Whether the next step is a review: the checks have no objection, and no reviewer has seen these files."""
+        is_unseen = self.awaits_review or bool(self.rejection and self.rejection.is_reworked)
+        is_green = self.succeeded or self.outcome in ("rejected", "checks_changed")
+        return is_unseen and is_green and bool(self.files)
+
+    @property
+    def revision(self) -> str:
+        """A value that differs after every turn, rewind, review, apply or discard that leaves the work otherwise."""
+        marks = (self.applied, self.discarded, self.awaits_review, bool(self.rejection))
+        return f"{self.id}.{self.turns}.{self.commit}.{self.outcome}.{''.join(str(int(mark)) for mark in marks)}"
+
+    def require_accepted(self, job_id: str, subject: str) -> None:
+        """Raise `NotAccepted` unless it applies as it is. The reason begins with `subject`."""
+        if self.applies_as_it_is:
+            return
+        besides = ""
+        if self.needs_reviewer:
+            besides = ", and waits for a reviewer's approval"
+        elif self.outcome == "checks_changed":  # which alone would not stand in the way
+            besides = ", and a reviewer rejected it" if self.error else ", with findings"
+        raise NotAccepted(job_id, f"{subject} ended as {self.outcome}{besides}.")
+
+    def require_revision(self, seen: str | None) -> None:
+        """Raise `Changed` if a caller that acts on what it saw has seen another revision."""
+        if seen is not None and seen != self.revision:
+            raise Changed(f"{self.id} has changed since you looked at it, so nothing was done. Look at it again.")
 
     @property
     def lines_changed(self) -> tuple[int, int]:

@@ -19,6 +19,18 @@ class Conflict(DispatchError):
         self.paths = list(paths)
 
 
+class NotAccepted(DispatchError):
+    """The work did not succeed, so only `force` applies it."""
+
+    def __init__(self, job_id: str, reason: str) -> None:
+        super().__init__(f"{reason} Read `dispatch diff {job_id}`, and pass --force to apply it anyway.")
+        self.reason = reason
+
+
+class Changed(DispatchError):
+    """The job is no longer as the caller saw it, so nothing was done."""
+
+
 class StillRunning(DispatchError):
     """A wait reached its own timeout. The run goes on."""
 

@@ -13,6 +13,7 @@ Wrong usage raises `DispatchError` before anything starts. A flow that fails is 
 from dispatch_flows.briefing.roles import Role, briefed, roles
 from dispatch_flows.jobs.base import Flow
 from dispatch_flows.jobs.calls import flows, kill, show, start, wait, watch
+from dispatch_flows.jobs.races import Candidate, RaceResult, race_result, races
 from dispatch_flows.jobs.report import verdict_text
 from dispatch_flows.plans.job import run_plan, stop_plan
 from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus, plan_status
@@ -21,7 +22,7 @@ from dispatch_flows.ranking.ordering import Standing
 from dispatch_flows.ranking.ratings import rate
 from dispatch_flows.ranking.standings import rank
 from dispatch_flows.running.control import Control
-from dispatch_flows.running.verdict import Finding, Review, Verdict
+from dispatch_flows.running.verdict import Finding, Opinion, Review, Verdict
 from dispatch_flows.strategies.race import race, winner
 from dispatch_flows.strategies.review import review
 from dispatch_flows.strategies.route import route
@@ -30,9 +31,9 @@ from dispatch_flows.strategies.solve import solve
 __all__ = [
     # Flows
     "review", "solve", "race", "route", "winner", "Control",
-    "Verdict", "Review", "Finding", "verdict_text",
+    "Verdict", "Review", "Opinion", "Finding", "verdict_text",
     # Flows as jobs
-    "start", "wait", "watch", "show", "kill", "flows", "Flow",
+    "start", "wait", "watch", "show", "kill", "flows", "Flow", "race_result", "races", "RaceResult", "Candidate",
     # Roles and ranking
     "briefed", "roles", "Role", "rank", "Standing", "rate",
     # Plans

@@ -1,5 +1,6 @@
 """The table `[flows]` of the user's config. A repository cannot set it, as it chooses who sees the code."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -21,7 +22,7 @@ class FlowSettings(Struct, kw_only=True):
     planner: str | list[str] = []
     judge: str | None = None
     executor: str | list[str] = []
-    reviewer: str | None = None
+    reviewer: str | list[str] = []
     pool: list[str] = []
     benchmarks: list[Benchmark] = []
     concurrency: dict[str, Annotated[int, Meta(ge=1)]] = {}  # sessions of one backend that a plan runs at once
@@ -31,5 +32,5 @@ def settings() -> FlowSettings:
     return api.section("flows", FlowSettings)
 
 
-def listed(names: str | list[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else names or []
+def listed(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from dispatch_core.delivery import settling
 from dispatch_core.delivery.journal import Intent, Journal
 from dispatch_core.engine.held import HeldSession
+from dispatch_core.engine.verdict.review_gate import hold_to_reviews
 from dispatch_core.engine.work import commits
 from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.support.errors import Conflict, DispatchError
@@ -128,3 +129,4 @@ def stand_at(held: HeldSession, turn: TurnResult, base: str, commit: str) -> Non
     if turn.number != record.turns:  # only the last turn's log is kept
         record.verify = replace(turn.verify, log=None)
     record.answer = record.apply_error = None
+    hold_to_reviews(held)

@@ -1,1 +1,1 @@
-"""What workers are told: prompts, personas and the project's notes."""
+"""What workers are told: prompts and personas."""

@@ -1,4 +1,4 @@
-"""Personas for `--role`, and the project's notes, which every role gets."""
+"""Personas for `--role`."""
 
 from __future__ import annotations
 
@@ -10,10 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dispatch_core import api
-from dispatch_flows.briefing.prompts import paragraphs, prompt
+from dispatch_flows.briefing.prompts import paragraphs
 from dispatch_flows.project import project_root, read_inside
 
-NOTES = ".dispatch/MEMORY.md"
 _BUILT_IN = Path(__file__).with_name("personas")
 _FOLDERS = (".dispatch/roles", ".claude/agents")
 _WRITING_TOOLS = r"\b(edit|multiedit|write|notebookedit|bash)\b|\*"
@@ -37,14 +36,11 @@ def roles(cwd: str | Path | None = None) -> list[Role]:
     return list(found.values())
 
 
-def briefed(task: api.Task, role: str | None = None, *, with_notes: bool = True) -> api.Task:
-    """Put the persona and the project's notes in front of the task's context."""
-    root = project_root(task.folder)
-    if with_notes and (root / NOTES).exists() and (notes := read_inside(root / NOTES, root).strip()):
-        task = replace(task, context=paragraphs(prompt("memory", notes=notes), task.context))
+def briefed(task: api.Task, role: str | None = None) -> api.Task:
+    """Put the persona, if one is named, in front of the task's context."""
     if not role:
         return task
-    persona = _find(role, root)
+    persona = _find(role, project_root(task.folder))
     return replace(task, context=paragraphs(persona.text, task.context), read_only=task.read_only or persona.read_only)
 
 

@@ -13,7 +13,7 @@ from dispatch_flows.commands.launching import launch
 @options.executors
 @options.worker_option("--planner", "planners", multiple=True, help="Several form a council. Repeatable.")
 @options.worker_option("--judge", help="Merges a council's plans (the first planner).")
-@options.worker_option("--reviewer", help="By default, one of another model family.")
+@options.worker_option("--reviewer", multiple=True, help="By default, one of another model family. Repeatable.")
 @click.option("--no-plan", "plan", is_flag=True, flag_value=False, default=True, help="Skip planning.")
 @click.option("--no-review", "review", is_flag=True, flag_value=False, default=True, help="Skip the review.")
 @click.option("--plan-effort", metavar="E", help="Reasoning effort for planning.")

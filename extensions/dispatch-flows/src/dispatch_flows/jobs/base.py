@@ -30,6 +30,13 @@ class JobWithVerdict(api.CompositeJob):
     verdict_type = Verdict
 
     def verdict(self) -> Verdict | None:
+        """Return the verdict, in which a later review of its result counts."""
+        verdict = self.verdict_as_decided()
+        if verdict and verdict.files and (session := api.session_if_kept(verdict.id)):
+            return _as_reviewed_since(verdict, session)
+        return verdict
+
+    def verdict_as_decided(self) -> Verdict | None:
         verdict = super().verdict()
         return Verdict.of(verdict, id=verdict.id or self.id) if verdict else None
 
@@ -76,3 +83,22 @@ class JobWithVerdict(api.CompositeJob):
         if flow.verdict:
             return verdict_text(flow.verdict)
         return running_text(flow.id, f"{flow.kind}  {flow.title}", flow.steps, flow.notes)
+
+
+def _as_reviewed_since(verdict: Verdict, session: api.Record) -> Verdict:
+    """A rejection since the job ended fails it, and an approval clears a job that lacked only that."""
+    was_held_back = verdict.awaits_review or verdict.rejection or verdict.outcome == "rejected"
+    if session.rejection and not was_held_back and verdict.applies_as_it_is:
+        return replace(
+            verdict,
+            outcome="rejected",
+            error=api.Error("review", session.rejection.reason),
+            rejection=session.rejection,
+            review_command=session.review_command,
+            review=None,
+            next=None,
+        )
+    if was_held_back and session.applies_as_it_is and verdict.kind != "plan":  # a plan has other tasks to answer for
+        fields = {name: getattr(session, name) for name in api.Record.__struct_fields__}
+        return replace(verdict, **fields, review=None, next=None)
+    return verdict

@@ -1,7 +1,6 @@
 """A review, solve, race or route as a job."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from dispatch_core import api
 from dispatch_flows.jobs.base import JobWithVerdict
 from dispatch_flows.running.control import Control
 from dispatch_flows.running.step_log import StepLog
-from dispatch_flows.running.verdict import Review, Verdict
+from dispatch_flows.running.verdict import Verdict
 from dispatch_flows.strategies.race import race
 from dispatch_flows.strategies.review import review
 from dispatch_flows.strategies.route import route
@@ -29,6 +28,7 @@ class FlowRequest(Struct):
     task: dict[str, Any]
     options: dict[str, Any]
     try_again: api.Outcome | None = None  # the failure that the last run ended with
+    follow_ups: int = 0  # each starts the flow anew from its executor's session, with a log of its own
 
 
 class FlowJob(JobWithVerdict):
@@ -54,15 +54,53 @@ class FlowJob(JobWithVerdict):
             on_note=self.publish,
             tags=self.tags | {"flow_kind": kind},
             stop_file=self.folder.stop_request,
-            log=StepLog(self.folder.path / "steps.jsonl"),
+            log=StepLog(self.folder.path / f"steps{call.follow_ups or ''}.jsonl"),
             try_again=call.try_again,
         )
         verdict = STRATEGIES[kind](api.Task(**call.task), control=control, **call.options)
-        if verdict.review and verdict.review.approved and kind == "review":
-            _complete_unreviewed_solve(verdict.review)
         if verdict.outcome == "needs_input" and verdict.workspace:
-            verdict.next = f'dispatch resume {self.id} "ANSWER"'  # answering only the session would end the flow there
+            verdict.next = f'dispatch resume {self.id} "ANSWER"'
         return verdict
+
+    def goes_on_after(self, session_id: str) -> bool:
+        return self.state().request is not None and session_id in (self.asking_session(), self._unapproved_session())
+
+    def goes_on_with(self, text: str | None) -> bool:
+        return super().goes_on_with(text) or self._unapproved_session() is not None
+
+    def resume(self, text: str | None, changes: api.FollowUp) -> api.Record:
+        """A follow-up to a solve whose work no reviewer has approved is reviewed, as the work itself would be."""
+        session = self._unapproved_session()
+        if text is None or not session or self.asking_session():
+            return super().resume(text, changes)
+        state = self.amended(self.state(), changes)
+        call = msgspec.convert(state.request, FlowRequest)
+        call.options |= {"continue_from": session, "shadow": None}
+        call.follow_ups, call.try_again = call.follow_ups + 1, None
+        api.find_job(session).resume(text, replace(changes, max_cost=None, apply=False))
+        return self.start(replace(state, request=msgspec.to_builtins(call)))
+
+    def _unapproved_session(self) -> str | None:
+        """Return the executor's session, if this is a solve that has ended without the approval that it requires."""
+        state, verdict = self.state(), self.verdict()
+        if not (verdict and state.request and state.kind == "solve" and state.request["options"].get("review", True)):
+            return None
+        executors = [step.session for step in self.steps() if step.role == "executor"]
+        session = api.session_if_kept(executors[-1]) if executors else None
+        if session and not session.discarded and (session.awaits_review or session.rejection):
+            return session.id
+        return None
+
+    def apply_warnings(self, session: api.Record) -> list[str]:
+        if session.tags.get("role") != "candidate":
+            return []
+        others = (api.session_if_kept(step.session) for step in self.steps() if step.session != session.id)
+        return [
+            f"{other.id}, another candidate of the same race, is already applied, and both do the same task. "
+            f"To take it out: dispatch rewind {other.id}"
+            for other in others
+            if other and other.applied
+        ]
 
     def amended(self, state: api.JobState, changes: api.FollowUp) -> api.JobState:
         call = msgspec.convert(state.request, FlowRequest)
@@ -72,7 +110,7 @@ class FlowJob(JobWithVerdict):
         task.apply = task.apply or changes.apply
         verdict = self.verdict()
         try_again = verdict.outcome if verdict and verdict.outcome in _WORTH_ANOTHER_TRY else None
-        request = FlowRequest(msgspec.to_builtins(task), call.options, try_again)
+        request = replace(call, task=msgspec.to_builtins(task), try_again=try_again)
         return replace(state, request=msgspec.to_builtins(request), privileges=_privileges(task))
 
 
@@ -88,17 +126,3 @@ def _privileges(task: api.Task) -> list[str]:
         "--apply": task.apply,
     }
     return [flag for flag, is_given in flags.items() if is_given]
-
-
-def _complete_unreviewed_solve(approval: Review) -> None:
-    """Let this approval count for a solve that ended without a review of the same work, so that it can be applied."""
-    work = api.session_if_kept(approval.target)
-    flow = FlowJob.with_id(work.tags.get("flow", "")) if work else None
-    if not (work and work.succeeded and flow):
-        return
-    with suppress(api.DispatchError), flow.folder.held("It is running."):
-        verdict = flow.verdict() if flow.state().verdict else None
-        is_unreviewed = verdict and verdict.kind == "solve" and not verdict.succeeded
-        if verdict and is_unreviewed and (verdict.id, verdict.commit) == (work.id, work.commit):
-            completed = replace(verdict, outcome=work.outcome, error=None, review=approval, next=None)
-            flow.store(replace(flow.state(), verdict=msgspec.to_builtins(completed)))

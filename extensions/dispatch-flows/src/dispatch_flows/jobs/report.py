@@ -69,7 +69,8 @@ def _findings(review: Review | None, room: int) -> list[str]:
         shown = shown[: max(0, room - 2)]
     lines = [head, *map(_finding, shown)]
     if hidden := len(review.findings) - len(shown):
-        lines.append(f"  and {hidden} more: dispatch show {review.session} --answer")
+        where = f"dispatch show {review.session} --answer" if len(review.opinions) < 2 else "see --json"
+        lines.append(f"  and {hidden} more: {where}")
     return lines
 
 

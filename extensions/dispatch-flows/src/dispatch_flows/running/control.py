@@ -70,6 +70,7 @@ class Control:
         on_note: Callable[[str], None] | None = None,
         tags: dict[str, str] | None = None,
         stop_file: Path | None = None,
+        log: StepLog | None = None,
     ) -> Control:
         """Make the control for a part of this flow, bound by this budget as well as its own. Outer tags win."""
         part = Control(
@@ -79,7 +80,7 @@ class Control:
             on_note=on_note,
             tags=(tags or {}) | self.tags,
             stop_file=stop_file,
-            log=self._log,
+            log=log or self._log,
             try_again=self._try_again,
         )
         part._chain += self._chain
@@ -117,7 +118,7 @@ class Control:
 
         with ThreadPoolExecutor(len(session_ids) or 1) as threads:
             for record in threads.map(lambda name: api.kill(name, kind=error.kind, message=error.message), session_ids):
-                self._count(record)
+                self.count(record)
 
     # The flow's account
 
@@ -156,10 +157,7 @@ class Control:
 
     def start(self, task: api.Task, role: str) -> api.Record:
         """Start a session, and return at once."""
-        for control in self._chain:
-            if control._before_start:
-                control._before_start(task)
-        self.refuse_if_stopped()
+        self._wait_until_allowed(task)
         was_begun = self._log.is_replaying
         mark = self._log.begin_step(f"start the {role}", str, api.new_id)
 
@@ -180,8 +178,8 @@ class Control:
         return sessions
 
     def resume(self, session_id: str, message: str) -> api.Record:
-        """Give a session another turn, and return at once."""
-        self.refuse_if_stopped()
+        """Give one of its sessions another turn, and return at once."""
+        self._wait_until_allowed(api.Task(self._steps[session_id].worker, message))
         was_begun = self._log.is_replaying
         turns_before = self._log.begin_step("resume a session", int, lambda: api.show(session_id).turns)
 
@@ -196,8 +194,14 @@ class Control:
         """Look after a session that was started elsewhere."""
         return self._track(self.remember("the adopted session", api.Record, lambda: api.show(session_id)))
 
-    def reject(self, session_id: str, reason: str) -> api.Record:
-        return self._count(self.remember("the rejected session", api.Record, lambda: api.reject(session_id, reason)))
+    def count_earlier_sessions(self) -> list[api.Record]:
+        """Take into the account the sessions that this flow ran before it was started anew, and return them."""
+
+        def ended_sessions() -> list[api.Record]:
+            records = api.sessions(tags={"flow": self.tags["flow"]}, limit=None)
+            return sorted((record for record in records if record.outcome), key=lambda record: record.id)
+
+        return [self._track(record) for record in self.remember("earlier sessions", list[api.Record], ended_sessions)]
 
     def run(self, task: api.Task, role: str) -> api.Record:
         """Start a session and return its verdict."""
@@ -205,11 +209,17 @@ class Control:
 
     # Waiting
 
+    def _wait_until_allowed(self, task: api.Task) -> None:
+        for control in self._chain:
+            if control._before_start:
+                control._before_start(task)
+        self.refuse_if_stopped()
+
     def wait(self, *session_ids: str) -> api.Record:
         """Return the verdict of whichever of these ends first. Meanwhile all of its sessions are kept in bounds."""
         record = self.remember("a verdict", api.Record, lambda: self._first_to_end(session_ids))
         self._left_open.discard(record.id)
-        return self._count(record)
+        return self.count(record)
 
     def as_they_end(self, session_ids: Collection[str]) -> Iterator[api.Record]:
         """Yield each verdict at once, before its session could be pruned."""
@@ -265,7 +275,7 @@ class Control:
     def _look_at(self, *session_ids: str) -> list[api.Record]:
         """Read these sessions and every one of its own that still runs, and count their costs."""
         running = [name for name, record in self._own.items() if not record.outcome]
-        return [self._count(self._current(name)) for name in {*session_ids, *running}]
+        return [self.count(self._current(name)) for name in {*session_ids, *running}]
 
     def _current(self, session_id: str) -> api.Record:
         """Read a session. One that was pruned while the flow was down counts as lost."""
@@ -305,13 +315,13 @@ class Control:
                 if record.id not in control._steps:
                     control._steps[record.id] = step
                     control._spent += step.usage.cost_usd or 0
-        self._count(record)
+        self.count(record)
         for control in self._chain:
             if control._on_session:
                 control._on_session(step)
         return record
 
-    def _count(self, record: api.Record) -> api.Record:
+    def count(self, record: api.Record) -> api.Record:
         """Bring the step of one of its own sessions up to date with the record."""
         if record.id not in self._own:
             return record

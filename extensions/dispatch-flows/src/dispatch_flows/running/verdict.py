@@ -2,29 +2,32 @@
 
 from datetime import UTC, datetime
 from functools import reduce
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from dispatch_core import api
 
-Severity = Literal["critical", "high", "medium", "low"]
+Finding = api.ReviewFinding
 
 
-class Finding(Struct):
-    file: str | None
-    line: int | None
-    severity: Severity
-    message: str
+class Opinion(Struct):
+    """What one reviewer said."""
+
+    worker: str
+    session: str
+    approved: bool
+    summary: str
 
 
 class Review(Struct):
     approved: bool
     summary: str
-    findings: list[Finding]
-    session: str  # the reviewer's
+    findings: list[Finding]  # of all reviewers
+    session: str  # of the reviewer that decided
     target: str | None  # the session that was reviewed, if it was one
+    opinions: list[Opinion] = []
 
 
 class Verdict(api.Record, kw_only=True):

@@ -28,7 +28,7 @@ def needs_another_worker(record: api.Record) -> bool:
 
 def is_unfinished(record: api.Record) -> bool:
     """Say whether `--until-done` should give the worker another turn."""
-    if record.succeeded:
+    if record.succeeded or record.outcome == "rejected":
         return bool(_SAYS_WORK_REMAINS.search(record.answer or ""))
     return work_is_at_fault(record) or record.outcome == "timed_out"
 

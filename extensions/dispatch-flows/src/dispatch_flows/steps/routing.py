@@ -147,6 +147,8 @@ class Router:
 
         files = command.name_some([command.one_line(file.path) for file in record.files], 30)
         state = f"The files hold its work so far, in: {files}. Keep what is right." if files else "It changed nothing."
+        if record.rejection:
+            self._task = replace(self._task, builds_on=record.id)
         if not record.in_place:
             # The patch stays measured from the first base, so that an earlier worker's edits to the checks still show.
             base, start = record.base or self._task.base, record.commit or self._task.start

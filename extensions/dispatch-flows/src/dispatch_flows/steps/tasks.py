@@ -31,6 +31,8 @@ def for_reading(task: api.Task, prompt: str, title: str) -> api.Task:
         no_delete=False,
         expect=None,
         mutants=False,
+        review_command=None,
+        builds_on=None,
         apply=False,
     )
 

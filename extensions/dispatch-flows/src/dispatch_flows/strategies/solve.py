@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from dispatch_core import api, command
@@ -14,6 +13,7 @@ from dispatch_flows.settings import listed, settings
 from dispatch_flows.steps.endings import failed_check, work_is_at_fault
 from dispatch_flows.steps.lifecycle import close_flow, open_flow, stopped_verdict
 from dispatch_flows.steps.planning import Planning, holds_plan
+from dispatch_flows.steps.review.panel import review_command
 from dispatch_flows.steps.review.required import RequiredReview
 from dispatch_flows.steps.routing import Router
 from dispatch_flows.steps.shadow_run import alongside_shadow_run, rehearse_shadow_run
@@ -27,7 +27,7 @@ def solve(
     *,
     planners: Sequence[str] = (),
     judge: str | None = None,
-    reviewer: str | None = None,
+    reviewer: str | Sequence[str] | None = None,
     plan: bool = True,
     review: bool = True,
     plan_effort: str | None = None,
@@ -39,19 +39,23 @@ def solve(
     wait_for_reset: bool = False,
     until_done: bool = False,
     shadow: str | None = None,
+    continue_from: str | None = None,
     control: Control | None = None,
 ) -> Verdict:
     """Have a plan made, carried out and reviewed.
 
     `workers` execute, as for `route`. Each of `rounds` repairs a failed verify or a reviewer's findings.
+    `continue_from` is an executor's session to go on from, with no new plan.
     """
+    if rounds < 0:
+        raise api.DispatchError("`rounds` is negative. Give 0 or more.")
     if not plan and (planners or judge or plan_effort):
         raise api.DispatchError("--no-plan contradicts the options for planning. Leave one or the other out.")
     if not review and (reviewer or review_effort or adversarial):
         raise api.DispatchError("--no-review contradicts the options for review. Leave one or the other out.")
     control = control or Control()
-    task = briefed(from_one_base(task, control))
-    work = briefed(task, role, with_notes=False)  # the persona is the executor's alone
+    task = from_one_base(task, control)
+    work = briefed(task, role)  # the persona is the executor's alone
     if work.is_read_only:
         raise api.DispatchError("`solve` changes files, so it cannot be read-only. Use `dispatch route`.")
     control = open_flow("solve", work, control, category)
@@ -60,19 +64,21 @@ def solve(
     executors = choose_workers(workers, work, control)
     council = control.remember("the planners", list[str], lambda: list(planners or listed(settings().planner)))
     planning = None
-    if plan:
+    if plan and not continue_from:
         planning = Planning(task, council, executors, judge or settings().judge, plan_effort, wait_for_reset, control)
         planning.rehearse()
     required_review = None
     if review:
         fallback_reviewers = [*council, *(_with_model(name, task.model) for name in executors)]
-        required_review = RequiredReview(task, reviewer, fallback_reviewers, review_effort, adversarial, control)
-        required_review.rehearse()
+        required_review = RequiredReview(
+            task, listed(reviewer), fallback_reviewers, review_effort, adversarial, control
+        )
+        work = replace(work, review_command=review_command(required_review.rehearse()))
     if shadow:
         rehearse_shadow_run(shadow, work, control)
 
     router = Router(work, executors, control, wait_for_reset=wait_for_reset, until_done=until_done)
-    plan_text = None
+    plan_text = _earlier_plan(control.count_earlier_sessions()) if continue_from else None
     try:
         if planning:
             router.refuse_if_all_limited()
@@ -83,39 +89,36 @@ def solve(
             work = replace(work, context=paragraphs(work.context, prompt("execute", plan=quoted(plan_text))))
             router = Router(work, executors, control, wait_for_reset=wait_for_reset, until_done=until_done)
         with alongside_shadow_run(shadow, work, control):
-            verdict = _execute_and_repair(router, required_review, rounds)
+            first = router.adopt(continue_from) if continue_from else router.run()
+            verdict = _review_and_repair(first, router, required_review, rounds)
     except api.Stopped as stop:
         verdict = stopped_verdict(stop, router.latest)
     return close_flow(replace(verdict, plan=plan_text), work, control)
 
 
-def _execute_and_repair(router: Router, required_review: RequiredReview | None, rounds: int) -> Verdict:
-    """Have the work done and reviewed, and then repaired until it is accepted or the rounds are used up."""
-    verdict = _reviewed(router.run(), required_review)
-    for _ in range(rounds):
+def _earlier_plan(sessions: list[api.Record]) -> str | None:
+    plans = [record for record in sessions if record.tags.get("role") in ("planner", "judge") and holds_plan(record)]
+    return plans[-1].answer if plans else None
+
+
+def _review_and_repair(work: api.Record, router: Router, review: RequiredReview | None, rounds: int) -> Verdict:
+    """Have the work reviewed, and then repaired until it is accepted or the rounds are used up."""
+    while True:
+        verdict = review.verdict_on(work) if review else Verdict.of(work)
         request = _request_for_repair(verdict)
-        if not request:
-            break
-        earlier_review = verdict.review
-        verdict = _reviewed(router.follow_up(request), required_review)
-        if verdict.review and verdict.review == earlier_review:  # it has heard these findings, and changed nothing
-            break
-    return verdict
-
-
-def _reviewed(work: api.Record, required_review: RequiredReview | None) -> Verdict:
-    if required_review and work.files and work.succeeded:
-        return required_review.verdict_on(work)
-    return Verdict.of(work)
+        has_ignored_findings = work.rejection and not work.rejection.is_reworked
+        if not (request and rounds) or has_ignored_findings:
+            return verdict
+        rounds -= 1
+        work = router.follow_up(request)
 
 
 def _request_for_repair(verdict: Verdict) -> str | None:
     """Word what the executor must put right, or return None if there is nothing that it could."""
     if verdict.applied and not verdict.in_place:  # by the user, so a repair would be reviewed without the rest
         return None
-    if verdict.outcome == "rejected" and verdict.review:
-        found = msgspec.json.encode({"summary": verdict.review.summary, "findings": verdict.review.findings})
-        return prompt("repair", findings=quoted(found.decode()))
+    if verdict.review and not verdict.review.approved:
+        return prompt("repair")  # the findings go with any message to a rejected session
     if work_is_at_fault(verdict):
         return failed_check(verdict)
     return None

@@ -8,7 +8,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from dispatch_core import api, command
-from dispatch_flows.briefing.roles import briefed
 from dispatch_flows.plans.authoring.answer import plan_in
 from dispatch_flows.plans.authoring.writing import Written, as_written, refuse_to_replace, write_plan
 from dispatch_flows.plans.file.identity import find_repository
@@ -39,7 +38,7 @@ def draft_plan(
         cwd=repository.root, read_only=True, in_place=True, max_cost=None,
     )  # fmt: skip
     control, corrections_left = Control(task.max_cost), _CORRECTIONS
-    record = follow(control.start(briefed(question), "planner"))
+    record = follow(control.start(question, "planner"))
     while record.outcome == "done":
         try:
             data = plan_in(record.answer or "", defaults)

@@ -117,4 +117,4 @@ def _every_command(plan: Plan, tasks: list[PlanTask], cwd: str) -> list[str]:
 
 
 def _role_only_reads(role: str | None, root: Path) -> bool:
-    return briefed(api.Task(None, "", cwd=root), role, with_notes=False).read_only
+    return briefed(api.Task(None, "", cwd=root), role).read_only

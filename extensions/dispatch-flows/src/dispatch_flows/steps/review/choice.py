@@ -7,7 +7,7 @@ from dispatch_core import api
 from dispatch_flows.ranking.cooling import cooling_until
 from dispatch_flows.ranking.profiles import Profile, profile
 from dispatch_flows.running.control import Control
-from dispatch_flows.settings import settings
+from dispatch_flows.settings import listed, settings
 from dispatch_flows.steps.workers import able_to_start, refuse_model_for_pool
 
 # By the model's name first, as several CLIs run other makers' models.
@@ -25,11 +25,11 @@ _FAMILIES = {
 }
 
 
-def choose_reviewer(work: api.Record | None, also: Sequence[str], task: api.Task, control: Control) -> str:
-    """Return the configured reviewer, or else one of the pool or of `also`: if possible, one not at its limit."""
+def choose_reviewers(work: api.Record | None, also: Sequence[str], task: api.Task, control: Control) -> list[str]:
+    """Return the configured reviewers, or else one of the pool or of `also`: if possible, one not at its limit."""
     own = settings()
     if own.reviewer:
-        return own.reviewer
+        return listed(own.reviewer)
     if not (named := list(dict.fromkeys([*own.pool, *also]))):
         raise api.DispatchError(
             f'No reviewer is named. Pass --with, or set reviewer = "WORKER" under [flows] in {api.config_file()}.'
@@ -44,7 +44,7 @@ def choose_reviewer(work: api.Record | None, also: Sequence[str], task: api.Task
     chosen = min(profiles, key=lambda one: (bool(cooling_until(one)), is_same_family(one)))
     if is_same_family(chosen):
         control.note(f"No other model family was available, so {chosen.name} reviews its own family's work.")
-    return chosen.name
+    return [chosen.name]
 
 
 def _family(backend: str, model: str | None) -> str:

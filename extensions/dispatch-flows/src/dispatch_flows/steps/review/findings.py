@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any, get_args
 
 from dispatch_core import command
-from dispatch_flows.running.verdict import Finding, Review, Severity
+from dispatch_core.api import Severity
+from dispatch_flows.running.verdict import Finding, Review
 
 _MOST_READ = 200_000
 _BLOCKING = ("critical", "high")
