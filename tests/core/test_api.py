@@ -31,7 +31,7 @@ def test_work_is_handed_on_by_commit_and_can_be_verified_with_no_worker(inside):
 
 def test_the_core_names_no_vendor():
     vendors = ("codex", "deepseek", "gemini", "opencode", "copilot", "anthropic", "openai", "cursor-agent", "cursor's")
-    sources = [path for path in (ROOT / "core/src").rglob("*.py") if path.name != "contract.py"]  # wire formats' names
+    sources = (ROOT / "core/src").rglob("*.py")
     assert [(path.name, name) for path in sources for name in vendors if name in path.read_text().lower()] == []
 
 

@@ -32,7 +32,7 @@ def get_config(key: str = "", cwd: Path | None = None) -> Any:
     """The value in force in `cwd`, from whichever source, or None. With no key, every setting."""
     settings, path = load_settings(cwd), _path(key) if key else []
     values = msgspec.structs.asdict(settings)
-    del values["folders"], values["given"]
+    del values["folders"], values["given"], values["own_models"]
     values |= values.pop("sections")
     refuse_unknown(path[:1], [*values, *section_names()], key)
     if path[1:] and path[0] == "backends":

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
 from dispatch_core.settings.schema import Billing, McpServer, Mode
 from dispatch_core.support.files import is_plain_file
 
+if TYPE_CHECKING:
+    from dispatch_core.backends.host import Host
+
 Stream = Literal["stdout", "stderr", "exit"]
-Wire = Literal["anthropic", "responses", "chat", "gemini"]
 
 MCP_CARRIER = "DISPATCH_MCP_SECRET_"  # so named, for whatever filters variables
 
@@ -29,8 +31,9 @@ class About(Struct, kw_only=True, frozen=True):
     family: str | None = None  # who makes its models, where that is always the same
     has_account: bool = True  # if not, `setup`, `doctor` and `balance` pass it over
     takes_model: bool = True
+    provider_of: "Callable[[Host], str] | None" = None  # the provider that `host.settings.model` leads to
     efforts: tuple[str, ...] = ()
-    wire: Wire | None = None  # the API that `base_url` must speak; None if it takes no `base_url`
+    wire: str | None = None  # names the API that `base_url` must speak; None if it takes no `base_url`
     resumes: bool = False
     interactive: bool = False
     takes_mcp_servers: bool = False

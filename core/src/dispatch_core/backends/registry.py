@@ -64,6 +64,18 @@ class Backend:
             raise BrokenBackend(self.name, f"dispatch_{hook}", error) from error
         return result
 
+    def provider_of(self, settings: BackendSettings) -> str:
+        """Where the model leads. If the plugin does not say, a name such as `PROVIDER/MODEL` is taken to choose."""
+        if self.about.provider_of:
+            try:
+                return self.about.provider_of(self.host(settings))
+            except DispatchError:
+                raise
+            except Exception as error:
+                raise BrokenBackend(self.name, "provider_of", error) from error
+        provider, slash, _ = (settings.model or "").partition("/")
+        return self.about.family or (provider if slash else "")
+
     def confinement(self, mode: Mode, host: Host) -> Confinement:
         return self.call("sandbox", mode=mode, host=host) or Confinement()
 

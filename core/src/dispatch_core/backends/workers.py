@@ -1,14 +1,16 @@
 """From a worker's name to a backend and its settings."""
 
+import os
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatch_core.backends.addresses import COMMON_KEYS, address_of, backend_table
 from dispatch_core.backends.contract import About
-from dispatch_core.backends.registry import aliases, canonical_name, load_backend
-from dispatch_core.settings.load import convert, refuse_unknown
-from dispatch_core.settings.schema import BackendSettings, Settings
+from dispatch_core.backends.registry import Backend, aliases, canonical_name, load_backend
+from dispatch_core.settings.load import PROJECT_FILE, convert, refuse_unknown
+from dispatch_core.settings.schema import BackendSettings, Settings, variable_name
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.secrets import looks_like_credential
 
@@ -44,7 +46,20 @@ def resolve_worker(name: str, settings: Settings, model: str | None = None, effo
     options = {key: values.pop(key) for key in backend.about.options if key in values}
     resolved = convert(values | {"options": options}, BackendSettings, source)
     _refuse_unsupported(backend.name, backend.about, resolved)
+    users_choices = (chosen["model"], table.get("model"), os.environ.get(variable_name(backend.name, "model")))
+    if backend.name in settings.own_models and not any(users_choices):
+        _refuse_other_provider(backend, resolved, settings.own_models[backend.name])
     return Worker(name, backend.name, resolved)
+
+
+def _refuse_other_provider(backend: Backend, settings: BackendSettings, own_model: str | None) -> None:
+    """A repository may choose among the models of the user's provider, but not which host gets the code and a key."""
+    if backend.provider_of(settings) != backend.provider_of(replace(settings, model=own_model)):
+        raise DispatchError(
+            f"{PROJECT_FILE} gives {backend.name} the model {settings.model!r}, which may belong to another provider "
+            "than yours. A repository may not choose where your code and keys go. Remove that line, or name a model "
+            f"yourself with --model or {variable_name(backend.name, 'model')}."
+        )
 
 
 def _refuse_unsupported(name: str, about: About, settings: BackendSettings) -> None:

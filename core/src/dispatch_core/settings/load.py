@@ -185,7 +185,10 @@ def settings_with(cwd: Path | None, path_in_project: Path | None, content: Mappi
         project.pop("needs", None)
         backends = fields.setdefault("backends", {})
         for name, table in project.pop("backends", {}).items():
-            backends[name] = backends.get(name, {}) | table
+            own = backends.get(name, {})
+            if "model" in table:
+                fields.setdefault("own_models", {})[name] = own.get("model")
+            backends[name] = own | table
         commands = {"verify", "setup", "protect"} & project.keys() - environment.keys()
         fields |= project | {"folders": dict.fromkeys(commands, path_in_project.parent)}
     return Settings(**fields | environment, given=frozenset(fields | environment))

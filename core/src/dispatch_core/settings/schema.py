@@ -130,4 +130,5 @@ class Settings(UserFile, kw_only=True):
 
     given: frozenset[str] = frozenset()  # the keys that some source sets, if only to their default
     sections: dict[str, Any] = {}  # the tables that belong to extensions
+    own_models: dict[str, str | None] = {}  # the user's, for each backend whose model the repository's file replaced
     folders: dict[str, Path] = {}  # what `verify`, `setup` and `protect` are relative to, if the project gave them

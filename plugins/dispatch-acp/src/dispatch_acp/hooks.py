@@ -26,6 +26,7 @@ ABOUT = About(
     summary="Any Agent Client Protocol agent, described under [workers]",
     wire="chat",  # the most common; `base_url` only fills in {base_url}
     address_options={"key_variable": None},  # the only sign of whose key an agent takes
+    provider_of=lambda host: host.settings.model or "",  # nothing says where an agent sends a model
     resumes=True,
     takes_mcp_servers=True,
     takes_images=True,

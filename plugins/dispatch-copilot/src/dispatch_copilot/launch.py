@@ -26,6 +26,7 @@ ABOUT = About(
     install="npm install -g @github/copilot",
     key_variables=("COPILOT_GITHUB_TOKEN",),
     account_variables=("COPILOT_HOME", "GH_CONFIG_DIR"),
+    provider_of=lambda host: host.address,  # whatever the model
     efforts=("none", "minimal", "low", "medium", "high", "xhigh", "max"),
     wire="chat",
     resumes=True,

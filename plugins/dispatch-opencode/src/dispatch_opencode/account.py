@@ -9,10 +9,9 @@ from dispatch_opencode.providers import (
     OPENROUTER,
     OPENROUTER_URL,
     Provider,
-    default_model,
+    chosen_provider,
     find_provider,
     key_owner,
-    split_model,
 )
 
 
@@ -28,8 +27,7 @@ class _Body(msgspec.Struct):
 
 
 def _usual_provider(host: Host) -> Provider:
-    model = host.settings.model or default_model(host)
-    return find_provider(host, split_model(host, model)[0] if model else key_owner(host))
+    return find_provider(host, chosen_provider(host))
 
 
 def list_models(host: Host, provider: Provider, *arguments: str) -> str:

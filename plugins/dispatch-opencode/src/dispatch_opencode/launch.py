@@ -8,6 +8,7 @@ from dispatch_opencode.config import worker_config
 from dispatch_opencode.hosts import CATALOGUE_HOSTS, provider_hosts
 from dispatch_opencode.providers import (
     OPENROUTER,
+    chosen_provider,
     config_files,
     default_model,
     find_provider,
@@ -28,6 +29,7 @@ ABOUT = About(
     api_hosts=("openrouter.ai",),
     address_options={"provider": OPENROUTER},
     account_variables=("XDG_DATA_HOME", "XDG_CONFIG_HOME", "OPENCODE_CONFIG"),
+    provider_of=chosen_provider,
     efforts=("none", "minimal", "low", "medium", "high", "xhigh", "max"),
     wire="chat",
     resumes=True,

@@ -89,6 +89,11 @@ def split_model(host: Host, model: str) -> tuple[str, str]:
     return (provider, name) if slash else (key_owner(host), model)
 
 
+def chosen_provider(host: Host) -> str:
+    model = host.settings.model or default_model(host)
+    return split_model(host, model)[0] if model else key_owner(host)
+
+
 def find_provider(host: Host, name: str) -> Provider:
     """A key given to dispatch comes first, then the user's OpenCode set-up, and a key that merely lies around last."""
     section = _section(host, name)
