@@ -39,3 +39,12 @@ def test_a_fix_is_proven_by_name(machine, files, source, command, proof):
     machine.commit(files)
     record = machine.run(f"sed 's/1;/2;/' {source} > fixed && mv fixed {source}", "--verify", command)
     assert (record["outcome"], record["evidence"]["runner"], record["evidence"]["proof"]) == ("passed", runner, [proof])
+
+
+def test_a_rust_doctest_that_is_bent_to_fit_is_an_edited_check(machine):
+    machine.env["PATH"] += f":{Path(need('cargo')).parent}"
+    machine.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    source = "/// ```\n/// assert_eq!(calc::one(), 1);\n/// ```\npub fn one() -> i32 {\n    1\n}\n"
+    machine.commit({"Cargo.toml": RUST["Cargo.toml"], ".gitignore": "target\nCargo.lock\n", "src/lib.rs": source})
+    record = machine.run("sed -i s/1/2/ src/lib.rs", "--verify", "cargo test --doc")
+    assert (record["outcome"], record["flagged"]) == ("checks_changed", ["src/lib.rs"])
