@@ -72,6 +72,7 @@ def test_a_plain_install_gives_way_to_the_workers_code_unless_it_is_newer(machin
     [
         ("user", "rm src/value/old.py", "python -c 'import value.old'", "verify_failed"),
         ("setup", "rm src/value/old.py", "python -c 'import value.old'", "verify_failed"),
+        ("user", "rm -r src/value", "python -c 'import value'", "verify_failed"),
         ("user", "touch x", "python -c 'import value.deep.built'", "unproven"),
         ("user", "echo 1/0 > built.in", "sh install && python -c 'import value.built'", "verify_failed"),
     ],

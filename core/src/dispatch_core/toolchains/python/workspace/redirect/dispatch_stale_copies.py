@@ -20,8 +20,20 @@ class SourceFirst:
             return None
         source = PathFinder.find_spec(name, self._sources if path is None else path)
         if not (source and source.origin):
-            return None if path is None else self._built(name, source)
+            if path is not None:
+                return self._built(name, source)
+            self._refuse_if_removed(name)
+            return None
         return source if path is None and self._is_newer(source.origin, source.submodule_search_locations) else None
+
+    def _refuse_if_removed(self, name: str) -> None:
+        """Keep the installed copy from standing in for a package or module that the worker removed whole."""
+        found = PathFinder.find_spec(name)
+        if not (found and found.origin and found.origin.startswith(self._packages)):
+            return
+        files = [f"{folder}{name}{ending}" for folder in ("", "src/") for ending in (".py", "/__init__.py")]
+        if any(map(self._was_a_source, files)):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
     def _is_newer(self, file: str, folders: "list[str] | None") -> bool:
         """Only its folder's time shows that a file was moved or deleted."""
