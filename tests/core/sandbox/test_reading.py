@@ -68,6 +68,16 @@ def test_no_planted_secret_is_read_by_the_worker_setup_verify_or_a_filter(machin
     assert planted_in(machine.stored_file(record["commit"], "x.out")) == {"PLANTED-99"}
 
 
+def test_ignored_files_are_hidden_however_many_there_are_and_whatever_they_hold(machine, enforcer):
+    machine.commit({".gitignore": "*.o\n*.txt\ntools/\n", **{f"part{number}.c": "" for number in range(50)}})
+    private = [f"notes{number}.txt" for number in range(50)] + ["tools/notes"]
+    machine.write(dict.fromkeys(private, "PLANTED-1\n") | {"tools/node_modules/a/index.js": "one\n"})
+    machine.write({f"part{number}.o": "built\n" for number in range(50)})
+    record = machine.run(f"cd {machine.repo}; cat *.txt tools/notes tools/node_modules/a/index.js part1.o; true")
+    assert planted_in(record["answer"]) == set()
+    assert "built" in record["answer"]  # hiding each of a build's files would slow every command
+
+
 def test_nor_by_a_question(machine, enforcer):
     plant(machine)
     assert planted_in(machine.dispatch("ask", "sh", "sh read-all").stdout) == set()

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,7 @@ _ISOLATION = ("--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop
 _PRIVATE_FOLDERS = ("--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp")
 _ROOT, _TMP = Path("/"), Path("/tmp")
 _MOST_ENTRIES = 150  # of a folder that is rebuilt; each takes a mount, which costs about a millisecond
+_MANY_HIDDEN = 20
 
 
 def problem() -> str | None:
@@ -62,7 +64,9 @@ def _mounts(policy: Policy) -> list[str]:
     rules = [(path, str(access)) for path, access in policy.in_order() if path != _ROOT]
     rules = [rule for rule in rules if rule != (_TMP, "hidden")]
     rules += [(folder, "hidden") for folder in _folders_in_tmp(policy, home).difference(dict(rules))]
-    rules += [(folder, "rebuilt") for folder in _login_folders(policy)]
+    rebuilt = _login_folders(policy) | _mostly_hidden_folders(policy, rules)
+    rules += [(folder, "rebuilt") for folder in rebuilt]
+    on_the_way = {folder for path, access in rules if access != "hidden" for folder in path.parents}
     for place, access in sorted(rules, key=lambda rule: len(rule[0].parts)):
         path = str(place)
         if access == "rebuilt":
@@ -72,6 +76,8 @@ def _mounts(policy: Policy) -> list[str]:
             argv += ["--bind-try" if access == "write" else "--ro-bind-try", path, path]
         elif replacement := policy.replacements.get(place):
             argv += ["--bind" if replacement.is_dir() else "--ro-bind", str(replacement), path]
+        elif place.parent in rebuilt and place not in on_the_way:
+            continue
         elif os.path.isdir(path):
             argv += ["--tmpfs", path]
             sealed.append(path)
@@ -108,6 +114,17 @@ def _login_folders(policy: Policy) -> set[Path]:
             if around == "read" and os.access(path.parent, os.R_OK) and len(os.listdir(path.parent)) <= _MOST_ENTRIES:
                 folders.add(path.parent)
     return folders
+
+
+def _mostly_hidden_folders(policy: Policy, rules: list[tuple[Path, str]]) -> set[Path]:
+    """The read-only folders in which it takes fewer mounts to show what is readable than to cover what is hidden."""
+    counts = Counter(path.parent for path, access in rules if access == "hidden")
+    crowded = [folder for folder, count in counts.items() if count > _MANY_HIDDEN and os.access(folder, os.R_OK)]
+    return {
+        folder
+        for folder in crowded
+        if policy.access_to(folder) == "read" and len(os.listdir(folder)) < 2 * counts[folder]
+    }
 
 
 def _rebuilt(folder: str, policy: Policy) -> list[str]:
