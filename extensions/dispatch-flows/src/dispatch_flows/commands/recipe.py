@@ -87,6 +87,9 @@ def run(name: str, arguments: tuple[str, ...]) -> None:
     found = files.load(name)
     flow = _FLOWS[found.flow]
     pairs = list(takewhile(lambda word: "=" in word and not word.startswith("-"), arguments))
+    names = [pair.partition("=")[0] for pair in pairs]
+    if repeated := [blank for blank in names if names.count(blank) > 1]:
+        raise api.DispatchError(f"The blank '{repeated[0]}' is given more than once, and takes one value. Keep one.")
     task, options = found.filled(dict(pair.split("=", 1) for pair in pairs))
     flags.refuse_unfit(options, flow, found.path)
 
