@@ -30,13 +30,14 @@ from dispatch_core.jobs.actions import (
     rewind,
     show,
     start_verify,
+    tell,
     verify,
     wait,
     watch,
 )
 from dispatch_core.jobs.composite import CompositeJob, Stopped
 from dispatch_core.jobs.folder import JobFolder
-from dispatch_core.jobs.job import Job, Progress, Step
+from dispatch_core.jobs.job import Job, Progress, Step, Told
 from dispatch_core.jobs.journal import Journal
 from dispatch_core.jobs.kinds import find_job, job_of
 from dispatch_core.jobs.listing import ListedJob, composite_jobs, each_job
@@ -94,7 +95,7 @@ from dispatch_core.workspaces.repository import Repository
 
 __all__ = [
     # Running
-    "Task", "FollowUp", "start", "rehearse", "run", "ask", "resume", "attach", "kill", "wait",
+    "Task", "FollowUp", "start", "rehearse", "run", "ask", "resume", "attach", "kill", "wait", "tell", "Told",
     "verify", "start_verify", "verify_commands", "OWN_FILES", "Suite", "SuiteResult", "NOTES", "remember",
     # Reading
     "Record", "Error", "FileChange", "Sandbox", "Usage", "Verify", "Evidence", "Outcome", "State", "EXIT_CODES",

@@ -18,6 +18,7 @@ from dispatch_core.backends.events import (
     Failure,
     FailureKind,
     Finished,
+    Heard,
     Notice,
     Started,
     Text,
@@ -44,5 +45,5 @@ __all__ = [
     "Failure", "FailureKind", "Finished", "Host", "HttpReply", "Key", "Launch", "LoginEntry", "McpServer", "Mode",
     "Money", "Notice", "Reply", "Started", "Stream", "Text", "Tokens", "ToolFinished", "ToolStarted", "Turn",
     "Unreachable", "Window", "WorkerEvent", "connection_variables", "convert", "failure", "hookimpl",
-    "json_reader", "read_json", "read_text", "read_toml", "skill_links", "tool_detail",
+    "json_reader", "read_json", "read_text", "read_toml", "skill_links", "tool_detail", "Heard",
 ]  # fmt: skip

@@ -21,3 +21,16 @@ def test_notes_that_link_to_a_secret_are_neither_read_nor_written(inside, target
     for act in (lambda: api.start(api.Task("sh", "true")), lambda: api.remember("A note.")):
         with pytest.raises(api.DispatchError, match="is not used"):
             act()
+
+
+def test_a_repair_offers_a_note_that_is_written_only_when_it_is_accepted(inside):
+    script = "echo $TURN > a.txt; [ $TURN = 1 ] || printf 'Done.\\n```note\\nCount to two.\\n```\\n'"
+    repaired = api.run(api.Task("sh", script, ["grep 2 a.txt"], retries=1))
+    assert (repaired.answer, repaired.offered_note) == ("Done.", "Count to two.")
+    assert not (inside.repo / api.NOTES).exists()
+    inside.dispatch("remember", "--from", "last")
+    assert (inside.repo / api.NOTES).read_text() == "- Count to two.\n"
+
+    failed = api.run(api.Task("sh", "touch b.txt", ["grep 2 a.txt"]))
+    notes = [api.wait(api.resume(failed.id, text).id).offered_note for text in ("echo 2 > a.txt", "touch c.txt")]
+    assert [failed.offered_note, *notes] == [None, "Run `grep 2 a.txt` before you finish.", None]

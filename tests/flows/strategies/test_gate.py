@@ -4,6 +4,7 @@ import pytest
 
 from dispatch_core import api, command
 from dispatch_flows import api as flows
+from harness.machine import eventually
 
 
 @pytest.fixture
@@ -100,3 +101,17 @@ def test_a_solves_work_is_not_applied_without_a_review_however_it_comes_to_pass(
     assert command.next_command(repaired) == f"dispatch review {name} --with friend"
     with pytest.raises(api.NotAccepted):
         api.apply(name)
+
+
+def test_a_correction_to_a_flow_reaches_its_later_steps_and_is_refused_during_the_review(inside, crew, task):
+    crew.hire("thinker", crew.GATE() + "echo Mend it\n")
+    crew.hire("doer", crew.FIX)
+    crew.hire("critic", f"until [ -e {crew.folder}/go ]; do sleep 0.05; done\n" + crew.REVIEW("approve"))
+    flow = flows.start(flows.solve, task(), ["doer"], planners=["thinker"], reviewer="critic").id
+    api.tell(flow, "Keep it short.")
+    crew.open_gate()
+    eventually(lambda: len(flows.show(flow).steps) == 3)
+    with pytest.raises(api.DispatchError, match="being reviewed"):
+        api.tell(flow, "Too late.")
+    (crew.folder / "go").touch()
+    assert ["Keep it short." in crew.told(step.session) for step in flows.wait(flow).sessions] == [True] * 3

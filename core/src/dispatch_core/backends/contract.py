@@ -36,6 +36,7 @@ class About(Struct, kw_only=True, frozen=True):
     wire: str | None = None  # names the API that `base_url` must speak; None if it takes no `base_url`
     resumes: bool = False
     interactive: bool = False
+    takes_corrections: bool = False  # while it works, through `Launch.encode_message`
     takes_mcp_servers: bool = False
     takes_images: bool = False  # if not, the prompt names each image as a file
     instruction_files: tuple[str, ...] = ()  # a project's files and folders for the CLI; ignored ones are lent too
@@ -119,6 +120,7 @@ class Launch(Struct, kw_only=True):
     inner_argv: list[str] = []  # the CLI's own command, where `argv` is a helper that starts it; it is made readable
     readable: list[Path] = []  # the user's instructions and skills, where the CLI reads them in place of a link
     stdin: str = ""
+    encode_message: Callable[[str, str], str] | None = None  # from an id and a text, further input for the running CLI
     env: dict[str, str] = {}  # added to the user's environment, from which credentials are gone
     unset: list[str] = []  # patterns of inherited variables to drop, such as "VENDOR_*"
     files: dict[str, str] = {}  # written below the state folder before each start

@@ -52,6 +52,13 @@ class Busy(Event, tag="busy"):
     busy: bool
 
 
+class Heard(Event, tag="heard"):
+    """The model has been given the message with this id, from `Launch.encode_message`. The core fills in the text."""
+
+    id: str
+    text: str = ""
+
+
 class Tokens(Event, tag="usage"):
     """Token counts, where input includes the cached and cache-write tokens.
 
@@ -89,4 +96,4 @@ class Finished(Event, tag="finished"):
     despite_exit_code: bool = False  # for a CLI whose exit code still tells of an error that it got over
 
 
-WorkerEvent = Started | Text | ToolStarted | ToolFinished | Busy | Tokens | Notice | Failure | Finished
+WorkerEvent = Started | Text | ToolStarted | ToolFinished | Busy | Heard | Tokens | Notice | Failure | Finished

@@ -58,6 +58,9 @@ def finish(record: Record, *, background: bool, as_json: bool, progress: bool, q
             say(job.id)
         sys.exit(0)
     record = follow(record, progress=progress, quiet=quiet)
+    if record.offered_note and record.succeeded and sys.stderr.isatty() and not (quiet or as_json):
+        say(f"It needed a repair. A note for later tasks: {record.offered_note}", err=True)
+        say(f"To keep the note: dispatch remember --from {job.id}", err=True)
     if is_session:
         print_verdict(record, as_json)  # as it ended, though another may have resumed it since
     else:

@@ -9,20 +9,37 @@ import click
 
 from dispatch_core import __version__
 from dispatch_core.cli.help_cache import remembered_summaries
+from dispatch_core.cli.repeated_options import refuse_repeated_options
 from dispatch_core.support import entry_points
 from dispatch_core.support.errors import DispatchError, did_you_mean
 from dispatch_core.support.text import printable
 
 _SECTIONS = {
-    "Delegate": ("run", "ask", "resume", "attach", "kill"),
+    "Delegate": ("run", "ask", "resume", "tell", "attach", "kill"),
     "Follow": ("sessions", "show", "watch", "wait", "diff", "log"),
     "Decide": ("verify", "apply", "discard", "rewind", "clean"),
-    "Set up": ("setup", "init", "add", "doctor", "backends", "auth", "config", "models", "balance", "usage"),
+    "Set up": (
+        "setup",
+        "init",
+        "add",
+        "doctor",
+        "backends",
+        "auth",
+        "config",
+        "remember",
+        "models",
+        "balance",
+        "usage",
+    ),
 }
 _BUILT_IN = [name for names in _SECTIONS.values() for name in names]
 
 
 class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        refuse_repeated_options()
+        return super().parse_args(ctx, args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_BUILT_IN, *sorted(entry_points.offered("commands").keys() - set(_BUILT_IN))]
 

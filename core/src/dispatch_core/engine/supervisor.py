@@ -21,9 +21,10 @@ from dispatch_core.engine.verdict.early_base import EarlyBase
 from dispatch_core.engine.verdict.judge import Judgement, Work, judge
 from dispatch_core.engine.verdict.merged import note_verified, turn_to_merge, verify_merge
 from dispatch_core.engine.work import commits, ignored_files
-from dispatch_core.engine.work.commit_message import recent_subjects, split_answer
+from dispatch_core.engine.work.commit_message import recent_subjects, split_answer, take_block
 from dispatch_core.engine.work.delivered import keep_applied, keep_sent
 from dispatch_core.engine.work.hazards import note_keys
+from dispatch_core.engine.work.offered_note import offered_note
 from dispatch_core.engine.work.retiring import refresh_after_apply, retire_workspace
 from dispatch_core.engine.worker import brief
 from dispatch_core.engine.worker.guards import Guards
@@ -32,6 +33,7 @@ from dispatch_core.engine.worker.renewal import plan_with_live_token, plan_with_
 from dispatch_core.engine.worker.turn import Totals, WorkerResult, WorkerTurn
 from dispatch_core.sandbox.temporary import temporary_folder
 from dispatch_core.sessions import history
+from dispatch_core.sessions.mailbox import Mailbox
 from dispatch_core.sessions.record import Error, Usage, Verify
 from dispatch_core.sessions.store import Session
 from dispatch_core.sessions.transcript import TurnStarted
@@ -46,6 +48,7 @@ if TYPE_CHECKING:
 
 _STORED_PROMPT = 100_000
 _TOKEN_LASTED_SECONDS = 1800  # a new token that is refused after this long has merely expired
+_NOT_TOLD = "It ended before the worker got your correction, which goes with the next `dispatch resume`."
 _AFTER_A_NEW_TOKEN = "You were cut off while your sign-in was renewed. Go on from where you stopped, with this:\n\n"
 
 
@@ -84,7 +87,9 @@ class Supervisor:
         self._early_base = EarlyBase(spec, self._runner, self._stop)
         self._guards = Guards(spec.present_limits, record.steps, record.usage)
         self._history: sqlite3.Connection | None = None
-        self._first_turn = record.turns  # any later one is a repair
+        self._mailbox = Mailbox(session)
+        self._is_repair = False  # whether the present turn is one that nobody asked for
+        self._workers_note: str | None = None
         self._turn_began = time.time()
 
     def run(self) -> None:
@@ -100,11 +105,14 @@ class Supervisor:
             ending = Ending("worker_failed", Error("setup", str(error)))
         finally:
             self._early_base.close()
+        if not self._mailbox.close():
+            record.warn(_NOT_TOLD)
         ending = keep_applied(held, ending)
         keep_sent(held, before)
         apply_error = self._check_before_apply(ending)
         self._end_turn(ending)
         turns.conclude(held, ending)
+        record.offered_note = offered_note(held.meta, record.rejection, self._workers_note)
         record.warn(*hints.sandbox_warnings(held.session, held.spec, record, self._shell.policy))
         if held.spec.apply and record.succeeded and record.has_unapplied_work:
             record.apply_error = apply_error or self._apply()
@@ -143,7 +151,7 @@ class Supervisor:
         return None
 
     def _take_turns(self) -> Ending:
-        """Take turns until one needs no repair, or no retry is left."""
+        """Take turns until no correction waits, and the work needs no repair or no retry is left."""
         held, record = self._held, self._held.record
         retries = held.spec.limits.retries if held.spec.backend and record.state != "attached" else 0
         refresh_after_apply(held)
@@ -151,17 +159,24 @@ class Supervisor:
         message = self._first_message()
         while True:
             self._early_base.plan(held.meta.base)
-            if ending := self._work(message):
+            ending, repair = self._work(message), None
+            if ending and ending.outcome != "needs_input":  # a correction may answer a question
                 return ending
             over_budget = self._guards.over_budget(record.steps, record.usage)
-            judgement = self._judge(can_repair=bool(retries) and not over_budget)
-            ending = Ending(judgement.outcome, judgement.error, judgement.own_failures)
-            if not (retries and judgement.repair):
+            if not ending:
+                judgement = self._judge(can_repair=bool(retries) and not over_budget)
+                ending = Ending(judgement.outcome, judgement.error, judgement.own_failures)
+                repair = judgement.repair if retries else None
+            if not repair and self._mailbox.close():
                 return ending
             if over_budget:
                 return over_budget
-            retries -= 1
-            message = judgement.repair
+            corrections = self._mailbox.take_all()
+            self._is_repair = not corrections
+            if corrections:
+                message = "\n\n".join(filter(None, (repair, brief.corrections(corrections))))
+            else:
+                message, retries = repair, retries - 1
             self._end_turn(ending)
             record.turns += 1
             record.state, record.verify, record.evidence, record.flagged = "running", Verify(), None, []
@@ -225,8 +240,7 @@ class Supervisor:
         else:
             prompt, told = brief.restart(opening, message), message
         plan = plan_with_live_token(lambda: self._ask_backend(prompt, interactive))
-        is_repair = record.turns > self._first_turn
-        self._progress.tell(TurnStarted(record.turns, clip(told, _STORED_PROMPT), is_repair))
+        self._progress.tell(TurnStarted(record.turns, clip(told, _STORED_PROMPT), self._is_repair))
         self._progress.publish()
         return plan
 
@@ -251,7 +265,8 @@ class Supervisor:
 
         record.answer = result.answer
         if result.answer and not self._held.spec.read_only:
-            record.answer, message = split_answer(result.answer)
+            answer, self._workers_note = take_block(result.answer, "note")
+            record.answer, message = split_answer(answer)
             record.commit_message = message or record.commit_message
         record.warn(*result.warnings, ignored_files.keep_changed(folder.path, copied, copies))
         if result.stderr:
@@ -266,7 +281,9 @@ class Supervisor:
         if is_restart:
             before.usage = record.usage
             before.conversation_usage = meta.conversation_usage.plus(record.usage.minus(meta.usage))
-        turn = WorkerTurn(plan, self._shell, self._guards, self._stop, self._progress, before, self._note_start)
+        turn = WorkerTurn(
+            plan, self._shell, self._guards, self._stop, self._progress, before, self._note_start, self._mailbox
+        )
         # It may put one in a file, where it stays after the token has been replaced.
         self._runner.secrets = list({*self._runner.secrets, *turn.secrets})
         note_keys(self._held, turn.secrets)

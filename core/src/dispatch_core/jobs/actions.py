@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec.structs import replace
 
-from dispatch_core.jobs.job import BY_THE_USER, Job, Step, StepEvent
+from dispatch_core.jobs.job import BY_THE_USER, Job, Step, StepEvent, Told
 from dispatch_core.jobs.kinds import find_job, job_of
 from dispatch_core.jobs.session import SessionJob
 from dispatch_core.operations import reading
@@ -50,6 +50,11 @@ def watch(job_id: str) -> Iterator[SessionEvent]:
 def kill(job_id: str, *, kind: str = BY_THE_USER.kind, message: str = BY_THE_USER.message) -> Record:
     """Stop the job and all that it started. Returns once they are gone and the work is saved."""
     return find_job(job_id).kill(Error(kind, message))
+
+
+def tell(job_id: str, text: str) -> list[Told]:
+    """Send a correction to the job's running workers: at once where the CLI can take one, or else as the next turn."""
+    return find_job(job_id).tell(text)
 
 
 def revision_of(job_id: str) -> str:

@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from dispatch_core.jobs import launching
-from dispatch_core.jobs.job import BY_THE_USER, Step
+from dispatch_core.jobs.job import BY_THE_USER, Step, Told
 from dispatch_core.jobs.journal import Journal
 from dispatch_core.jobs.state import JobState
 from dispatch_core.jobs.steps import session_if_kept
@@ -25,7 +25,7 @@ from dispatch_core.sessions.store import new_id
 from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError, StillRunning
 from dispatch_core.support.files import write_atomically
-from dispatch_core.support.text import one_line
+from dispatch_core.support.text import name_some, one_line
 
 if TYPE_CHECKING:
     from dispatch_core.operations.resuming import FollowUp
@@ -123,6 +123,34 @@ class CompositeJob(StoredJob):
                 if not session.outcome:
                     steering.kill(session.id, kind=reason.kind, message=reason.message)
         return self.record()
+
+    def tell(self, text: str) -> list[Told]:
+        from dispatch_core.operations import steering
+
+        steps = (session_if_kept(step.session) for step in self.steps())
+        running = [record for record in steps if record and not record.outcome and record.backend != "none"]
+        if not running and self.verdict():
+            raise DispatchError(f"{self.id} has finished, so it has no worker to tell. See `dispatch show {self.id}`.")
+        if not running:
+            raise DispatchError(
+                f"No worker of {self.id} is running just now. `dispatch watch {self.id}` shows when one is."
+            )
+        told, refusals = [], []
+        for record in self.workers_to_tell(running):
+            try:
+                told.append(Told(record.id, steering.tell(record.id, text)))
+            except DispatchError as refusal:  # it has ended this moment
+                refusals.append(refusal)
+        if not told:
+            raise refusals[0]
+        return told
+
+    def workers_to_tell(self, running: list[Record]) -> list[Record]:
+        """Choose at least one of its running sessions for a correction, or raise `DispatchError` with the reason."""
+        if len(running) > 1:
+            names = name_some([f"{record.id} ({one_line(record.title, 40)})" for record in running])
+            raise DispatchError(f"Several workers of {self.id} are running. Tell one by its session: {names}.")
+        return running
 
     def resume(self, text: str | None, changes: "FollowUp") -> Record:
         """Go on from the last finished step, after answering a question if `text` is given.

@@ -34,6 +34,13 @@ class StepEvent(Struct):
     event: SessionEvent
 
 
+class Told(Struct):
+    """A worker that has been sent a correction."""
+
+    session: str
+    at_once: bool  # after its current step; otherwise as its next turn
+
+
 Progress = SessionEvent | Step | StepEvent | str
 """What watching a job gives. A session has events. Other jobs have steps, their events, and notes as text."""
 
@@ -66,6 +73,10 @@ class Job(ABC):
     @abstractmethod
     def resume(self, text: str | None, changes: "FollowUp") -> Record:
         """Let it go on, and return at once with the record of the job to follow."""
+
+    @abstractmethod
+    def tell(self, text: str) -> list[Told]:
+        """Send a correction to its running workers. Raises `DispatchError` with the reason if none can take one."""
 
     def discard(self) -> Record:
         """Drop its result."""

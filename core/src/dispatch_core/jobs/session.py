@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dispatch_core.jobs.job import BY_THE_USER, Job, Progress
+from dispatch_core.jobs.job import BY_THE_USER, Job, Progress, Told
 from dispatch_core.operations import reading
 from dispatch_core.sessions.record import Error, Record
 from dispatch_core.sessions.store import Session
@@ -36,6 +36,11 @@ class SessionJob(Job):
         from dispatch_core.operations import steering
 
         return steering.kill(self.id, kind=reason.kind, message=reason.message)
+
+    def tell(self, text: str) -> list[Told]:
+        from dispatch_core.operations import steering
+
+        return [Told(self.id, steering.tell(self.id, text))]
 
     def resume(self, text: str | None, changes: "FollowUp") -> Record:
         from dispatch_core.operations import resuming

@@ -10,8 +10,13 @@ from dispatch_core.sessions.record import Record
 from dispatch_core.sessions.store import Session, find_session
 from dispatch_core.support import places
 
-LogName = Literal["prompt", "verify", "setup"]
-_FILES: dict[LogName, str] = {"prompt": "prompt.txt", "verify": "verify.log", "setup": "setup.log"}
+LogName = Literal["prompt", "verify", "setup", "corrections"]
+_FILES: dict[LogName, str] = {
+    "prompt": "prompt.txt",
+    "verify": "verify.log",
+    "setup": "setup.log",
+    "corrections": "corrections.txt",
+}
 _CHUNK = 32 * 1024
 
 
@@ -22,7 +27,7 @@ class Excerpt(Struct):
 
 
 def read_log(session_id: str, name: LogName, most: int | None = None, *, from_end: bool = False) -> Excerpt:
-    """Read a session's first prompt, or the output of its latest verify or setup, up to `most` bytes."""
+    """Read a session's first prompt, its corrections, or its latest verify or setup log, up to `most` bytes."""
     path = find_session(session_id).folder / _FILES[name]
     try:
         with path.open("rb") as file:

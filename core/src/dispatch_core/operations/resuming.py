@@ -19,6 +19,7 @@ from dispatch_core.operations.task import (
 from dispatch_core.sandbox.enforcers import choose_enforcer
 from dispatch_core.sessions import attachments
 from dispatch_core.sessions.evidence import Expectation
+from dispatch_core.sessions.mailbox import Mailbox
 from dispatch_core.sessions.meta import Account, Commands, Spec
 from dispatch_core.sessions.record import Record, State, Verify, now
 from dispatch_core.sessions.store import find_session
@@ -75,8 +76,12 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
             held.spec.account = None
         rehearse_turn(held.spec, session, message, held.meta.conversation, interactive)
         change_of_account = _keep_account(held, earlier, changes.switch_account)
-        session.write_text("message.txt", message)
         session.write_text("background.txt", _background(held, changes))
+        if not interactive:
+            mailbox = Mailbox(session)
+            message = "\n\n".join([*mailbox.take_all(), message])  # any that its last turn ended too soon for
+            mailbox.open()
+        session.write_text("message.txt", message)
         attachments.keep(attached, session.folder)
         held.spec.attachments += attached
         session.write_meta(held.meta)
@@ -93,7 +98,10 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
 def _background(held: HeldSession, changes: FollowUp) -> str:
     """Return what the worker is told before the user's message, such as the findings of a rejection that stands."""
     hold_to_reviews(held)
-    text = "\n\n".join(filter(None, (changes.context.strip(), brief.rejection(held.record.rejection))))
+    parts = [changes.context.strip(), brief.rejection(held.record.rejection)]
+    if held.record.rejection or held.record.outcome in ("verify_failed", "suspect"):
+        parts.append(brief.ASK_FOR_NOTE)
+    text = "\n\n".join(filter(None, parts))
     return checked_prompt(text) if text else ""
 
 
@@ -145,6 +153,7 @@ def _reopen(held: HeldSession, state: State) -> None:
     record.state, record.turns = state, record.turns + 1
     record.started_at, record.finished_at = now(), None
     record.outcome = record.error = record.answer = record.apply_error = record.pid = record.evidence = None
+    record.offered_note = None
     record.verify, record.flagged, record.warnings = Verify(), [], []
     if not held.spec.verify.is_detected:
         record.detected_verify = []

@@ -10,6 +10,7 @@ from dispatch_core.operations.reading import wait
 from dispatch_core.operations.rehearsal import rehearse_turn
 from dispatch_core.operations.task import Task, checked_prompt, to_spec
 from dispatch_core.sessions import attachments, reviews
+from dispatch_core.sessions.mailbox import Mailbox
 from dispatch_core.sessions.meta import Meta, Spec
 from dispatch_core.sessions.record import Record, Sandbox
 from dispatch_core.sessions.store import Session, find_session, new_id
@@ -67,6 +68,8 @@ def start(task: Task, *, interactive: bool = False, verifies: str | None = None)
                 session.write_text("context.txt", checked_prompt(context))
             if review_log:
                 reviews.add_to_log(session, *review_log)
+            if spec.backend and not interactive:
+                Mailbox(session).open()
             session.write_record(record)
             session.write_meta(meta)  # last: this makes the session visible
             record.pid = begin()

@@ -1,4 +1,4 @@
-"""Stopping a session, and taking it over."""
+"""Correcting a running session, stopping it, and taking it over."""
 
 import sys
 
@@ -8,13 +8,27 @@ from dispatch_core.backends.registry import load_backend
 from dispatch_core.operations.reading import current, wait
 from dispatch_core.operations.resuming import resume
 from dispatch_core.operations.starting import start
-from dispatch_core.operations.task import Task
+from dispatch_core.operations.task import Task, checked_prompt
+from dispatch_core.sessions.mailbox import Mailbox
 from dispatch_core.sessions.record import Error, Record
 from dispatch_core.sessions.store import find_session
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import write_atomically
 
 _AT_THE_TERMINAL = "Interactive session"
+
+
+def tell(session_id: str, text: str) -> bool:
+    """Leave a correction for the running worker, and say whether it gets it at once rather than as its next turn."""
+    session, text = find_session(session_id), checked_prompt(text)
+    record = current(session)
+    if record.backend == "none":
+        raise DispatchError(f"Session {record.id} has no worker to tell. `dispatch kill {record.id}` stops it.")
+    if record.state == "attached":
+        raise DispatchError(f"Session {record.id} is open in a terminal. Type the correction there.")
+    if record.state == "finished" or not Mailbox(session).post(text):
+        raise DispatchError(f'Its worker has finished. Send a follow-up instead: dispatch resume {record.id} "TEXT"')
+    return record.state == "running" and load_backend(record.backend).about.takes_corrections
 
 
 def kill(session_id: str, *, kind: str = "user", message: str = "Stopped by the user.") -> Record:

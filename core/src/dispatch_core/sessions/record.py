@@ -118,6 +118,7 @@ class Record(Struct, kw_only=True):
     outcome: Outcome | None = None
     answer: str | None = None
     commit_message: str | None = None  # as the worker wrote it
+    offered_note: str | None = None  # after a repair: a line for the project's notes, if the user wants it
     error: Error | None = None
     pid: int | None = None
     repository: str

@@ -5,6 +5,7 @@ from msgspec import json
 from dispatch_core.backends.events import (
     Event,
     Failure,
+    Heard,
     Notice,
     Text,
     ToolFinished,
@@ -52,6 +53,8 @@ def progress_line(event: Event) -> str | None:
             line = text
         case Notice(message=message) | Failure(message=message):
             line = f"! {without_colour(message)}"
+        case Heard(text=text) if text:
+            line = f"told: {text}"
         case TurnStarted(turn=turn):
             line = f"turn {turn}"
         case CommandStarted(purpose=purpose, command=command):

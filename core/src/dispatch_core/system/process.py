@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Protocol, cast
+from typing import IO, Any, Literal, Protocol, cast
+from weakref import WeakSet
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +20,18 @@ Pipe = Literal["stdout", "stderr"]
 _TICK = 0.05
 _CHUNK = 1 << 16
 _STOP_GRACE = 2.0
+
+
+_inputs: WeakSet[IO[bytes]] = WeakSet()
+
+
+def _close_inputs() -> None:
+    """Close a fork's copy of each command's stdin, or the command would never see the end of its input."""
+    for file in _inputs:
+        file.close()
+
+
+os.register_at_fork(after_in_child=_close_inputs)
 
 
 class Companion(Protocol):
@@ -41,6 +54,7 @@ class Command(Struct, kw_only=True):
     env: dict[str, str]
     cwd: Path | None = None
     stdin: bytes = b""
+    more_input: Callable[[], bytes | None] | None = None  # keeps stdin open, and is asked until it gives None
     before_exec: Callable[[], None] | None = None
     pass_fds: tuple[int, ...] = ()
     companion: Companion | None = None
@@ -62,6 +76,10 @@ class Pipes:
         self._receive = receive
         self._unsent = memoryview(command.stdin)
         self._close_stdin = close_stdin
+        self._more_input = command.more_input
+        assert self.process.stdin
+        self._stdin = self.process.stdin
+        _inputs.add(self._stdin)
         self._companion = command.companion
         self._open = {getattr(self.process, name).fileno(): name for name in ("stdin", "stdout", "stderr")}
         for descriptor in self._open:
@@ -69,6 +87,8 @@ class Pipes:
 
     def pump(self, timeout: float = _TICK) -> bool:
         """Move whatever is ready within `timeout`, and say whether anything was."""
+        if self._more_input and not self._unsent:
+            self._ask_for_input(self._more_input)
         if not self._open:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(timeout)
@@ -95,8 +115,18 @@ class Pipes:
             self._unsent = self._unsent[:0]
         if not self._unsent:
             del self._open[descriptor]
-            if self._close_stdin and self.process.stdin:
-                self.process.stdin.close()
+            if self._close_stdin and not self._more_input:
+                self._stdin.close()
+
+    def _ask_for_input(self, more_input: Callable[[], bytes | None]) -> None:
+        data = more_input()
+        if data is None:
+            self._more_input = None
+            self._open.pop(self._stdin.fileno(), None)
+            self._stdin.close()
+        elif data:
+            self._unsent = memoryview(data)
+            self._open[self._stdin.fileno()] = "stdin"
 
     def drain(self) -> None:
         """Take what is left in the pipes. Bounded, since a stray writer could keep them full for ever."""

@@ -9,6 +9,7 @@ from dispatch_core.plugin import (
     Failure,
     FailureKind,
     Finished,
+    Heard,
     Notice,
     Started,
     Stream,
@@ -80,6 +81,8 @@ class _Line(msgspec.Struct):
     message: _Message | str | None = None
     event: _Piece | None = None
     parent_tool_use_id: str | None = None
+    command_uuid: str = ""
+    state: Any = None
     error: Any = None
     attempt: int = 0
     error_status: int | None = None
@@ -121,6 +124,8 @@ def dispatch_parse(line: str, stream: Stream, state: dict[str, Any]) -> list[Wor
         return _message_events(event, event.message, state)
     if event.type == "result":
         return [*_total(event, state), _failure(event, state) if event.is_error else Finished(event.result or None)]
+    if event.type == "command_lifecycle" and event.state == "started":
+        return [Heard(event.command_uuid)]
     if event.subtype == "init":
         return [Started(event.session_id, event.model)]
     if event.subtype == "api_retry":

@@ -21,6 +21,7 @@ ABOUT = About(
     wire="anthropic",
     resumes=True,
     interactive=True,
+    takes_corrections=True,
     takes_mcp_servers=True,
     takes_images=True,
     instruction_files=INSTRUCTION_FILES,

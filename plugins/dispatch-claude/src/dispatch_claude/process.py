@@ -51,7 +51,8 @@ def describe_process(
     imports, links = lend(turn, home)
     return Launch(
         argv=[executable, *_arguments(turn), *resuming],
-        stdin=_message(turn),
+        stdin=_message(turn.prompt, turn.images),
+        encode_message=_further_message,
         env={
             **QUIET,
             **({} if turn.interactive else _UNATTENDED),
@@ -103,13 +104,18 @@ def _conversation(turn: Turn) -> tuple[str | None, list[str]]:
     return chosen, [f"--session-id={chosen}"] if chosen else []
 
 
-def _message(turn: Turn) -> str:
+def _further_message(message_id: str, text: str) -> str:
+    """Claude Code reports when it starts on a message that has an id."""
+    return _message(text, [], uuid=message_id)
+
+
+def _message(prompt: str, images: list[Path], **fields: str) -> str:
     """Claude Code uploads the file for an `@path` in a message's last block, so the prompt is not the last."""
-    blocks: list[dict[str, Any]] = [{"type": "text", "text": turn.prompt}]
-    for image in turn.images:
+    blocks: list[dict[str, Any]] = [{"type": "text", "text": prompt}]
+    for image in images:
         data = b64encode(image.read_bytes()).decode()
         source = {"type": "base64", "media_type": f"image/{image.suffix[1:]}", "data": data}
         blocks.append({"type": "image", "source": source})
-    if turn.images or "@" in turn.prompt:
+    if images or "@" in prompt:
         blocks.append({"type": "text", "text": "(End of the message.)"})
-    return json.dumps({"type": "user", "message": {"role": "user", "content": blocks}}) + "\n"
+    return json.dumps({"type": "user", "message": {"role": "user", "content": blocks}, **fields}) + "\n"

@@ -8,7 +8,7 @@ from dispatch_core.workspaces.repository import EMAIL, Repository
 
 _EXAMPLES = 5
 _LONGEST = 4000
-_BLOCK = re.compile(r"^ {0,3}(`{3,})[ \t]*commit[ \t]*\n(.*?)\n {0,3}\1[ \t]*$", re.I | re.M | re.S)
+_BLOCK = r"^ {0,3}(`{3,})[ \t]*MARK[ \t]*\n(.*?)\n {0,3}\1[ \t]*$"
 
 
 def recent_subjects(repository: Repository) -> list[str]:
@@ -22,15 +22,23 @@ def recent_subjects(repository: Repository) -> list[str]:
 
 def split_answer(answer: str) -> tuple[str, str | None]:
     """Return a worker's last message without its `commit` block, and the message in that block."""
+    rest, block = take_block(answer, "commit")
+    if block is None:
+        return answer, None
+    subject, _, body = block.partition("\n")
+    message = clip(f"{subject.strip()}\n\n{body.strip()}".strip(), _LONGEST)
+    return rest or message, message or None
+
+
+def take_block(answer: str, mark: str) -> tuple[str, str | None]:
+    """Return the answer without its last fenced block that is marked so, and the text of that block."""
     text = answer.replace("\r\n", "\n")
-    blocks = list(_BLOCK.finditer(text))
+    blocks = list(re.finditer(_BLOCK.replace("MARK", mark), text, re.I | re.M | re.S))
     if not blocks:
         return answer, None
     block = blocks[-1]
-    subject, _, body = printable(block[2]).strip().partition("\n")
-    message = clip(f"{subject.strip()}\n\n{body.strip()}".strip(), _LONGEST)
     rest = f"{text[: block.start()].rstrip()}\n\n{text[block.end() :].lstrip()}".strip()
-    return rest or message, message or None
+    return rest, printable(block[2]).strip()
 
 
 def full_message(record: Record) -> str:

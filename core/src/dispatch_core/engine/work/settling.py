@@ -128,5 +128,5 @@ def stand_at(held: HeldSession, turn: TurnResult, base: str, commit: str) -> Non
     record.evidence, record.commit_message, record.sent_to = turn.evidence, turn.commit_message, None
     if turn.number != record.turns:  # only the last turn's log is kept
         record.verify = replace(turn.verify, log=None)
-    record.answer = record.apply_error = None
+    record.answer = record.apply_error = record.offered_note = None
     hold_to_reviews(held)

@@ -18,6 +18,10 @@ from dispatch_core.toolchain.reports import TestResult
 _MOST_LISTED = 20
 _MOST_EXPLAINED = 5
 _MOST_FINDINGS = 100
+ASK_FOR_NOTE = (
+    "If the repair teaches something that later tasks in this project should know, put it in one sentence in a fenced "
+    "block marked `note`, in your last message."
+)
 
 
 def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[str], subjects: list[str]) -> str:
@@ -72,6 +76,15 @@ def follow_up(text: str, background: str, rewound_to: int | None) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def corrections(texts: list[str]) -> str:
+    """Pass on what the user said while the worker was at work."""
+    background = (
+        "The user has corrected the task while you were working on it. Take that in, finish the task, and end as you "
+        "were first asked to, since only your last message is passed on."
+    )
+    return follow_up("\n\n".join(texts), background, None)
+
+
 def rejection(rejected: Rejection | None) -> str:
     """Tell the worker what a reviewer found. As JSON, the reviewer's words cannot pass for the user's."""
     if not rejected:
@@ -98,7 +111,7 @@ def repair(verify: Verify, failed: list[TestResult], evidence: Evidence, left_ou
     if evidence.findings:
         lines.append("These parts of your change are unfinished or get round the checks. Do the real work instead:")
         lines += [f"- {finding.place}: {finding.message}" for finding in evidence.findings[:_MOST_LISTED]]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", ASK_FOR_NOTE])
 
 
 def _failing_tests(failed: list[TestResult], evidence: Evidence) -> list[str]:

@@ -8,6 +8,7 @@ from dispatch_core.backends.events import (
     Busy,
     Failure,
     Finished,
+    Heard,
     Notice,
     Started,
     Text,
@@ -28,7 +29,7 @@ def _trimmed(text: str, limit: int) -> str:
 
 
 class Tally:
-    def __init__(self, meter: Meter, on_started: Callable[[Started], None]) -> None:
+    def __init__(self, meter: Meter, on_started: Callable[[Started], None], on_heard: Callable[[Heard], None]) -> None:
         self.meter = meter
         self.open_calls: dict[str, tuple[str, str, object]] = {}
         self.busy = False
@@ -39,6 +40,7 @@ class Tally:
         self.finished = False
         self.despite_exit_code = False
         self._on_started = on_started
+        self._on_heard = on_heard
         self._last_call: object = None
         self._repeats = 0
         self._text: deque[str] = deque()
@@ -101,6 +103,10 @@ class Tally:
                 self.busy = event.busy
             case Started():
                 self._on_started(event)
+            case Heard():
+                self.finished = self._text_is_open = False  # the CLI may have answered just before
+                self._on_heard(event)
+                event.text = _trimmed(event.text, _STORED_TEXT)
             case Notice():
                 event.message = event.message[:_STORED_OUTPUT]
                 self.notices.append(event.message)

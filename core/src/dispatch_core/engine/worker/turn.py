@@ -7,7 +7,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from dispatch_core.backends.contract import Stream
-from dispatch_core.backends.events import Failure, Finished, Started, Text, WorkerEvent
+from dispatch_core.backends.events import Failure, Finished, Heard, Started, Text, WorkerEvent
 from dispatch_core.backends.failures import failure, unwrapped
 from dispatch_core.backends.registry import BrokenBackend
 from dispatch_core.engine.commands.output import LINE_LIMIT_MB, LineBuffer, redact, secrets_in
@@ -16,10 +16,12 @@ from dispatch_core.engine.commands.shell import Shell
 from dispatch_core.engine.endings import Ending, StopRequests
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.worker.backend_state import lay_out_state, remove_login_copies
+from dispatch_core.engine.worker.corrections import LiveCorrections
 from dispatch_core.engine.worker.guards import Guards
 from dispatch_core.engine.worker.launching import Plan
 from dispatch_core.engine.worker.meter import Meter
 from dispatch_core.engine.worker.tally import Tally
+from dispatch_core.sessions.mailbox import Mailbox
 from dispatch_core.sessions.record import Error, Usage
 from dispatch_core.support.text import last_lines, one_line
 from dispatch_core.system.process import Command, Pipe, run_contained, run_on_terminal
@@ -51,7 +53,7 @@ class WorkerTurn:
 
     def __init__(
         self, plan: Plan, shell: Shell, guards: Guards, stop: StopRequests, progress: Progress, before: Totals,
-        on_start: Callable[[str | None, str | None], None],
+        on_start: Callable[[str | None, str | None], None], mailbox: Mailbox,
     ) -> None:  # fmt: skip
         self._plan = plan
         self._shell = shell
@@ -65,7 +67,10 @@ class WorkerTurn:
         self.secrets = secrets_in(self._env, plan.launch.secrets)
         self._buffers = {pipe: LineBuffer(self.secrets, self._note_overflow) for pipe in ("stdout", "stderr")}
         self._parse = plan.backend.parser(plan.turn) if plan.backend.implements("parse") else None
-        self._tally = Tally(Meter(plan.launch.billing, plan.launch.provider, before.conversation_usage), self._started)
+        encode = plan.launch.encode_message if plan.backend.about.takes_corrections else None
+        self._corrections = LiveCorrections(mailbox, encode) if encode else None
+        meter = Meter(plan.launch.billing, plan.launch.provider, before.conversation_usage)
+        self._tally = Tally(meter, self._started, self._heard)
         self._steps, self._usage, self._model = before.steps, before.usage, before.model
         self._warnings: list[str] = []
         self._stderr = ""
@@ -100,6 +105,8 @@ class WorkerTurn:
         command = Command(
             argv=plan.launch.argv, env=self._env, cwd=plan.turn.directory, stdin=plan.launch.stdin.encode()
         )
+        if self._corrections:
+            command.more_input = self._more_input
         writable = [plan.turn.state, plan.turn.cache, *plan.needs.writable]
         return self._shell.confined(
             command,
@@ -148,6 +155,16 @@ class WorkerTurn:
     def _started(self, event: Started) -> None:
         self._model = event.model or self._model
         self._on_start(event.conversation if self._plan.backend.about.resumes else None, event.model)
+
+    def _more_input(self) -> bytes | None:
+        """Keep the CLI's input open for corrections until it has given its result."""
+        if not self._corrections or self._tally.finished or self._tally.failure or self._stopped:
+            return None
+        return self._corrections.to_send()
+
+    def _heard(self, event: Heard) -> None:
+        if self._corrections:
+            self._corrections.note_heard(event)
 
     def _note_overflow(self) -> None:
         self._warnings.append(f"A line of the worker's output was over {LINE_LIMIT_MB} MB, and was skipped.")

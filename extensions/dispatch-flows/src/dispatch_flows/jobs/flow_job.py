@@ -91,6 +91,17 @@ class FlowJob(JobWithVerdict):
             return session.id
         return None
 
+    def workers_to_tell(self, running: list[api.Record]) -> list[api.Record]:
+        """A flow has one task, so every worker on it gets the correction. A solve's reviewer could not act on one."""
+        if self.state().kind == "solve":
+            running = [record for record in running if record.tags.get("role") != "reviewer"]
+        if not running:
+            raise api.DispatchError(
+                f"The change of {self.id} is being reviewed, so no worker could act on a correction. "
+                f'After `dispatch wait {self.id}`, send it with `dispatch resume {self.id} "TEXT"`.'
+            )
+        return running
+
     def apply_warnings(self, session: api.Record) -> list[str]:
         if session.tags.get("role") != "candidate":
             return []

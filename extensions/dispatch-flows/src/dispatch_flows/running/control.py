@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from dispatch_core import api
 from dispatch_core.api import Step, Stopped
-from dispatch_flows.briefing.prompts import prompt
+from dispatch_flows.briefing.prompts import paragraphs, prompt
 from dispatch_flows.running.sessions import has_changed_since
 from dispatch_flows.running.step_log import StepLog
 from dispatch_flows.running.verdict import Verdict, total_usage, worker_of
@@ -165,9 +165,20 @@ class Control:
             if was_begun and (found := api.sessions(tags={"step": mark}, limit=1)):
                 return found[0]
             tags = task.tags | self.tags | {"role": role, "worker": task.worker or "none", "step": mark}
-            return api.start(replace(self.bounded(task), tags=tags))
+            return api.start(
+                replace(self.bounded(task), tags=tags, context=paragraphs(task.context, self._corrections()))
+            )
 
         return self._track(self.remember("the session", api.Record, start_once), was_begun)
+
+    def _corrections(self) -> str:
+        """Repeat what the user told its earlier sessions, which holds for whoever comes next."""
+        texts = []
+        for session_id in self._own:
+            with suppress(api.DispatchError):  # pruned
+                texts += api.read_log(session_id, "corrections").text.split("\n\n")
+        told = paragraphs(*dict.fromkeys(texts))
+        return prompt("corrections", corrections=told) if told else ""
 
     def start_together(self, tasks: Sequence[api.Task], role: str) -> list[str]:
         """Start sessions and return their ids. A stop part-way gives those that did start, which `wait` then ends."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from dispatch_core import api
+from dispatch_core.plugin import Heard
 from dispatch_flows.briefing.prompts import paragraphs, prompt, quoted
 from dispatch_flows.steps.review.evidence import describe_evidence
 
@@ -38,5 +39,8 @@ def _follow_ups(work: api.Record) -> Iterator[str]:
     offset = 0
     while (page := api.read_events(work.id, offset))[1] > offset:
         events, offset = page
-        turns = (event for event in events if isinstance(event, api.TurnStarted))
-        yield from (turn.prompt for turn in turns if turn.turn > 1 and not turn.repair)
+        for event in events:
+            if isinstance(event, api.TurnStarted) and event.turn > 1 and not event.repair:
+                yield event.prompt
+            elif isinstance(event, Heard):
+                yield event.text
