@@ -1,5 +1,6 @@
 """What a worker, `setup` and verify can reach."""
 
+import errno
 import os
 import shutil
 import socket
@@ -13,6 +14,10 @@ from pathlib import Path
 
 import pytest
 
+from dispatch_core.network.direct import DirectConnections
+from dispatch_core.network.hosts import parse_host
+from dispatch_core.network.reach import Reach
+from dispatch_core.sandbox.policy import Policy
 from harness.machine import eventually, need
 
 own_network = pytest.mark.skipif(sys.platform != "linux", reason="only bubblewrap has namespaces")
@@ -49,7 +54,7 @@ def test_only_the_worker_reaches_its_backends_hosts(machine, enforcer, company):
     assert record["verify"]["tail"].split()[-2:] == ["403", "200"]
     assert {request for request, _ in company.seen} == {"GET http://api.vendor.test/", "GET http://given.test/"}
     assert set(refused(machine, record)) == {"other.test:80", "given.test:81", "api.vendor.test:80"}
-    expected = {"bubblewrap": set(), "landlock": {"network", "loopback"}, "seatbelt": {"loopback"}}[enforcer]
+    expected = set() if enforcer == "bubblewrap" else {"loopback"}
     assert {"network", "loopback"}.intersection(record["sandbox"]["not_held"]) == expected
 
 
@@ -179,6 +184,62 @@ def test_a_program_that_ignores_the_proxy_reaches_the_named_hosts_and_no_other(m
     assert statuses(machine.run(script, "--allow-host", "given.test")) == ["hello", "failed", "hello"]
 
 
+@own_network
+def test_under_landlock_a_program_that_ignores_the_proxy_reaches_only_its_own_servers_and_the_named(machine, serve):
+    machine.env["DISPATCH_SANDBOX_ENFORCER"] = "landlock"
+    users, named = serve(), serve(address="127.0.0.2")
+    program = f"""if True:
+        import errno, os, socket
+        def attempt(family, address):
+            print(errno.errorcode.get(socket.socket(family).connect_ex(address), "ok"))
+        own, own_file = socket.create_server(("127.0.0.1", 0)), socket.socket(socket.AF_UNIX)
+        own_file.bind(os.environ["TMPDIR"] + "/own")
+        own_file.listen()
+        for address in (own.getsockname(), ("127.0.0.2", {named.port}), ("127.0.0.1", {users.port})):
+            attempt(socket.AF_INET, address)
+        os.chdir(os.environ["TMPDIR"])
+        for path in ("own", "{machine.home}/engine.sock"):
+            attempt(socket.AF_UNIX, path)
+    """
+    machine.write({"attempts.py": program})
+
+    with socket.socket(socket.AF_UNIX) as engine:
+        engine.bind(f"{machine.home}/engine.sock")
+        engine.listen()
+        record = machine.run("python attempts.py", "--allow-host", f"127.0.0.2:{named.port}")
+
+    assert statuses(record) == ["ok", "ok", "ECONNREFUSED", "ok", "ENOENT"]
+    assert refused(machine, record) == [f"localhost:{users.port}"]
+
+
+@own_network
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can act as another user")
+def test_on_a_shared_network_another_user_cannot_use_the_proxy(machine, company):
+    machine.env["DISPATCH_SANDBOX_ENFORCER"] = "landlock"
+    script = f"echo $http_proxy > draft; mv draft address; until [ -e {machine.gates}/go ]; do sleep 0.05; done"
+    run = machine.run(script, "--allow-host", "given.test", "--background")
+    address = Path(run["workspace"], "address")
+    eventually(address.exists)
+
+    def fetch(user):
+        argv = ["curl", "-s", "-x", address.read_text().strip(), "http://given.test"]
+        return subprocess.run(argv, user=user, env={"PATH": os.defpath}, capture_output=True, text=True).stdout
+
+    assert (fetch("root"), fetch("nobody")) == ("hello", "This proxy belongs to another user.\n")
+    (machine.gates / "go").touch()
+    machine.json("wait", run["id"])
+
+
+@own_network
+def test_on_a_shared_network_another_machine_is_reached_only_if_it_is_named(tmp_path):
+    hosts = [parse_host("192.0.2.1:5432"), parse_host("10.0.0.1", may_be_private=False)]
+    direct = DirectConnections(Reach(hosts=hosts, checkout=tmp_path, answers=tmp_path, refusals=tmp_path), Policy({}))
+
+    assert direct.objection(("192.0.2.1", 5432)) is None
+    for other in (("192.0.2.1", 22), ("192.0.2.2", 5432), ("10.0.0.1", 443), ("2001:db8::1", 443)):
+        assert direct.objection(other) == errno.ENETUNREACH
+
+
 @pytest.fixture
 def postgres():
     """A real server's port. It also has a Unix socket in /tmp, as by default outside Debian."""
@@ -201,7 +262,7 @@ def postgres():
 
 
 @own_network
-def test_one_setting_gives_a_suite_the_users_database_by_port_and_by_socket(machine, postgres):
+def test_one_setting_gives_a_suite_the_users_database_by_port_and_by_socket(machine, enforcer, postgres):
     psql = need("psql")
     query = f"{psql} -p {postgres} -U tester -d postgres -Atc 'select 6 * 7'"
     verify = f"for host in localhost 127.0.0.1 /tmp; do {query} -h $host 2>/dev/null || echo no; done; false"

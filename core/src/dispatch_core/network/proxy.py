@@ -16,8 +16,8 @@ from dispatch_core.network import outbound
 from dispatch_core.network.hosts import HostRule, parse_host, with_port
 from dispatch_core.network.outbound import Refused, Stream
 from dispatch_core.network.reach import ORDERS_VARIABLE, Bridge, Orders, Reach
+from dispatch_core.network.socket_table import tcp_sockets
 from dispatch_core.support.errors import DispatchError
-from dispatch_core.support.files import open_private
 
 _CHUNK = 1 << 16
 _HEAD_END = b"\r\n\r\n"
@@ -25,14 +25,17 @@ _FOR_THIS_HOP = (b"proxy-authorization", b"proxy-connection", b"keep-alive", b"c
 
 
 class Proxy:
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: Reach, is_shared: bool) -> None:
         self._reach = reach
+        self._is_shared = is_shared
         self._refused: set[str] = set()
         self._learning = asyncio.Lock()
 
     async def serve_request(self, reader: StreamReader, writer: StreamWriter) -> None:
         with closing(writer), suppress(OSError, EOFError):
             try:
+                if self._is_shared and _is_another_users(writer):
+                    raise Refused("This proxy belongs to another user.")
                 await self._answer(reader, writer)
             except Refused as refusal:
                 await _reply(reader, writer, "403 Forbidden", str(refusal))
@@ -87,8 +90,7 @@ class Proxy:
             host = with_port(name, port)
             if not (is_telemetry or host in self._refused):
                 self._refused.add(host)
-                with suppress(OSError), open_private(self._reach.refusals, os.O_APPEND) as file:
-                    file.write(f"{host}\n".encode())
+                self._reach.note_refusal(host)
             raise Refused(f"dispatch's sandbox refused {host}: {reason}. --allow-host {host} allows it.") from None
 
     async def _registries_covering(self, name: str, port: int) -> list[HostRule]:
@@ -96,6 +98,12 @@ class Proxy:
 
         async with self._learning:
             return await asyncio.to_thread(registries_covering, self._reach, name, port)
+
+
+def _is_another_users(client: StreamWriter) -> bool:
+    """Another user must not borrow the login for a company's proxy."""
+    ports = (client.get_extra_info("peername")[1], client.get_extra_info("sockname")[1])
+    return any((one.port, one.other_port) == ports and one.inode and one.user != os.geteuid() for one in tcp_sockets())
 
 
 def _for_next_hop(start: list[bytes], headers: list[bytes]) -> bytes:
@@ -141,7 +149,7 @@ async def _copy(reader: StreamReader, writer: StreamWriter) -> None:
 
 
 async def _serve(orders: Orders) -> None:
-    proxy = Proxy(orders.reach)
+    proxy = Proxy(orders.reach, orders.is_shared)
     handlers = {number: partial(proxy.serve_bridge, bridge) for number, bridge in orders.bridges.items()}
     for number, handler in {orders.listener: partial(proxy.serve_request), **handlers}.items():
         await asyncio.start_server(handler, sock=socket.socket(fileno=number), backlog=socket.SOMAXCONN)

@@ -1,10 +1,13 @@
 """What one command may reach."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from dispatch_core.network.hosts import HostRule
+from dispatch_core.support.files import open_private
 
 ORDERS_VARIABLE = "DISPATCH_PROXY_ORDERS"  # not an argument, which other users could read
 
@@ -18,6 +21,10 @@ class Reach(Struct, kw_only=True):
     checkout: Path  # no program inside it is asked
     answers: Path  # a folder that no command can write, where the session keeps what those tools said
     refusals: Path  # the file that gets a line for each host that is refused
+
+    def note_refusal(self, host: str) -> None:
+        with suppress(OSError), open_private(self.refusals, os.O_APPEND) as file:
+            file.write(f"{host}\n".encode())
 
 
 class Bridge(Struct):
@@ -34,6 +41,7 @@ class Orders(Struct):
     reach: Reach
     listener: int
     bridges: dict[int, Bridge]
+    is_shared: bool = False  # the machine's other users can connect to the listener
 
     @property
     def files(self) -> list[int]:

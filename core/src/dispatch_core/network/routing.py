@@ -23,11 +23,11 @@ from dispatch_core.network.hosts import LOCALHOST, WEB_PORTS
 from dispatch_core.network.reach import ORDERS_VARIABLE, Bridge, Orders, Reach
 from dispatch_core.network.variables import through_proxy
 from dispatch_core.sandbox import bubblewrap
-from dispatch_core.sandbox.enforcers import confine
+from dispatch_core.sandbox.enforcers import confine, watches_connections
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.system import descendants
-from dispatch_core.system.process import Command
+from dispatch_core.system.process import Command, ready_among
 
 _INNER_PORT = 61808  # above those that Linux hands out, and no server's default
 _HEAD_START = 0.04  # seconds; a worker that ends before this, as one that cannot start does, needs no proxy
@@ -37,7 +37,13 @@ def behind_proxy(command: Command, policy: Policy, enforcer: str | None, reach: 
     """The command inside the sandbox, with no network but a proxy that starts and ends with it."""
     ports = {host.port for host in reach.hosts if host.port and host.name != LOCALHOST} - set(WEB_PORTS.values())
     command = confine(command, replace(policy, offline=True, open_ports=sorted(ports)), enforcer)
-    return replace(command, companion=_Proxy(reach, has_own_network=enforcer == "bubblewrap"))
+    proxy = _Proxy(reach, has_own_network=enforcer == "bubblewrap")
+    if enforcer == "landlock" and watches_connections():
+        from dispatch_core.network.direct import DirectConnections
+        from dispatch_core.sandbox.connections import ConnectionGuard
+
+        return replace(command, companions=(ConnectionGuard(DirectConnections(reach, policy).objection), proxy))
+    return replace(command, companions=(proxy,))
 
 
 class _Proxy:
@@ -63,10 +69,8 @@ class _Proxy:
     def attend(self) -> None:
         if not self._orders:
             return
-        connections = select.poll()
-        for descriptor in self._orders.files:
-            connections.register(descriptor, select.POLLIN)
-        if connections.poll(0) or (self._reach.is_sure_to_connect and time.monotonic() - self._began > _HEAD_START):
+        is_due = self._reach.is_sure_to_connect and time.monotonic() - self._began > _HEAD_START
+        if is_due or ready_among(dict.fromkeys(self._orders.files, select.POLLIN), 0):
             self._start_program(self._orders)
 
     def close(self) -> None:
@@ -102,7 +106,7 @@ def _start_on_shared_loopback(command: Command, reach: Reach, streams: dict[str,
     for_runtimes = any(host.name != LOCALHOST and host.may_be_private for host in reach.hosts)
     with socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN) as server:
         env = through_proxy(command.env, server.getsockname()[1], namespace.local_names(), for_runtimes)
-        return replace(command, env=env).start(**streams), Orders(reach, server.detach(), {})
+        return replace(command, env=env).start(**streams), Orders(reach, server.detach(), {}, is_shared=True)
 
 
 def _start_in_own_network(command: Command, reach: Reach, streams: dict[str, Any]) -> Started:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 
@@ -13,12 +14,6 @@ from dispatch_core.system.process import Command
 _VARIABLE = "DISPATCH_SANDBOX_ENFORCER"
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
 _AVAILABLE = {"linux": ("bubblewrap", "landlock"), "darwin": ("seatbelt",)}.get(sys.platform, ())
-_SHARED_LOOPBACK = {"loopback": "its ports are shared with yours"}
-_NOT_HELD: dict[str, dict[str, str]] = {
-    "bubblewrap": {},
-    "landlock": {"network": "a program that ignores HTTPS_PROXY can reach any host", **_SHARED_LOOPBACK},
-    "seatbelt": _SHARED_LOOPBACK,
-}
 
 
 def _module(enforcer: str) -> ModuleType:
@@ -41,7 +36,20 @@ def not_held(enforcer: str | None) -> dict[str, str]:
     """The rows of the policy that an enforcer does not hold, each with what stays open."""
     if not enforcer:
         return dict.fromkeys(("read", "write", "network", "loopback", "resources"), "there is no sandbox")
-    return _NOT_HELD[enforcer]
+    if enforcer == "bubblewrap":
+        return {}
+    rows = {"loopback": "its ports are shared with yours"}
+    if enforcer == "landlock" and not watches_connections():
+        rows["network"] = "a program that ignores HTTPS_PROXY can reach any host"
+    return rows
+
+
+@cache
+def watches_connections() -> bool:
+    """Whether a command under Landlock can be kept from connecting past its proxy."""
+    from dispatch_core.sandbox.connections import can_be_watched
+
+    return can_be_watched()
 
 
 def _remedy() -> str:

@@ -49,7 +49,7 @@ class Policy(Struct):
     """Nothing is readable or writable, but for `rules`. The rule with the deepest path wins."""
 
     rules: dict[Path, Access]
-    offline: bool = False  # no network but loopback, which is its own under bubblewrap; Landlock cannot hold this
+    offline: bool = False  # no network but loopback, which is its own under bubblewrap; see `connections` for Landlock
     open_ports: list[int] = []  # of other machines, for Seatbelt, where only programs that know of proxies can use ours
     keychain: bool = False  # whether the macOS Keychain's services answer
     replacements: dict[Path, Path] = {}  # what bubblewrap shows in place of a hidden path; a folder is writable

@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import struct
 from collections.abc import Callable
 from glob import escape, glob
 from pathlib import Path
@@ -18,12 +17,8 @@ INTEROP_SOCKETS = "/run/WSL"
 _MOUNTS = Path("/proc/self/mounts")
 _WINDOWS_FILE_SYSTEMS = ("9p", "drvfs", "virtiofs")
 
-# For each processor, the kernel's code for it and its number for the `socket` call.
-_PROCESSORS = {"x86_64": (0xC000003E, 41), "aarch64": (0xC00000B7, 198)}
-_IO_URING_SETUP = 425
 _FIRST_X32_CALL = 0x40000000
 _AF_VSOCK = 40
-_PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _SECCOMP_MODE_FILTER = 22, 38, 2
 
 
 def is_wsl() -> bool:
@@ -55,49 +50,28 @@ def cut_off_from_windows(command: Command) -> Command:
     return replace(command, env=env, before_exec=before_exec)
 
 
-def _filter_installer() -> Callable[[], None]:
-    import ctypes
+def _filter_installer() -> Callable[[], int]:
+    """The filter refuses AF_VSOCK sockets, and the other ways to make one: io_uring and the 32-bit calls."""
+    from dispatch_core.sandbox import seccomp
+    from dispatch_core.sandbox.seccomp import ALLOW, ANSWER, FAIL, IF_AT_LEAST, IF_EQUAL, LOAD, instruction
 
-    program = _seccomp_program()
-    prctl = ctypes.CDLL(None, use_errno=True).prctl
-    prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
-
-    def install() -> None:
-        code = ctypes.create_string_buffer(b"".join(program))
-        header = ctypes.create_string_buffer(struct.pack("HP", len(program), ctypes.addressof(code)))
-        prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-        if prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(header), 0, 0):
-            raise OSError(ctypes.get_errno(), "The kernel refused the seccomp filter")
-
-    return install
-
-
-def _seccomp_program() -> list[bytes]:
-    """A filter that refuses AF_VSOCK sockets, and the other ways to make one: io_uring and the 32-bit calls."""
-    machine = os.uname().machine
-    if machine not in _PROCESSORS:
+    if not (processor := seccomp.this_processor()):
+        machine = os.uname().machine
         raise DispatchError(f"The sandbox cannot keep a worker from Windows on {machine}. Use a virtual machine.")
-    processor, socket_call = _PROCESSORS[machine]
-
-    def instruction(code: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
-        return struct.pack("HBBI", code, skip_if_true, skip_if_false, value)
-
-    load, if_equal, if_at_least, answer = 0x20, 0x15, 0x35, 0x06
-    call_at, processor_at, first_argument_at = 0, 4, 16
-    allow, fail = 0x7FFF0000, 0x00050000
-    no_such_call = instruction(answer, fail | errno.ENOSYS)  # on which libraries do without io_uring
-    return [
-        instruction(load, processor_at),
-        instruction(if_equal, processor, skip_if_true=1),
+    no_such_call = instruction(ANSWER, FAIL | errno.ENOSYS)  # on which libraries do without io_uring
+    program = [
+        instruction(LOAD, seccomp.PROCESSOR_AT),
+        instruction(IF_EQUAL, processor.code, skip_if_true=1),
         no_such_call,
-        instruction(load, call_at),
-        instruction(if_at_least, _FIRST_X32_CALL, skip_if_false=1),
+        instruction(LOAD, seccomp.CALL_AT),
+        instruction(IF_AT_LEAST, _FIRST_X32_CALL, skip_if_false=1),
         no_such_call,
-        instruction(if_equal, _IO_URING_SETUP, skip_if_false=1),
+        instruction(IF_EQUAL, seccomp.IO_URING_SETUP, skip_if_false=1),
         no_such_call,
-        instruction(if_equal, socket_call, skip_if_false=3),
-        instruction(load, first_argument_at),
-        instruction(if_equal, _AF_VSOCK, skip_if_false=1),
-        instruction(answer, fail | errno.EPERM),
-        instruction(answer, allow),
+        instruction(IF_EQUAL, processor.socket, skip_if_false=3),
+        instruction(LOAD, seccomp.ARGUMENTS_AT),
+        instruction(IF_EQUAL, _AF_VSOCK, skip_if_false=1),
+        instruction(ANSWER, FAIL | errno.EPERM),
+        instruction(ANSWER, ALLOW),
     ]
+    return seccomp.installer(program, processor)

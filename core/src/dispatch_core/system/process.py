@@ -3,7 +3,6 @@
 import os
 import select
 import subprocess
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -57,14 +56,27 @@ class Command(Struct, kw_only=True):
     more_input: Callable[[], bytes | None] | None = None  # keeps stdin open, and is asked until it gives None
     before_exec: Callable[[], None] | None = None
     pass_fds: tuple[int, ...] = ()
-    companion: Companion | None = None
+    companions: tuple[Companion, ...] = ()
 
     def start(self, **streams: Any) -> "subprocess.Popen[bytes]":
-        if self.companion:
-            return self.companion.start(replace(self, companion=None), **streams)
+        if self.companions:
+            return self.companions[0].start(replace(self, companions=self.companions[1:]), **streams)
         return subprocess.Popen(
             self.argv, env=self.env, cwd=self.cwd, preexec_fn=self.before_exec, pass_fds=self.pass_fds, **streams
         )
+
+    def wait_for(self, files: dict[int, int], timeout: float) -> list[int]:
+        """Wait until a companion has work or one of these files has its event, and return the files that do."""
+        for_companions = {descriptor: select.POLLIN for one in self.companions for descriptor in one.waits_on()}
+        return [descriptor for descriptor in ready_among(files | for_companions, timeout) if descriptor in files]
+
+
+def ready_among(files: dict[int, int], timeout: float) -> dict[int, int]:
+    """Wait for the `poll` event that each file is given, and return the events that came."""
+    waiting = select.poll()
+    for descriptor, event in files.items():
+        waiting.register(descriptor, event)
+    return dict(waiting.poll(timeout * 1000))
 
 
 class Pipes:
@@ -80,7 +92,7 @@ class Pipes:
         assert self.process.stdin
         self._stdin = self.process.stdin
         _inputs.add(self._stdin)
-        self._companion = command.companion
+        self._command = command
         self._open = {getattr(self.process, name).fileno(): name for name in ("stdin", "stdout", "stderr")}
         for descriptor in self._open:
             os.set_blocking(descriptor, False)
@@ -93,12 +105,8 @@ class Pipes:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(timeout)
             return False
-        waiting = select.poll()
-        for descriptor, name in self._open.items():
-            waiting.register(descriptor, select.POLLOUT if name == "stdin" else select.POLLIN)
-        for descriptor in self._companion.waits_on() if self._companion else ():
-            waiting.register(descriptor, select.POLLIN)
-        ready = [descriptor for descriptor, _ in waiting.poll(timeout * 1000) if descriptor in self._open]
+        events = {file: select.POLLOUT if name == "stdin" else select.POLLIN for file, name in self._open.items()}
+        ready = self._command.wait_for(events, timeout)
         for descriptor in ready:
             if self._open[descriptor] == "stdin":
                 self._send(descriptor)
@@ -152,7 +160,7 @@ def run_on_terminal(command: Command, should_stop: Callable[[], bool]) -> int:
     from dispatch_core.system.terminal import lending_terminal
 
     with lending_terminal():
-        return _see_through(command.start(), command, should_stop, pause=lambda: time.sleep(_TICK))
+        return _see_through(command.start(), command, should_stop, pause=lambda: command.wait_for({}, _TICK))
 
 
 def _see_through(
@@ -161,14 +169,14 @@ def _see_through(
     """Wait for a started command, and return its exit code once nothing of it is left."""
     try:
         while process.poll() is None and not should_stop():
-            if command.companion:
-                command.companion.attend()
+            for companion in command.companions:
+                companion.attend()
             pause()
     finally:
         if process.poll() is None:
             end_descendants(command.env[MARKER], _STOP_GRACE, leader=process.pid)
         exit_code = process.wait()
-        if command.companion:
-            command.companion.close()  # first, as a sweep is quick only when no child is left
+        for companion in command.companions:
+            companion.close()  # first, as a sweep is quick only when no child is left
         sweep(command.env[MARKER], leader=process.pid)
     return exit_code

@@ -1,0 +1,84 @@
+"""Which connections a command may make past its proxy, where it shares the machine's network."""
+
+import errno
+import os
+import re
+import socket
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from dispatch_core.network.hosts import LOCALHOST, HostRule, plain_name, usable_addresses
+from dispatch_core.network.namespace import unix_sockets_for
+from dispatch_core.network.reach import Reach
+from dispatch_core.network.socket_table import tcp_sockets
+from dispatch_core.sandbox.connections import Destination
+from dispatch_core.sandbox.policy import Policy
+
+_NAME_SERVICE = 53
+
+
+class DirectConnections:
+    """Allows what a network of its own would: the command's own servers, and the hosts that are named.
+
+    Make it before the command starts, since whatever listens by then is the user's.
+    """
+
+    def __init__(self, reach: Reach, policy: Policy) -> None:
+        self._reach = reach
+        self._policy = policy
+        self._users_servers = _listeners()
+        self._addresses_of = cache(_addresses_of)
+
+    def objection(self, destination: Destination) -> int | None:
+        """Return the error that the command would meet in a network of its own, or None if it may connect."""
+        if isinstance(destination, Path):
+            return None if self._may_open(destination) else errno.ENOENT
+        address, port = destination
+        if any(self._is_at(host, address) for host in self._reach.hosts if port in host.ports):
+            return None
+        if port == _NAME_SERVICE and address in _name_servers():  # or a host that is named could not be found
+            return None
+        if not _is_this_machine(address):
+            return errno.ENETUNREACH
+        if port in self._users_servers.values() and self._users_server_still_has(port):
+            self._reach.note_refusal(f"{LOCALHOST}:{port}")
+            return errno.ECONNREFUSED
+        return None
+
+    def _may_open(self, path: Path) -> bool:
+        lent = map(os.path.realpath, unix_sockets_for(self._reach.hosts))
+        return self._policy.access_to(path) != "hidden" or path.is_relative_to("/dev") or str(path) in lent
+
+    def _is_at(self, host: HostRule, address: str) -> bool:
+        if host.name == LOCALHOST:
+            return plain_name(address) == LOCALHOST
+        return not host.is_pattern and address in usable_addresses(self._addresses_of(host.name), host.may_be_private)
+
+    def _users_server_still_has(self, port: int) -> bool:
+        return any(self._users_servers.get(inode) == port for inode in _listeners())
+
+
+def _listeners() -> dict[int, int]:
+    """Return the port of each listening socket of this machine, by its inode."""
+    return {one.inode: one.port for one in tcp_sockets() if one.is_listening}
+
+
+def _addresses_of(name: str) -> set[str]:
+    with suppress(OSError):
+        return {str(found[4][0]) for found in socket.getaddrinfo(name, None)}
+    return set()
+
+
+def _name_servers() -> list[str]:
+    with suppress(OSError):
+        return re.findall(r"(?m)^nameserver\s+([^\s%]+)", Path("/etc/resolv.conf").read_text(errors="replace"))
+    return []
+
+
+def _is_this_machine(address: str) -> bool:
+    """Only an address of this machine can be bound."""
+    with suppress(OSError), socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as trial:
+        trial.bind((address, 0))
+        return True
+    return False
