@@ -123,9 +123,61 @@ def test_taking_up_a_session_of_the_chats_own_worker_keeps_the_model(machine, te
     assert "model=chosen" in chat.type("/ask echo model=$MODEL")
 
 
-def test_a_planners_question_is_answered_in_the_chat(crew, terminal):
-    crew.hire("curious", "echo 'QUESTION: which file?'\n")
-    assert "next: give the task again, with the answer" in terminal("--with", "curious").type("/solve mend it")
+def test_a_solves_question_is_answered_in_the_chat_and_the_solve_goes_on(crew, terminal):
+    crew.hire("curious", "if [ $TURN = 1 ]; then echo 'QUESTION: which file?'; else echo Mend it; fi")
+    crew.hire("doer", crew.FIX)
+    crew.hire("friend", crew.REVIEW("approve"))
+    crew.set(planner="curious", reviewer="friend")
+    chat = terminal("--with", "doer")
+    assert "next: type your answer" in chat.type("/solve mend it")
+    assert "review approved" in chat.type("a.txt")
+
+
+def test_every_mode_and_worker_knows_what_was_said_to_the_others(machine, crew, terminal):
+    for name in ("first", "second"):
+        crew.hire(name, "echo heard: $(grep -o 'WORD[0-9]' $PROMPT | sort -u); echo $TURN >> a.txt; true")
+    chat = terminal("--with", "first")
+    chat.type("/ask WORD1")
+    assert "heard: WORD1 WORD2" in chat.type("/direct WORD2")
+    chat.type("/ask WORD3")
+    chat.type("/remember WORD4")
+    assert "2 turns" in (continued := chat.type("/direct WORD5"))
+    assert "WORD3 WORD4 WORD5" in continued
+    chat.type("/model second")
+    assert "heard: WORD1 WORD2 WORD3 WORD4 WORD5 WORD6" in chat.type("WORD6")
+    chat.type("/new")
+    assert "heard: WORD4 WORD7\r" in chat.type("/ask WORD7")  # only the project's notes
+
+
+def test_a_change_is_reviewed_repaired_verified_and_saved_as_a_recipe(machine, crew, terminal):
+    crew.hire("doer", "grep -q 'Add b' $PROMPT && touch b.txt\n" + crew.FIX)
+    approve, reject = crew.REVIEW("approve"), crew.REVIEW("reject", ("high", "Add b.txt."))
+    crew.hire("critic", f"if [ -e b.txt ]; then {approve} else {reject} fi")
+    crew.set(reviewer="critic")
+    chat = terminal("--with", "doer", *crew.CHECK, "--allow-host", "localhost:1")
+    assert "no task to save" in chat.type("/recipe mend")
+    chat.type("mend a.txt")
+    assert "next: say what to fix" in chat.type("/review")
+    chat.type("/model doer")  # a new session does not get round the rejection
+    assert "next: /review" in chat.type("see to that")
+    assert "ended as rejected" in chat.type("/apply")
+    assert "review approved" in chat.type("/review critic --focus 'the new file'")
+    assert "next: /diff, /apply" in chat.type("/verify")
+
+    assert "cannot hold --allow-host" in chat.type("/recipe mend")
+    saved = machine.json("recipe", "show", "mend")
+    assert (saved["task"], saved["options"]) == (
+        "mend a.txt\n\nsee to that",
+        {"verify": [crew.CHECK[1]], "with": ["doer"]},
+    )
+
+
+def test_the_note_that_a_repair_offers_is_written_only_on_request(machine, terminal):
+    chat = terminal("--with", "sh", "--verify", "grep 2 a.txt", "--retries", "1")
+    assert "A note for later tasks: Run `grep 2 a.txt`" in chat.type("echo $TURN > a.txt")
+    assert not (machine.repo / ".dispatch").exists()
+    chat.type("/remember")
+    assert (machine.repo / ".dispatch/MEMORY.md").read_text() == "- Run `grep 2 a.txt` before you finish.\n"
 
 
 def test_a_question_after_an_apply_sees_the_users_own_files(machine, terminal):

@@ -10,8 +10,11 @@ import click
 
 from dispatch_core import api, command
 from dispatch_flows.chat import replies
+from dispatch_flows.chat.checking import review_work, verify_work
 from dispatch_flows.chat.conversation import Conversation
 from dispatch_flows.chat.modes import MODES
+from dispatch_flows.chat.saving import save_last_task
+from dispatch_flows.recipes import flags
 from dispatch_flows.settings import AUTO
 
 
@@ -40,18 +43,69 @@ def _model(chat: Conversation, names: str) -> None:
     replies.show_workers(chat)
 
 
-def _on_the_work(name: str, chat: Conversation, flags: str) -> None:
+def _on_the_work(name: str, chat: Conversation, line: str) -> None:
     was_unapplied = bool(chat.unapplied())
-    _run(_parsed(name, _work_of(chat), *_words(flags)))
+    _run(_parsed(name, _work_of(chat), *_words(line)))
     chat.catch_up(was_unapplied)
 
 
-def _rewind(chat: Conversation, flags: str) -> None:
+def _rewind(chat: Conversation, line: str) -> None:
     work = _work_of(chat)
-    turn = _parsed("rewind", work, *_words(flags)).params["turn"]
-    before, record = api.show(work), chat.rewind(work, turn)
+    given = _parsed("rewind", work, *_words(line)).params
+    before, record = api.show(work), chat.rewind(work, given["turn"], given["others"])
     command.say(command.what_was_rewound(before, record))
     replies.show_verdict(chat, record)
+
+
+@click.command("/review")
+@click.argument("reviewers", metavar="[WORKER]...", nargs=-1)
+@click.option("--with", "others", multiple=True, hidden=True)
+@click.option("--focus", default="", metavar="TEXT", help="What to look at above all.")
+@click.option("--adversarial", is_flag=True, help="The reviewer tries to break the change.")
+def _review_syntax() -> None:
+    """Have the change reviewed, or the checkout's own edits while there is none."""
+
+
+def _review(chat: Conversation, line: str) -> None:
+    given = _review_syntax.make_context("/review", _words(line)).params
+    reviewers = [*given["reviewers"], *given["others"]]
+    replies.show_check(chat, review_work(chat, reviewers, given["focus"], given["adversarial"]))
+    replies.offer_note(chat)
+
+
+@click.command("/verify")
+@command.task_options("verify", "expect", "mutants", "allow_check_edits", "allow_old_failures", "verify_timeout")
+def _verify_syntax() -> None:
+    """Verify the change on top of the checkout as it is now, or the checkout alone while there is none."""
+
+
+def _verify(chat: Conversation, line: str) -> None:
+    options = command.task_fields(_verify_syntax.make_context("/verify", _words(line)).params)
+    replies.show_check(chat, verify_work(chat, options))
+
+
+@click.command("/recipe")
+@click.argument("name")
+@click.option("--force", is_flag=True, help="Replace a recipe of that name.")
+def _recipe_syntax() -> None:
+    """Save the last task and its follow-ups, with the chat's workers and options."""
+
+
+def _recipe(chat: Conversation, line: str) -> None:
+    given = _recipe_syntax.make_context("/recipe", _words(line)).params
+    saved, left_out = save_last_task(chat, given["name"], flags.given(click.get_current_context()), given["force"])
+    command.say(f"Saved {saved.path}\nTo run it: dispatch recipe run {saved.name}")
+    if left_out:
+        names = ", ".join(f"--{key.replace('_', '-')}" for key in left_out)
+        command.say(f"A recipe cannot hold {names}. Pass that when you run it.")
+
+
+def _remember(chat: Conversation, text: str) -> None:
+    if not (note := text or chat.offered_note):
+        raise api.DispatchError("Say what later workers should know: /remember TEXT")
+    command.say(f"Noted in {api.remember(note, chat.template.folder)}: {command.one_line(note, 300)}")
+    chat.history.add_event(f"The user added this to the project's notes: {note}")
+    chat.offered_note = None
 
 
 def _resume(chat: Conversation, session_id: str) -> None:
@@ -71,11 +125,15 @@ def _new(chat: Conversation, _: str) -> None:
 
 
 def _help(_chat: Conversation, _: str) -> None:
-    command.say("\n".join(f"  {name:10}{slash.summary}" for name, slash in SLASHES.items()))
+    command.say("\n".join(f"  {name:11}{slash.summary}" for name, slash in SLASHES.items()))
 
 
 def _quit(_chat: Conversation, _: str) -> None:
     raise EOFError
+
+
+def _worker_names() -> list[str]:
+    return [*api.load_settings().workers, *api.backend_names()]
 
 
 SLASHES = {
@@ -84,12 +142,16 @@ SLASHES = {
     "/model": Slash(
         "show or change the worker; several are tried in turn",
         _model,
-        lambda: [*api.load_settings().workers, *api.backend_names(), AUTO],
+        lambda: [*_worker_names(), AUTO],
     ),
     "/diff": Slash("show the changes", partial(_on_the_work, "diff")),
+    "/review": Slash("have them reviewed, by the workers that you name", _review, _worker_names),
+    "/verify": Slash("verify them on top of your checkout as it is now", _verify),
     "/apply": Slash("merge them into your files", partial(_on_the_work, "apply")),
     "/rewind": Slash("undo the apply, or the last turn", _rewind),
     "/discard": Slash("drop the changes", partial(_on_the_work, "discard")),
+    "/recipe": Slash("save the last task under a name", _recipe),
+    "/remember": Slash("add a note that every later worker here is told", _remember),
     "/resume": Slash("list sessions, or take one up by its id", _resume, api.session_ids),
     "/new": Slash("forget the conversation; its sessions stay", _new),
     "/help": Slash("this list", _help),

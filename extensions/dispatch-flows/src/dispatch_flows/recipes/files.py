@@ -12,11 +12,12 @@ from dispatch_flows.recipes.trust import remember_workers
 
 
 def save(
-    name: str, flow: FlowName, task: str, options: dict[str, Any], description: str = "", force: bool = False
-) -> Recipe:
+    name: str, flow: FlowName, task: str, options: dict[str, Any], description: str = "", force: bool = False,
+    cwd: Path | None = None,
+) -> Recipe:  # fmt: skip
     import tomli_w
 
-    path = _path(name)
+    path = _path(name, cwd)
     if not task.strip():
         raise api.DispatchError("The task is blank. Give it as an argument, with --prompt-file, or on stdin with `-`.")
     if path.exists() and not force:
@@ -26,15 +27,15 @@ def save(
     text = tomli_w.dumps(head | {"task": task} | options, multiline_strings=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     api.write_atomically(path, text.encode(errors="replace"), mode=0o644)
-    return load(name)
+    return load(name, cwd)
 
 
 def names() -> list[str]:
     return sorted(path.stem for path in _folder().glob("*.toml"))
 
 
-def load(name: str) -> Recipe:
-    if not (path := _path(name)).exists():
+def load(name: str, cwd: Path | None = None) -> Recipe:
+    if not (path := _path(name, cwd)).exists():
         advice = api.did_you_mean(name, names()) or " `dispatch recipe list` shows them."
         raise api.DispatchError(f"There is no recipe '{name}'.{advice}")
     options = {key.replace("-", "_"): value for key, value in api.read_toml(path).items()}
@@ -43,11 +44,11 @@ def load(name: str) -> Recipe:
     return api.convert(head | {"name": name, "path": str(path), "options": options}, Recipe, path)
 
 
-def _folder() -> Path:
-    return project_root() / ".dispatch/recipes"
+def _folder(cwd: Path | None = None) -> Path:
+    return project_root(cwd) / ".dispatch/recipes"
 
 
-def _path(name: str) -> Path:
+def _path(name: str, cwd: Path | None) -> Path:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise api.DispatchError(f"'{command.one_line(name)}' cannot name a recipe. Use letters, digits, - and _.")
-    return kept_inside(_folder() / f"{name}.toml", project_root())
+    return kept_inside(_folder(cwd) / f"{name}.toml", project_root(cwd))

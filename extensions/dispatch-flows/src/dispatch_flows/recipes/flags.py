@@ -8,7 +8,7 @@ from click.core import ParameterSource
 from dispatch_core import api, command
 
 # A repository's file may not widen the sandbox or reach outside it, and how to print is the caller's choice.
-_ONLY_BY_FLAG = (
+ONLY_BY_FLAG = (
     "sandbox", "allow_read", "allow_write", "allow_host", "network", "in_place", "cwd", "prompt_file", "background",
     "progress", "quiet", "json", "image", "attach", "registry_credentials",
 )  # fmt: skip
@@ -30,7 +30,7 @@ def given(parsed: click.Context) -> dict[str, Any]:
 
 def refuse_unfit(options: dict[str, Any], flow: click.Command, source: str) -> None:
     # What another extension's option does is unknown here. One may push the work.
-    only_by_flag = {*_ONLY_BY_FLAG, *command.take_added_options({str(option.name): True for option in flow.params})}
+    only_by_flag = {*ONLY_BY_FLAG, *command.take_added_options({str(option.name): True for option in flow.params})}
     for key in options:
         if key in only_by_flag:
             raise api.DispatchError(f"{source} may not set '{key}'. Pass --{key.replace('_', '-')} to `recipe run`.")

@@ -46,6 +46,11 @@ def able_to_start(workers: Sequence[str], task: api.Task, control: Control) -> t
     return usable, refusals
 
 
+def with_model(worker: str, model: str | None) -> str:
+    """Put the task's model into the worker's name, so that it can stand beside other workers."""
+    return f"{worker}:{model}" if model and ":" not in worker else worker
+
+
 def refuse_model_for_pool(task: api.Task) -> None:
     if task.model:
         raise api.DispatchError("--model needs a worker. Name one with --with.")

@@ -18,7 +18,7 @@ from dispatch_flows.steps.review.required import RequiredReview
 from dispatch_flows.steps.routing import Router
 from dispatch_flows.steps.shadow_run import alongside_shadow_run, rehearse_shadow_run
 from dispatch_flows.steps.tasks import from_one_base
-from dispatch_flows.steps.workers import choose_workers
+from dispatch_flows.steps.workers import choose_workers, with_model
 
 
 def solve(
@@ -69,7 +69,7 @@ def solve(
         planning.rehearse()
     required_review = None
     if review:
-        fallback_reviewers = [*council, *(_with_model(name, task.model) for name in executors)]
+        fallback_reviewers = [*council, *(with_model(name, task.model) for name in executors)]
         required_review = RequiredReview(
             task, listed(reviewer), fallback_reviewers, review_effort, adversarial, control
         )
@@ -122,10 +122,6 @@ def _request_for_repair(verdict: Verdict) -> str | None:
     if work_is_at_fault(verdict):
         return failed_check(verdict)
     return None
-
-
-def _with_model(worker: str, model: str | None) -> str:
-    return f"{worker}:{model}" if model and ":" not in worker else worker
 
 
 def _without_plan(planner: api.Record) -> Verdict:
