@@ -1,5 +1,6 @@
 """Rewinding a run in place undoes only what is known to be the worker's."""
 
+import time
 from pathlib import Path
 
 import msgspec
@@ -8,9 +9,10 @@ import pytest
 from dispatch_core import api
 from dispatch_core.backends.events import Text, Tokens, ToolFinished, ToolStarted
 from dispatch_core.engine.work.authorship import written_by_worker
+from dispatch_core.engine.work.saves import noted_saves
 from dispatch_core.sessions.transcript import TurnStarted
 from dispatch_scaffold.model import Say, Shell, WriteFile
-from harness.machine import eventually
+from harness.machine import event, eventually
 
 
 @pytest.fixture
@@ -49,6 +51,40 @@ def test_told_to_undo_them_it_keeps_a_copy(inside, edited_meanwhile):
     assert (status(inside), (copies / "mine").read_text(), (copies / "notes").read_text()) == ([], "edited\n", "new\n")
 
 
+def test_a_file_that_both_edited_in_one_turn_is_not_undone(inside):
+    edit = event("tool_started", id="1", name="edit", detail="a.txt") + "echo worker >> a.txt\n"
+    script = f"touch .began; until [ -e .git/go ]; do sleep 0.02; done\n{edit}{event('tool_finished', id='1')}"
+    name = api.start(api.Task("sh", script, in_place=True)).id
+    eventually((inside.repo / ".began").exists)
+    inside.write({"a.txt": "one\nuser\n"})
+    eventually(lambda: "a.txt" in noted_saves(inside.state / "work" / name / "saves"))
+    time.sleep(0.15)  # or the two would be one save
+    inside.write({".git/go": ""})
+    api.wait(name)
+
+    with pytest.raises(api.Conflict) as refusal:
+        api.rewind(name)
+    assert "a.txt" in refusal.value.paths
+    api.rewind(name, others="keep")
+    assert (inside.repo / "a.txt").read_text() == "one\nuser\nworker\n"
+
+
+@pytest.mark.parametrize(
+    ("earlier_saves", "is_known"),
+    [([-20], True), ([-20, -0.2], True), ([-30, -20], False), ([-20, -10], False), ([-20, -0.5], False)],
+    ids=["both by calls", "twice by one call", "before the calls", "between them", "just before one"],
+)
+def test_every_save_needs_a_call(tmp_path, earlier_saves, is_known):
+    (tmp_path / "a.py").touch()
+    now = (tmp_path / "a.py").stat().st_ctime
+    events = [TurnStarted(1, "Edit a.py")]
+    for moment in (now - 20, now):
+        events += [ToolStarted("1", "edit", "a.py", at=moment - 0.3), ToolFinished("1", at=moment + 0.1)]
+    (tmp_path / "transcript").write_bytes(msgspec.json.Encoder().encode_lines(events))
+    saves = {"a.py": [now + offset for offset in earlier_saves]}
+    assert bool(written_by_worker(tmp_path / "transcript", tmp_path, ".", ["a.py"], saves)) == is_known
+
+
 @pytest.mark.parametrize(
     ("detail", "began", "ended", "known"),
     [
@@ -57,6 +93,7 @@ def test_told_to_undo_them_it_keeps_a_copy(inside, edited_meanwhile):
         ("cd src && sed -i x ./a.py", -1, 1, ["src/a.py"]),
         ("cat src/a.py", -9, -8, []),
         ("cat src/a.py", 8, 9, []),
+        ("pytest src/a.py", -9, 9, []),
         ("touch a.py other/src/a.py src/a.pyc src/a.py.bak", -1, 1, []),
         ("format src old", -1, 1, []),
         ("rm -r old/", -1, 1, ["old/gone"]),
@@ -72,7 +109,7 @@ def test_a_call_accounts_for_a_file_that_it_names_and_that_changed_meanwhile(tmp
         ToolFinished("1", at=now + ended),
     ]
     (tmp_path / "transcript").write_bytes(msgspec.json.Encoder().encode_lines(events))
-    assert sorted(written_by_worker(tmp_path / "transcript", tmp_path, ".", ["src/a.py", "old/gone"])) == known
+    assert sorted(written_by_worker(tmp_path / "transcript", tmp_path, ".", ["src/a.py", "old/gone"], {})) == known
 
 
 @pytest.mark.parametrize("reported", [Tokens(1), ToolStarted("1", "Read", "a.py")], ids=["no call", "a read"])
@@ -80,7 +117,7 @@ def test_a_cli_that_reports_its_work_is_not_credited_with_what_it_only_mentions(
     (tmp_path / "a.py").touch()
     events = [TurnStarted(1, "Explain a.py"), Text("a.py is empty."), reported]
     (tmp_path / "transcript").write_bytes(msgspec.json.Encoder().encode_lines(events))
-    assert written_by_worker(tmp_path / "transcript", tmp_path, ".", ["a.py"]) == set()
+    assert written_by_worker(tmp_path / "transcript", tmp_path, ".", ["a.py"], {}) == set()
 
 
 @pytest.mark.parametrize(
@@ -94,4 +131,4 @@ def test_a_real_cli_is_credited_with_what_its_tools_named(machine, model, backen
     model.script = [WriteFile("new.txt", "new\n"), Shell(f"echo two > a.txt; {unnamed}"), Say("Done.")]
     name = machine.json("run", backend, "edit", "--in-place")["id"]
     refused = machine.dispatch("rewind", name)
-    assert (refused.returncode, "to have changed them: un-named.\n" in refused.stderr) == (1, True), refused.stderr
+    assert (refused.returncode, "edited them yourself: un-named.\n" in refused.stderr) == (1, True), refused.stderr

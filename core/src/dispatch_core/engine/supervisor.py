@@ -20,7 +20,7 @@ from dispatch_core.engine.verdict import hints
 from dispatch_core.engine.verdict.early_base import EarlyBase
 from dispatch_core.engine.verdict.judge import Judgement, Work, judge
 from dispatch_core.engine.verdict.merged import note_verified, turn_to_merge, verify_merge
-from dispatch_core.engine.work import commits, ignored_files
+from dispatch_core.engine.work import commits, ignored_files, in_place
 from dispatch_core.engine.work.commit_message import recent_subjects, split_answer, take_block
 from dispatch_core.engine.work.delivered import keep_applied, keep_sent
 from dispatch_core.engine.work.hazards import note_keys
@@ -209,7 +209,8 @@ class Supervisor:
         may_reach_checkout = held.workspace and not held.spec.enforcer
         checkout_before = held.repository.visible_tree() if may_reach_checkout else None
         try:
-            ending = self._run_worker(self._plan(message))
+            with in_place.watching_saves(held):
+                ending = self._run_worker(self._plan(message))
         except (DispatchError, FileNotFoundError, PermissionError) as error:
             ending = Ending("worker_failed", Error("crash", f"The worker could not start. {error}"))
 

@@ -37,6 +37,8 @@ class Background(Generic[T]):
 
     def close(self) -> T | None:
         """Stop the work, wait for it to end, and return its result if it came to one."""
+        with suppress(BrokenPipeError):  # closing is not enough, since a later fork has a copy of the pipe
+            os.write(self._stop_in, b".")
         os.close(self._stop_in)
         with open(self._result_out, "rb") as pipe:
             data = pipe.read()

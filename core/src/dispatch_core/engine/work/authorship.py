@@ -1,23 +1,27 @@
 """Telling the worker's edits from the user's, in a run in place.
 
-The system does not say who wrote a file. So a change counts as the worker's only if one of its tool calls named the
-file, and the file was last changed during that call. A worker that reports nothing of its calls is credited with the
-files that its task or its own output names.
+The system does not say who wrote a file. So a change counts as the worker's only if each time that the file was
+saved, a tool call that named the file was just beginning or ending. A worker that reports nothing of its calls is
+credited with one save of each file that its task or its own output names.
 """
 
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from dispatch_core.backends.events import Text, Tokens, ToolFinished, ToolStarted
+from dispatch_core.engine.work.saves import Saves
 from dispatch_core.sessions.transcript import SessionEvent, TurnStarted, event_decoder
 
 _DELAY = 1.0  # seconds by which the report of a call may follow its start
+_EDGE = 2.0  # a save that is further than this from both ends of a long call, such as a test run, may be anyone's
+_ONE_SAVE = 0.1  # writes that are closer together than this are one save
 _ONLY_READS = r"read|view|grep|glob|search|list|ls\b"  # how the names of such tools begin
 _REMOVES = r"\b(rm|mv|delete|remove|move|rename)"
 
@@ -26,12 +30,18 @@ class _Call(Struct):
     text: str
     began: float
     ended: float = float("inf")
+    is_announced: bool = True  # or else it began at some time after `began`
+
+    def may_have_saved_at(self, moment: float) -> bool:
+        if not self.began - _DELAY <= moment <= self.ended + 0.01:
+            return False
+        return not self.is_announced or moment <= self.began + _EDGE or moment >= self.ended - _EDGE
 
 
-def written_by_worker(transcript: Path, root: Path, folder: str, paths: list[str]) -> set[str]:
+def written_by_worker(transcript: Path, root: Path, folder: str, paths: list[str], saves: Saves) -> set[str]:
     """Return those of the last turn's changed `paths` that are known to be the worker's doing.
 
-    `folder` is where the worker started, relative to `root`.
+    `folder` is where the worker started, relative to `root`. `saves` has the earlier changes that were seen.
     """
     calls = _calls_of_last_turn(transcript) if paths else []
     known = set()
@@ -42,10 +52,23 @@ def written_by_worker(transcript: Path, root: Path, folder: str, paths: list[str
             if any(_accounts_for_removal(call.text, root, folder, path) for call in calls):
                 known.add(path)
             continue
-        during = (call for call in calls if call.began - _DELAY <= changed_at <= call.ended + 0.01)
-        if any(_names(call.text, root, folder, path) for call in during):
+        naming = [call for call in calls if _names(call.text, root, folder, path)]
+        if _each_has_a_call([*saves.get(path, ()), changed_at], naming):
             known.add(path)
     return known
+
+
+def _each_has_a_call(moments: list[float], calls: list[_Call]) -> bool:
+    """Say whether every save can be put down to a call. Of those that it may have made unannounced, a call takes one."""
+    unused = sorted(calls, key=lambda call: call.ended)
+    for moment, following in pairwise([*moments, float("inf")]):
+        if following - moment < _ONE_SAVE:
+            continue
+        if not (call := next((call for call in unused if call.may_have_saved_at(moment)), None)):
+            return False
+        if not (call.is_announced and call.began <= moment):
+            unused.remove(call)
+    return True
 
 
 def _calls_of_last_turn(transcript: Path) -> list[_Call]:
@@ -73,13 +96,13 @@ def _calls_of_last_turn(transcript: Path) -> list[_Call]:
                     continue
                 call.ended = now
                 if call.began == now:  # it was over before we heard of it
-                    call.began = earlier
+                    call.began, call.is_announced = earlier, False
             case Tokens():
                 is_reporting = True
             case Text():
                 said.append(event.text)
     if not is_reporting:
-        return [_Call("".join(said), began=0)]
+        return [_Call("".join(said), began=0, is_announced=False)]
     return [call for call in calls if not re.match(_ONLY_READS, call.text, re.IGNORECASE)]
 
 

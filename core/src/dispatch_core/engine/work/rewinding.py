@@ -72,7 +72,7 @@ def return_in_place(held: HeldSession, turn: TurnResult, others: Others | None) 
     names = [shown(entry.path) for entry in unknown]
     if unknown and not others:
         raise Conflict(
-            f"These changed during the run, and the worker is not known to have changed them: {name_some(names, 10)}.\n"
+            f"These changed during the run, and you may have edited them yourself: {name_some(names, 10)}.\n"
             "Nothing was changed. Pass `--others keep` to leave them as they are, or `--others undo` to undo them too.",
             names,
         )
