@@ -64,8 +64,43 @@ def test_no_planted_secret_is_read_by_the_worker_setup_verify_or_a_filter(machin
     verify_log = Path(record["verify"]["log"])
     for text in (record["answer"], verify_log.read_text(), verify_log.with_name("setup.log").read_text()):
         assert planted_in(text) == set()
-    # dispatch's own git must read the repository's settings to know of the filter.
-    assert planted_in(machine.stored_file(record["commit"], "x.out")) == {"PLANTED-99"}
+    assert planted_in(machine.stored_file(record["commit"], "x.out")) == set()
+
+
+def test_nor_by_a_filter_that_runs_the_workers_code_without_naming_it(machine, enforcer):
+    plant(machine)
+    machine.git("config", "--global", "github.token", "PLANTED-98")
+    machine.git("config", "filter.own.clean", program(machine, "bin/tidy", "sh ./read-all; git config --list"))
+    machine.commit({".gitattributes": "*.out filter=own"})
+    stored = machine.stored_file(machine.run("touch x.out")["commit"], "x.out")
+    assert planted_in(stored) == set()
+    assert "remote.origin.url=https://example.com/a.git" in stored
+
+
+def test_a_filter_gets_the_key_and_the_password_that_it_names_and_a_projects_script_only_if_allowed(machine, enforcer):
+    machine.write({"keys/one": "named", ".config/cipher/key": "usual"}, machine.home)
+    script = 'cat "$HOME"/keys/one "$(echo ~)/.config/cipher/key"; git config --local vault.password; true'
+    machine.git("config", "vault.password", "swordfish")
+    machine.commit({".gitattributes": "*.out filter=cipher", "clean.sh": script})
+
+    def cleaned_by(command, *flags):
+        machine.git("config", "filter.cipher.clean", command)
+        return machine.stored_file(machine.run("touch x.out", *flags)["commit"], "x.out")
+
+    assert cleaned_by(program(machine, "bin/tidy", script)) == "namedusualswordfish"
+    assert cleaned_by("sh clean.sh") == ""
+    assert cleaned_by("sh clean.sh", "--allow-read", ".git/config") == "swordfish"
+
+
+def test_a_filter_that_lacks_its_key_stores_no_plain_text_and_names_the_remedy(machine, enforcer):
+    machine.write({"key": "y/a/A/\n"}, machine.home)
+    machine.git("config", "filter.own.clean", program(machine, "bin/tidy", 'cd; sed -f "$PWD/key"'))
+    machine.commit({".gitattributes": "*.out filter=own"})
+    record = machine.run("echo a > x.out")
+    assert (record["outcome"], record["files"]) == ("worker_failed", [])
+    assert f"--allow-read {machine.home}/key" in record["error"]["message"]
+    record = machine.json("resume", record["id"], "true", "--allow-read", machine.home / "key")
+    assert machine.stored_file(record["commit"], "x.out") == "A"
 
 
 def test_ignored_files_are_hidden_however_many_there_are_and_whatever_they_hold(machine, enforcer):

@@ -80,6 +80,15 @@ def test_git_works_with_git_crypt_and_shows_the_plain_text(encrypted, enforcer, 
     assert "GITCRYPT" in encrypted.stored_file(record["commit"], "a.private")
 
 
+def test_git_lfs_works_beside_git_crypt(encrypted):
+    need("git-lfs")
+    encrypted.git("lfs", "install")
+    encrypted.commit({".gitattributes": "*.private filter=git-crypt\n*.bin filter=lfs\n", "b.bin": "big\n"})
+    record = encrypted.run("cat a.private b.bin > c.bin", "--apply")
+    assert "oid sha256" in encrypted.stored_file(record["commit"], "c.bin")
+    assert (encrypted.repo / "c.bin").read_text() == "one\nbig\n"
+
+
 def test_a_worker_can_stash_and_restore_an_encrypted_file_without_the_key(encrypted):
     script = "echo two > a.private; git stash -q; cat a.private; git stash pop -q; cat a.private; ls .git | grep crypt"
     assert seen(encrypted, script).split() == ["one", "two"]

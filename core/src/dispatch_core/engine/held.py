@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from dispatch_core.engine.commands.shell import git_sandbox
+from dispatch_core.engine.commands.filter_sandbox import git_sandbox
 from dispatch_core.sessions.record import Record, Sandbox
 from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import DispatchError
@@ -26,18 +26,18 @@ class HeldSession:
     @property
     def folder(self) -> Workspace | UserFolder:
         """Where the worker works."""
-        spec = self.spec
-        return self.workspace or UserFolder(spec.repository, spec.root, self.session.home, lambda: git_sandbox(spec))
+        spec, home = self.spec, self.session.home
+        return self.workspace or UserFolder(spec.repository, spec.root, home, lambda: git_sandbox(spec, home))
 
     @cached_property
     def workspace(self) -> Workspace | None:
         """None for a run in place."""
-        spec = self.spec
+        spec, home = self.spec, self.session.home
         if spec.in_place or not spec.repository:
             return None
-        path = spec.workspace_in(self.session.home)
+        path = spec.workspace_in(home)
         return Workspace(
-            spec.repository, path, spec.alias, lambda: git_sandbox(spec), spec.path_dependencies, spec.sealed
+            spec.repository, path, spec.alias, lambda: git_sandbox(spec, home), spec.path_dependencies, spec.sealed
         )
 
     @property

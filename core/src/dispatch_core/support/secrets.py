@@ -28,6 +28,7 @@ _QUOTED_FIELD = r"""\b([\w-]{2,60})["']?[ \t]*(?::=|[:=>])\s{0,20}["']([^"'\n]{1
 _PLAIN_FIELD = r"\b([\w-]{2,60})[ \t]*[:=>][ \t]*([^\s\"'<{\[][^\s<]{0,200})"
 _SHORTEST_KEY = 12
 _SEARCHED_BYTES = 16384
+SECRET_GIT_KEY = r"(extraheader|helper|\w*(pass|password|token|secret|apikey))"  # the last part of a setting's name
 _URL_LOGIN = r"(?i)(?<=://)[^/\s:@]*:[^/\s@]*@|(?<=https://)[^/\s@]+@|(?<=http://)[^/\s@]+@"
 
 

@@ -4,8 +4,6 @@ A worker's git gets a stand-in for each. It knows the stored and the plain form 
 lets any other content through. The real filter runs when dispatch records the result.
 """
 
-import os
-import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,13 +27,6 @@ def private_filters(config: Mapping[str, str]) -> set[str]:
         for key, value in config.items()
         if key.startswith("filter.") and not key.endswith(".required") and value and not value.startswith("git-lfs ")
     }
-
-
-def names_project_files(config: Mapping[str, str], checkout: Path) -> bool:
-    """Say whether a filter's command names a file of the project, such as a script that a worker could edit."""
-    commands = " ".join(value for key, value in config.items() if key.startswith("filter."))
-    paths = (checkout / os.path.expanduser(word) for word in re.findall(r"""[^\s"'=;|&()]+""", commands))
-    return "rev-parse" in commands or any(path.is_relative_to(checkout) and os.path.exists(path) for path in paths)
 
 
 def write_stand_in(git: Git, config: Mapping[str, str], folder: Path) -> None:

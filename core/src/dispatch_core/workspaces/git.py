@@ -3,10 +3,10 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from msgspec import Struct
 
@@ -29,8 +29,15 @@ _SETTINGS = (
 # Out of reach of a signal to our process group, which would leave the user a stale lock or half a change.
 _MUST_FINISH = ("update-ref", "apply")
 
-# Wraps a command in the sandbox, given the paths that it must write.
-Confine = Callable[[Command, list[Path]], Command]
+
+class Confine(Protocol):
+    """A sandbox for git and the filters that it runs."""
+
+    def wrap(self, command: Command, writable: list[Path]) -> Command:
+        """Return the command inside the sandbox."""
+
+    def check(self, stderr: str) -> None:
+        """Raise `GitError` if git's complaints show that the sandbox made a filter fail."""
 
 
 class GitError(DispatchError):
@@ -47,8 +54,11 @@ def _program() -> str:
 class Pending:
     """A git command under way, so that independent ones can overlap."""
 
-    def __init__(self, name: str, command: Command, source: IO[bytes] | None, stdout: IO[bytes] | None) -> None:
+    def __init__(
+        self, name: str, command: Command, source: IO[bytes] | None, stdout: IO[bytes] | None, confine: Confine | None
+    ) -> None:
         self._name = name
+        self._confine = confine
         self._stdin = command.stdin
         self.complaints = ""  # what it wrote to stderr, once it has finished
         stdin = source or (subprocess.PIPE if command.stdin else subprocess.DEVNULL)
@@ -58,6 +68,8 @@ class Pending:
     def finish(self) -> tuple[int, bytes, str]:
         stdout, stderr = self._process.communicate(self._stdin or None)
         self.complaints = stderr.decode(errors="replace")
+        if self._confine:
+            self._confine.check(self.complaints)
         return self._process.returncode, stdout or b"", self.complaints
 
     def output(self) -> bytes:
@@ -103,8 +115,8 @@ class Git(Struct, frozen=True):
         argv = [_program(), "-C", str(self.folder), *settings, *arguments]
         command = Command(argv=argv, env=environment, stdin=stdin if isinstance(stdin, bytes) else b"")
         if self.confine and self.index:
-            command = self.confine(command, [self.folder, self.index.parent])
-        return Pending(arguments[0], command, None if isinstance(stdin, bytes) else stdin, stdout)
+            command = self.confine.wrap(command, [self.folder, self.index.parent])
+        return Pending(arguments[0], command, None if isinstance(stdin, bytes) else stdin, stdout, self.confine)
 
     def __call__(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:
         return self.start(*arguments, stdin=stdin, env=env).text()

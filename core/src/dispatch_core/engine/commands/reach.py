@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,13 +17,13 @@ from dispatch_core.sessions.meta import Spec
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import write_atomically
 from dispatch_core.support.places import name_for
-from dispatch_core.support.secrets import without_url_logins
+from dispatch_core.support.secrets import SECRET_GIT_KEY, without_url_logins
 from dispatch_core.workspaces import ignored_secrets
 from dispatch_core.workspaces.dependencies import Ignored, ask_ignored, included_files
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.tool_files import holds_dependencies
 
-_SECRET_GIT_SETTING = r"(?im)^\s*(extraheader|helper|\w*(pass|password|token|secret|apikey))\s*=.*$"
+_SECRET_GIT_SETTING = rf"(?im)^\s*{SECRET_GIT_KEY}\s*=.*$"
 
 
 def reading_policy(spec: Spec, env: Mapping[str, str], notes: Path | None, asked: Ignored | None = None) -> Policy:
@@ -86,23 +85,6 @@ def with_worker(policy: Policy, plan: Plan, checkout: Path) -> Policy:
     return installs.added_to(policy).offering(linked)
 
 
-def with_git_settings(policy: Policy, repository: Repository) -> Policy:
-    """Add what dispatch's own git needs to run the user's filters: the git directory, settings and programs."""
-    origins = repository.own_git.start("config", "--list", "--show-origin", "--name-only", "-z").items()[::2]
-    files = [origin.removeprefix("file:") for origin in set(origins)]
-    files += [
-        os.path.expanduser(repository.config.get(key, "")) for key in ("core.attributesfile", "core.excludesfile")
-    ]
-    own = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
-    paths = [*(repository.root / file for file in files if file), own / "config", Path.home() / ".gitconfig"]
-    installs = Installs(os.environ, repository.root)
-    for key, value in repository.config.items():
-        if key.startswith("filter."):
-            with suppress(ValueError):  # git would fail on it too
-                installs.add_command([os.path.expanduser(word) for word in shlex.split(value)] or [""])
-    return installs.added_to(policy).granting("read", [repository.git_dir, repository.common_dir, *paths])
-
-
 def _with_installs(policy: Policy, installs: Installs, spec: Spec) -> Policy:
     policy = installs.added_to(policy).granting("read", readable_folders())
     return policy.granting("read", spec.allow_read)
@@ -125,7 +107,7 @@ def _with_own_folder(policy: Policy, repository: Repository, ignored: list[str],
         policy = policy.hiding(secrets).granting("read", [root / path for path in included_files(repository)])
     if not notes:
         return policy
-    for file in _git_settings_files(repository):
+    for file in git_settings_files(repository):
         text = os.fsdecode(file.read_bytes())
         if (harmless := re.sub(_SECRET_GIT_SETTING, "", without_url_logins(text))) != text:
             notes.mkdir(parents=True, exist_ok=True)
@@ -134,7 +116,7 @@ def _with_own_folder(policy: Policy, repository: Repository, ignored: list[str],
     return policy
 
 
-def _git_settings_files(repository: Repository) -> Iterator[Path]:
+def git_settings_files(repository: Repository) -> Iterator[Path]:
     for pattern in (
         "config",
         "config.worktree",

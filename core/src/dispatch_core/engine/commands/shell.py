@@ -8,9 +8,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from dispatch_core.engine.commands.caps import CapWatch, with_kernel_limits
+from dispatch_core.engine.commands.filter_sandbox import git_sandbox
 from dispatch_core.engine.commands.network import WorkerNetwork, reach_of
 from dispatch_core.engine.commands.project_variables import user_variables
-from dispatch_core.engine.commands.reach import reading_policy, with_git_settings
+from dispatch_core.engine.commands.reach import reading_policy
 from dispatch_core.engine.commands.sealing import Seal
 from dispatch_core.engine.commands.user_tools import Tools
 from dispatch_core.network.routing import behind_proxy
@@ -24,8 +25,7 @@ from dispatch_core.support import places
 from dispatch_core.support.files import remove
 from dispatch_core.system.descendants import MARKER
 from dispatch_core.system.process import Command
-from dispatch_core.workspaces.filters import names_project_files, private_filters
-from dispatch_core.workspaces.git import LOCATION_VARIABLES, Confine
+from dispatch_core.workspaces.git import LOCATION_VARIABLES
 from dispatch_core.workspaces.user_folder import UserFolder
 from dispatch_core.workspaces.workspace import Workspace
 
@@ -73,14 +73,14 @@ class Shell:
         assert spec.repository
         path = spec.workspace_in(self.home / name)
         workspace = Workspace(
-            spec.repository, path, spec.alias, lambda: git_sandbox(spec), spec.path_dependencies, spec.sealed
+            spec.repository, path, spec.alias, lambda: git_sandbox(spec, self.home), spec.path_dependencies, spec.sealed
         )
         return Shell(spec, self._session_id, workspace, temporary_folder(self._session_id, name[:4]))
 
     def reading_checkout(self) -> "Shell":
         """A shell in the user's own folder, where a command can write nothing and reach no network."""
         spec = replace(self._spec, read_only=True, in_place=True)
-        folder = UserFolder(spec.repository, spec.root, self.home, lambda: git_sandbox(spec))
+        folder = UserFolder(spec.repository, spec.root, self.home, lambda: git_sandbox(spec, self.home))
         shell = Shell(spec, self._session_id, folder, self.temporary)
         shell.go_offline()
         return shell
@@ -145,27 +145,3 @@ class Shell:
         if not policy.offline and (reach := reach_of(self._spec, self._session_id, self.folder.toolchains, worker)):
             return behind_proxy(command, policy, self._spec.enforcer, reach)
         return confine(command, policy, self._spec.enforcer)
-
-
-def git_sandbox(spec: Spec) -> Confine | None:
-    """How to confine our own git, if it could be made to run the worker's code."""
-    repository = spec.repository
-    if not (repository and spec.enforcer):
-        return None
-    # A filter such as `./clean.sh` would run the worker's copy of that script.
-    has_filters = bool(private_filters(repository.config))
-    config_was_writable = spec.in_place and spec.enforcer == "landlock"
-    if not (has_filters or config_was_writable):
-        return None
-    policy = with_git_settings(reading_policy(spec, os.environ, None), repository)
-    if names_project_files(repository.config, spec.root):
-        policy = replace(policy, offline=True)
-    elif not config_was_writable:
-        policy = policy.granting("read", [Path.home()])  # where the user's own program may keep its key
-    policy = policy.granting("write", [repository.store.objects, repository.common_dir / "lfs"])
-
-    def wrap(command: Command, writable: list[Path]) -> Command:
-        command.env = without_credentials(command.env, spec.pass_env)
-        return confine(command, policy.granting("write", writable), spec.enforcer)
-
-    return wrap

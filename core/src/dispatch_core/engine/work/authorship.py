@@ -59,7 +59,7 @@ def written_by_worker(transcript: Path, root: Path, folder: str, paths: list[str
 
 
 def _each_has_a_call(moments: list[float], calls: list[_Call]) -> bool:
-    """Say whether every save can be put down to a call. Of those that it may have made unannounced, a call takes one."""
+    """Say whether every save can be put down to a call. A call takes only one that came before its report."""
     unused = sorted(calls, key=lambda call: call.ended)
     for moment, following in pairwise([*moments, float("inf")]):
         if following - moment < _ONE_SAVE:

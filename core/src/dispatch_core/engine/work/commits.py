@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from dispatch_core.engine.commands.shell import git_sandbox
+from dispatch_core.engine.commands.filter_sandbox import git_sandbox
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.work import in_place
 from dispatch_core.engine.work.hazards import find_hazards
@@ -92,6 +92,7 @@ def _start_patch(held: HeldSession, content: str) -> PendingPatch:
     assert held.meta.base
     repository, base = held.repository, held.meta.base
     if filters.private_filters(repository.config):
-        with suppress(GitError), repository.scratch_index(git_sandbox(held.spec)) as git:  # or it stays as stored
+        sandbox = git_sandbox(held.spec, held.session.home)
+        with suppress(GitError), repository.scratch_index(sandbox) as git:  # or it stays as stored
             base, content = filters.in_plain_text(git, repository.config, base, content)
     return PendingPatch(repository.git, base, content, held.session.folder / "diff.patch")
