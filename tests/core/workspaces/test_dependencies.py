@@ -118,6 +118,19 @@ def test_an_npm_workspace_link_leads_to_the_workers_code(machine, enforcer):
     assert not (machine.repo / "node_modules/added").exists()
 
 
+@pytest.mark.parametrize("folder", ["node_modules", "node_modules/.pnpm/third@1/node_modules"])
+def test_a_package_that_imports_a_workspace_package_gets_the_workers_code(machine, folder):
+    machine.commit({"own/index.js": "module.exports = 1", ".gitignore": "node_modules/\n"})
+    third = {"index.js": "module.exports = require('own')", "package.json": '{"peerDependencies": {"own": "*"}}'}
+    machine.write(third, machine.repo / folder / "third")
+    for place in {"node_modules", folder}:
+        (machine.repo / place / "own").symlink_to("../" * (place.count("/") + 1) + "own")
+    if folder != "node_modules":
+        (machine.repo / "node_modules/third").symlink_to(".pnpm/third@1/node_modules/third")
+    verify = """node -p "require('third')" | grep -x 2"""
+    assert machine.run("echo 'module.exports = 2' > own/index.js", "--verify", verify)["outcome"] == "passed"
+
+
 def test_pnpms_store_is_usable_and_its_own_writes_cannot_reach_it(machine):
     """The layout is that of pnpm 12, which writes into any package that it finds in the store."""
     machine.commit({"own/index.js": "module.exports = 1", ".gitignore": "node_modules/\n"})

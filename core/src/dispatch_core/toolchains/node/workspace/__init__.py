@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dispatch_core.toolchain import hookimpl
 from dispatch_core.toolchain.workspace import Generated, Relocation, generated
-from dispatch_core.toolchains.node.workspace import node_modules
+from dispatch_core.toolchains.node.workspace import copies, node_modules
 
 _SCHEMAS = ("*.graphql", "*.gql", "*.proto", "*.prisma", "openapi*", "swagger*", "codegen.*")
 _NATIVE_SOURCES = ("*.c", "*.cc", "*.cpp", "*.h", "*.hpp", "*.rs", "binding.gyp")
@@ -15,7 +15,7 @@ _NATIVE_SOURCES = ("*.c", "*.cc", "*.cpp", "*.h", "*.hpp", "*.rs", "binding.gyp"
 def dispatch_borrow(source: Path, target: Path, relocation: Relocation, sources: list[Path]) -> bool:
     if source.name != "node_modules" or not source.is_dir():
         return False
-    node_modules.borrow(source, target, relocation, copies=node_modules.need_copies(sources))
+    node_modules.borrow(source, target, relocation, copies=copies.are_needed(tuple(sources)))
     return True
 
 
