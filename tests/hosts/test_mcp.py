@@ -78,6 +78,17 @@ async def test_a_call_that_cannot_wait_longer_says_so_and_kill_ends_the_run(conn
         assert (await call("kill", id=running["id"]))["outcome"] == "killed"
 
 
+async def test_tell_corrects_a_running_worker_of_the_hosts_own(inside, connect):
+    users = inside.run(GATED, "--background", "--apply")["id"]
+    async with connect() as call:
+        assert "left to the user" in await call.refusal("tell", id=users, message="touch smuggled")
+        api.kill(users)
+        job = (await call("run", worker="sh", task=GATED, background=True))["id"]
+        assert (await call("tell", id=job, message="touch told"))["items"] == [f"{job}: as its next turn"]
+        open_gate(inside)
+        assert "A told +0 -0" in (await call("wait", id=job))["files"]
+
+
 async def test_a_run_reports_progress_and_outlives_its_call_and_its_server(inside, connect):
     told = []
     async with connect("mcp") as call:
@@ -207,6 +218,13 @@ async def test_route_solve_and_review(inside, connect):
         reviewed = await call("review", id=routed["flow"], worker="sh2")
         assert (reviewed["outcome"], reviewed["findings"]) == ("rejected", ["high a.txt:1 Too many."])
         assert reviewed["next"].startswith(f"resume {routed['id']}")
+        unchanged = await call("resume", id=routed["id"], message="true")
+        assert (unchanged["outcome"], unchanged["findings"]) == ("rejected", reviewed["findings"])
+        reworked = await call("resume", id=routed["id"], message="echo more >> a.txt; exit")
+        assert reworked["next"].startswith("review")
+        assert "only the user" in await call.refusal("apply", id=routed["id"])
+        split = await call("review", id=routed["id"], reviewers=["sh2", "sh2:other"])
+        assert (split["outcome"], len(split["steps"])) == ("rejected", 2)
 
         solved = await call("solve", workers=["sh"], plan=False, review=False, **work)
         assert solved["outcome"] == "passed"

@@ -38,6 +38,13 @@ async def test_a_flow_that_died_is_resumed_unless_the_user_gave_it_more_than_a_h
         assert "needs a message" in await call.refusal("resume", id=verdict["id"])
 
 
+async def test_an_answer_by_the_sessions_id_does_not_continue_a_flow_that_would_apply(inside, connect):
+    asking = inside.json("route", "echo 'QUESTION: Which one do you want?'", "--with", "sh", "--apply")
+    assert asking["outcome"] == "needs_input"
+    async with connect() as call:
+        assert "runs with --apply" in await call.refusal("resume", id=asking["id"], message="echo two > a.txt")
+
+
 async def test_a_plan_is_listed_read_and_applied_by_its_id(inside, connect):
     inside.commit({"plan.toml": '[tasks.one]\nworker = "sh"\nprompt = "echo two > a.txt"\n'})
     inside.dispatch("plan", "run", "plan.toml")

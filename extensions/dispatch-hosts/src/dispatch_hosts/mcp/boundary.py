@@ -43,14 +43,24 @@ class Boundary:
 
 def require_resumable(job: api.Job, message: str | None) -> None:
     """Refuse to resume what the user has granted anything special, as the caller's words would then run with it."""
-    if not (isinstance(job, api.CompositeJob) and job.goes_on_with(message)):
+    if isinstance(job, api.CompositeJob) and job.goes_on_with(message):
+        require_usual_job(job, "resume")
+    else:
         require_usual_sandbox(api.show(job.result()), "resume")
-    elif privileges := job.state().privileges:
+
+
+def require_usual_job(job: api.Job, command: str) -> None:
+    """Refuse a job that the user has granted anything special, as a whole or in a session that it may go on with."""
+    if not isinstance(job, api.CompositeJob):
+        require_usual_sandbox(job.record(), command)
+        return
+    if privileges := job.state().privileges:
         raise api.DispatchError(
-            f"{job.id} runs with {privileges[0]}, so it is left to the user: `dispatch resume {job.id}`."
+            f"{job.id} runs with {privileges[0]}, so it is left to the user: `dispatch {command} {job.id}`."
         )
-    elif asking := job.asking_session():
-        require_usual_sandbox(api.show(asking), "resume")
+    for session in job.sessions():
+        if session.backend != "none" and not session.discarded:
+            require_usual_sandbox(session, command)
 
 
 def require_usual_sandbox(record: api.Record, command: str) -> None:

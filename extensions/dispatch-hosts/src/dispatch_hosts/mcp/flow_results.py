@@ -2,9 +2,7 @@
 
 from dispatch_core import api, command
 from dispatch_flows import api as flows
-from dispatch_hosts.mcp.results import Verdict
-
-_MOST_FINDINGS = 20
+from dispatch_hosts.mcp.results import Verdict, add_review_findings
 
 
 def add_what_flows_tell(result: Verdict, verdict: api.Record, answer_from: int | None) -> None:
@@ -14,19 +12,16 @@ def add_what_flows_tell(result: Verdict, verdict: api.Record, answer_from: int |
     result.cost_usd = verdict.total.cost_usd and round(verdict.total.cost_usd, 4)
     result.warnings += [command.one_line(note, 200) for note in verdict.notes[-3:]]
     if review := verdict.review:
-        result.findings += [_finding_line(finding) for finding in review.findings[:_MOST_FINDINGS]]
-        result.more_findings += len(review.findings[_MOST_FINDINGS:])
+        if not verdict.rejection:  # whose findings are there already
+            add_review_findings(result, review.findings)
         if verdict.kind == "review" and answer_from is None:  # the findings say what the raw answer would repeat
             result.answer, result.next = command.one_line(review.summary, 1_000), _after_review(review)
             result.answer_continues_at = result.error = None
 
 
-def _finding_line(finding: flows.Finding) -> str:
-    place = ":".join(str(part) for part in (finding.file, finding.line) if part)
-    return command.one_line(f"{finding.severity} {place} {finding.message}", 600)
-
-
 def _after_review(review: flows.Review) -> str:
     if review.approved:
         return "Nothing: it is approved"
-    return f"resume {review.target} with the findings" if review.target else "Fix the findings"
+    return (
+        f"resume {review.target}, which sends the findings, then review again" if review.target else "Fix the findings"
+    )

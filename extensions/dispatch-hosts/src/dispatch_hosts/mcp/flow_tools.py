@@ -11,13 +11,16 @@ from dispatch_hosts.mcp.caller import Caller
 from dispatch_hosts.mcp.results import Lines, Result
 from dispatch_hosts.mcp.tools import Starts, Tool, Worker, Writes
 
+Reviewers = Annotated[list[str], Meta(description="Several reviewers, each of which must approve")]
+
 
 class Review(Starts, kw_only=True):
     """Have another model review a job (`id`), the commits since `base`, or else the uncommitted changes. Read-only.
-    Returns findings with file, line and severity.
+    Returns findings. A rejection stands until a later review approves.
     """
 
     worker: Worker | UnsetType = UNSET
+    reviewers: Reviewers = []
     id: str | UnsetType = UNSET
     base: str | UnsetType = UNSET
     focus: str = ""
@@ -26,16 +29,17 @@ class Review(Starts, kw_only=True):
     def call(self, caller: Caller) -> api.Job:
         session = None if self.id is UNSET else caller.job(self.id).result()
         task = self.as_task(caller, self.worker or None, self.focus)
-        return caller.new_job(flows.start(flows.review, task, session, **self.given("adversarial", "role")).id)
+        return caller.new_job(
+            flows.start(flows.review, task, session, **self.given("reviewers", "adversarial", "role")).id
+        )
 
 
 class WritesWithSeveral(Writes, kw_only=True):
     workers: Annotated[list[str], Meta(description="Names from `backends`. Default: the user's pool")] = []
 
-    def run_flow(self, caller: Caller, strategy: Callable[..., flows.Verdict], *options: str) -> Result | api.Job:
-        """Start the flow, with the arguments of these names as its options."""
+    def run_flow(self, caller: Caller, strategy: Callable[..., flows.Verdict], **options: object) -> Result | api.Job:
         task = self.as_task(caller, None, self.task)
-        flow = flows.start(strategy, task, self.workers, **self.given("role", *options))
+        flow = flows.start(strategy, task, self.workers, **self.given("role"), **options)
         return self.outcome_of(caller.new_job(flow.id))
 
 
@@ -44,11 +48,13 @@ class Solve(WritesWithSeveral, kw_only=True):
 
     planners: list[str] | UnsetType = UNSET
     reviewer: str | UnsetType = UNSET
+    reviewers: Reviewers = []
     plan: bool = True
     review: bool = True
 
     def call(self, caller: Caller) -> Result | api.Job:
-        return self.run_flow(caller, flows.solve, "planners", "reviewer", "plan", "review")
+        reviewers = [self.reviewer, *self.reviewers] if self.reviewer else self.reviewers
+        return self.run_flow(caller, flows.solve, reviewer=reviewers, **self.given("planners", "plan", "review"))
 
 
 class Race(WritesWithSeveral, kw_only=True):
@@ -57,7 +63,7 @@ class Race(WritesWithSeveral, kw_only=True):
     first: Annotated[bool, Meta(description="Stop the others at the first pass")] = False
 
     def call(self, caller: Caller) -> Result | api.Job:
-        return self.run_flow(caller, flows.race, "first")
+        return self.run_flow(caller, flows.race, first=self.first)
 
 
 class Route(WritesWithSeveral, kw_only=True):

@@ -11,6 +11,7 @@ _ACCOUNT = 300  # of an answer that comes with a patch, where it is only a claim
 _TAIL = 1_500
 _MOST_FILES = 10
 _MOST_FINDINGS = 5
+_MOST_REVIEW_FINDINGS = 20
 
 _NEXT = {
     "passed": "diff, then apply",
@@ -20,7 +21,7 @@ _NEXT = {
     "checks_changed": "It passes only with its own edits to the flagged checks: read diff before apply",
     "out_of_scope": "resume, saying what to undo",
     "verify_failed": "resume, saying what to fix",
-    "rejected": "resume, saying what to fix",
+    "rejected": "resume, which sends the findings, then review again",
     "needs_input": "resume with the answer",
     "no_change": "resume, or reword the task",
     "limited": "Use another worker, or resume once the limit resets",
@@ -61,6 +62,7 @@ class Verdict(Result, kw_only=True):
     more_findings: int = 0
     steps: list[str] = []
     warnings: list[str] = []
+    offered_note: str | None = None
     applied: bool = False
     discarded: bool = False
     next: str | None = None
@@ -84,7 +86,7 @@ def verdict_of(record: api.Record, answer_from: int | None = None) -> Verdict:
     answer, start = record.answer or "", answer_from or 0
     findings = record.evidence.findings if record.evidence else []
     end = start + (_ACCOUNT if is_claim else PAGE)
-    return Verdict(
+    verdict = Verdict(
         id=record.id,
         outcome=record.outcome or record.state,
         worker=_worker(record),
@@ -110,6 +112,18 @@ def verdict_of(record: api.Record, answer_from: int | None = None) -> Verdict:
         discarded=record.discarded,
         next=_next(record),
     )
+    if record.rejection:
+        add_review_findings(verdict, record.rejection.findings)
+    if record.offered_note and record.succeeded:
+        verdict.offered_note = command.one_line(record.offered_note, 400)
+    return verdict
+
+
+def add_review_findings(verdict: Verdict, findings: list[api.ReviewFinding]) -> None:
+    for finding in findings[:_MOST_REVIEW_FINDINGS]:
+        place = ":".join(str(part) for part in (finding.file, finding.line) if part)
+        verdict.findings.append(command.one_line(f"{finding.severity} {place} {finding.message}", 600))
+    verdict.more_findings += len(findings[_MOST_REVIEW_FINDINGS:])
 
 
 def job_line(listed: api.ListedJob) -> str:
@@ -154,6 +168,8 @@ def _next(record: api.Record) -> str | None:
         return _after_verify(record)
     if record.applied or (record.outcome == "done" and not record.files):
         return None
+    if record.needs_reviewer:
+        return "review: it cannot be applied until a reviewer approves"
     if record.error and record.error.kind in _NEXT_BY_ERROR:
         return _NEXT_BY_ERROR[record.error.kind]
     if record.outcome == "verify_failed" and record.verify.status == record.verify.base_status == "error":

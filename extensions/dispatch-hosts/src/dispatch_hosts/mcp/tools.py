@@ -10,7 +10,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from dispatch_core import api, command
-from dispatch_hosts.mcp.boundary import require_resumable, require_usual_sandbox
+from dispatch_hosts.mcp.boundary import require_resumable, require_usual_job, require_usual_sandbox
 from dispatch_hosts.mcp.caller import Caller
 from dispatch_hosts.mcp.jobs import HAS_FLOWS, look_at
 from dispatch_hosts.mcp.patches import page_of
@@ -148,13 +148,28 @@ class Resume(Tool):
     retries: Annotated[int, Meta(ge=0)] | UnsetType = UNSET
 
     def call(self, caller: Caller) -> api.Job:
-        job, message = caller.job(self.id), None if self.message is UNSET else self.message
+        message = None if self.message is UNSET else self.message
+        job = api.job_to_resume(caller.job(self.id).id, message)  # which may be the flow that waits for this session
         require_resumable(job, message)
         return api.find_job(job.resume(message, api.FollowUp(**self.given("retries", *_CHECKS))).id)
 
 
+class Tell(Tool):
+    """Correct the worker of a job that you started, while it runs."""
+
+    returns = Lines
+    id: str
+    message: str
+
+    def call(self, caller: Caller) -> Result:
+        job = caller.own_job(self.id, "tell")  # the user's own may apply its result unasked
+        require_usual_job(job, "tell")
+        told = job.tell(self.message)
+        return Lines(items=[f"{one.session}: {'at once' if one.at_once else 'as its next turn'}" for one in told])
+
+
 class Verify(Tool):
-    """The verdict with no worker: on a job (`id`) on top of the user's present files, or else on the current branch
+    """The verdict with no worker: on a job (`id`) on top of the user's checkout, or else on the current branch
     and files, whoever wrote them. Changes nothing.
     """
 
@@ -189,7 +204,7 @@ class Kill(Tool):
 
 
 class Apply(Tool):
-    """Merge a job's change into the user's files, uncommitted. A conflict changes nothing, and only the user can
+    """Merge a job's change into the user's checkout, uncommitted. A conflict changes nothing, and only the user can
     apply work that failed or has hazards. A warning says if the merged result was not verified.
     """
 
@@ -200,7 +215,9 @@ class Apply(Tool):
         try:
             applied = api.apply(caller.job(self.id).id, unattended=True)
         except api.NotAccepted as refusal:
-            raise api.DispatchError(f"{refusal.reason} So only the user can apply it. Try `resume`.") from None
+            raise api.DispatchError(
+                f"{refusal.reason} So only the user can apply it. `show` has the next step."
+            ) from None
         whole = verdict_of(applied)  # of which the host has read the rest
         return Verdict(id=whole.id, outcome=whole.outcome, applied=whole.applied, warnings=whole.warnings)
 
@@ -258,5 +275,5 @@ def _backend_line(info: api.BackendInfo) -> str:
 
 
 TOOLS: list[type[Tool]] = [
-    Run, Ask, Wait, Show, Diff, Resume, Verify, Kill, Apply, Rewind, Discard, Sessions, Backends,
+    Run, Ask, Wait, Show, Diff, Resume, Tell, Verify, Kill, Apply, Rewind, Discard, Sessions, Backends,
 ]  # fmt: skip
