@@ -1,25 +1,26 @@
-"""The detached process that owns a running session, and the path from its task to its verdict."""
+"""The detached process that owns a running session, and the path from its task to its verdict.
+
+What is needed only after the worker is imported then, so that the worker starts sooner.
+"""
 
 import os
 import time
 from contextlib import ExitStack, closing, suppress
 from copy import copy
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from dispatch_core.backends.events import Notice
+from dispatch_core.backends.registry import backend_names, load_backend
 from dispatch_core.engine import turns
 from dispatch_core.engine.commands.runner import CommandRunner
 from dispatch_core.engine.commands.shell import Shell
 from dispatch_core.engine.endings import Ending, Interrupted, StopRequests
 from dispatch_core.engine.held import HeldSession
-from dispatch_core.engine.housekeeping import tidy_up
 from dispatch_core.engine.preparation import prepare
 from dispatch_core.engine.progress import Progress
-from dispatch_core.engine.recovery import rescue_at_once
 from dispatch_core.engine.verdict import hints
 from dispatch_core.engine.verdict.early_base import EarlyBase
-from dispatch_core.engine.verdict.judge import Judgement, Work, judge
-from dispatch_core.engine.verdict.merged import note_verified, turn_to_merge, verify_merge
 from dispatch_core.engine.work import commits, ignored_files, in_place
 from dispatch_core.engine.work.commit_message import recent_subjects, split_answer, take_block
 from dispatch_core.engine.work.delivered import keep_applied, keep_sent
@@ -46,10 +47,19 @@ from dispatch_core.workspaces.user_folder import UserFolder
 if TYPE_CHECKING:
     import sqlite3
 
+    from dispatch_core.engine.verdict.judge import Judgement
+
 _STORED_PROMPT = 100_000
 _TOKEN_LASTED_SECONDS = 1800  # a new token that is refused after this long has merely expired
 _NOT_TOLD = "It ended before the worker got your correction, which goes with the next `dispatch resume`."
 _AFTER_A_NEW_TOKEN = "You were cut off while your sign-in was renewed. Go on from where you stopped, with this:\n\n"
+
+
+def stand_by() -> None:
+    """Load the backends while the caller is still busy. The sandbox will ask each where its logins are."""
+    for name in backend_names():
+        with suppress(DispatchError):
+            load_backend(name)
 
 
 def supervise(session_id: str, lock: int) -> None:
@@ -59,12 +69,16 @@ def supervise(session_id: str, lock: int) -> None:
     supervisor.run()
     locks.release(lock)
     with suppress(DispatchError, OSError):
+        from dispatch_core.engine.housekeeping import tidy_up
+
         supervisor.close()
         tidy_up(held.spec.repository)
 
 
 def rescue(session_id: str, lock: int) -> None:
     """Run by the keeper when the supervisor has died. If that was after its verdict, the session may be another's."""
+    from dispatch_core.engine.recovery import rescue_at_once
+
     if locks.take(lock):
         with suppress(DispatchError, OSError):  # left for the next reader
             rescue_at_once(Session(session_id))
@@ -118,6 +132,8 @@ class Supervisor:
             record.apply_error = apply_error or self._apply()
         self._merging.close()
         if record.verifies:
+            from dispatch_core.engine.verdict.merged import note_verified
+
             note_verified(held)
             retire_workspace(held)
         held.save()
@@ -129,6 +145,8 @@ class Supervisor:
         """Verify the merged result if `--apply` is about to act on files that have moved on. Returns any obstacle."""
         if not (self._held.spec.apply and ending.outcome in ("passed", "unproven")) or self._held.record.applied:
             return None
+        from dispatch_core.engine.verdict.merged import turn_to_merge, verify_merge
+
         try:
             self._merging.enter_context(turn_to_merge(self._held, self._stop))
             verify_merge(self._held, self._runner)
@@ -288,7 +306,11 @@ class Supervisor:
         # It may put one in a file, where it stays after the token has been replaced.
         self._runner.secrets = list({*self._runner.secrets, *turn.secrets})
         note_keys(self._held, turn.secrets)
-        return turn.perform(may_edit=not self._held.spec.read_only)
+        return turn.perform(may_edit=not self._held.spec.read_only, meanwhile=self._load_verdict)
+
+    def _load_verdict(self) -> None:
+        if self._held.spec.verify.lines:
+            import_module("dispatch_core.engine.verdict.judge")
 
     def _go_on_with_a_new_token(self, plan: Plan, result: WorkerResult) -> WorkerResult:
         """Resume a worker whose token was refused: once, unless the new token too lasts until it expires."""
@@ -315,7 +337,9 @@ class Supervisor:
             held.meta.conversation = conversation
             held.session.write_meta(held.meta)
 
-    def _judge(self, can_repair: bool) -> Judgement:
+    def _judge(self, can_repair: bool) -> "Judgement":
+        from dispatch_core.engine.verdict.judge import Work, judge
+
         held, record = self._held, self._held.record
         task = held.session.read_text("prompt.txt")
         work = Work(held.meta.base, held.meta.commit, record.files, turns.earlier_failures(held.meta), task)

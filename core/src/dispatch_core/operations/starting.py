@@ -28,10 +28,38 @@ def start(task: Task, *, interactive: bool = False, verifies: str | None = None)
     """Start a session and return at once."""
     prompt = checked_prompt(task.prompt)
     session = Session(new_id())
-    spec = to_spec(task, session)
-    launch = rehearse_turn(spec, session, prompt, interactive=interactive)
-    if launch and launch.model:
-        spec.worker.model = spec.worker.model or launch.model  # or a resume would follow the CLI's changing default
+    spec = None
+    try:
+        (places.state_folder("sessions") / session.id).mkdir(mode=0o700)
+        lock = locks.try_lock(session.lock)
+        assert lock is not None
+        with supervisor_for(session, lock, interactive) as begin:  # first, so that it loads while the task is checked
+            session.mark_live()  # early, so that housekeeping finds a start that was killed
+            spec = to_spec(task, session)
+            launch = rehearse_turn(spec, session, prompt, interactive=interactive)
+            if launch and launch.model:  # or a resume would follow the CLI's changing default
+                spec.worker.model = spec.worker.model or launch.model
+            record = _first_record(task, spec, session, interactive, verifies)
+            _store(task, prompt, spec, session, record)
+            record.pid = begin()
+    except BaseException:
+        if not session.exists():
+            _abandon(session, spec)
+        raise
+    return record
+
+
+def run(task: Task) -> Record:
+    """Start a session and return its verdict."""
+    return wait(start(task).id)
+
+
+def ask(worker: str, question: str, **options: object) -> Record:
+    """Put a question to a worker that can read the folder and write nothing. `options` are fields of `Task`."""
+    return run(Task(worker, question, in_place=True, read_only=True, **options))  # type: ignore[arg-type]
+
+
+def _first_record(task: Task, spec: Spec, session: Session, interactive: bool, verifies: str | None) -> Record:
     record = Record(
         id=session.id,
         backend=spec.backend or "none",
@@ -49,45 +77,27 @@ def start(task: Task, *, interactive: bool = False, verifies: str | None = None)
         tags=task.tags,
     )
     spec.describe_sandbox(record)
-    review_log = _review_log(task)
-    context = _context(task, spec, review_log)
-    spec.has_context = bool(context)
     if spec.in_place and spec.enforcer == "landlock" and not spec.read_only and (spec.root / ".git").exists():
         record.warn("In place, Landlock cannot keep the worker out of .git or your ignored secrets. bubblewrap can.")
-
-    try:
-        (places.state_folder("sessions") / session.id).mkdir(mode=0o700)
-        lock = locks.try_lock(session.lock)
-        assert lock is not None
-        with supervisor_for(session, lock, interactive) as begin:
-            session.mark_live()  # early, so that housekeeping finds a start that was killed
-            meta = _starting_point(task, spec, session, record)
-            session.write_text("prompt.txt", prompt)
-            attachments.keep(spec.attachments, session.folder)
-            if spec.has_context:
-                session.write_text("context.txt", checked_prompt(context))
-            if review_log:
-                reviews.add_to_log(session, *review_log)
-            if spec.backend and not interactive:
-                Mailbox(session).open()
-            session.write_record(record)
-            session.write_meta(meta)  # last: this makes the session visible
-            record.pid = begin()
-    except BaseException:
-        if not session.exists():
-            _abandon(session, spec)
-        raise
     return record
 
 
-def run(task: Task) -> Record:
-    """Start a session and return its verdict."""
-    return wait(start(task).id)
-
-
-def ask(worker: str, question: str, **options: object) -> Record:
-    """Put a question to a worker that can read the folder and write nothing. `options` are fields of `Task`."""
-    return run(Task(worker, question, in_place=True, read_only=True, **options))  # type: ignore[arg-type]
+def _store(task: Task, prompt: str, spec: Spec, session: Session, record: Record) -> None:
+    """Write all that the supervisor will read."""
+    review_log = _review_log(task)
+    context = _context(task, spec, review_log)
+    spec.has_context = bool(context)
+    meta = _starting_point(task, spec, session, record)
+    session.write_text("prompt.txt", prompt)
+    attachments.keep(spec.attachments, session.folder)
+    if spec.has_context:
+        session.write_text("context.txt", checked_prompt(context))
+    if review_log:
+        reviews.add_to_log(session, *review_log)
+    if spec.backend and record.state != "attached":
+        Mailbox(session).open()
+    session.write_record(record)
+    session.write_meta(meta)  # last: this makes the session visible
 
 
 def _review_log(task: Task) -> list[reviews.Entry]:
@@ -148,9 +158,9 @@ def _starting_point(task: Task, spec: Spec, session: Session, record: Record) ->
     return Meta(spec=spec, base=base, commit=commit)
 
 
-def _abandon(session: Session, spec: Spec) -> None:
+def _abandon(session: Session, spec: Spec | None) -> None:
     with suppress(DispatchError, OSError):
-        if spec.repository:
+        if spec and spec.repository:
             spec.repository.unpin(session.id)
     for leftover in (session.folder, session.home, session.live_marker):
         with suppress(OSError):

@@ -32,7 +32,7 @@ class _Orders(msgspec.Struct):
 
 @contextmanager
 def standing_by(module: str, name: str, lock: int, log: Path, keep_terminal: bool) -> Iterator[Callable[[], int]]:
-    """Start a process that shares the lock and loads `module` while the caller gets the session ready.
+    """Start a process that shares the lock, and runs `module`'s `stand_by()` while the caller gets the session ready.
 
     Calling what this yields lets it run the module's `supervise(name, lock)`, and returns its pid.
     If the block ends without that, so does the process.
@@ -97,6 +97,7 @@ def _keep(orders: _Orders) -> None:
     os.write(orders.report, str(os.getpid()).encode())
     os.close(orders.report)
     duties = import_module(orders.module)
+    duties.stand_by()
     if os.read(orders.go, 1):
         duties.supervise(orders.name, orders.lock)
 

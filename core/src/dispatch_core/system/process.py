@@ -147,9 +147,16 @@ class Pipes:
             getattr(self.process, name).close()
 
 
-def run_contained(command: Command, receive: Callable[[Pipe, bytes], None], should_stop: Callable[[], bool]) -> int:
+def run_contained(
+    command: Command,
+    receive: Callable[[Pipe, bytes], None],
+    should_stop: Callable[[], bool],
+    meanwhile: Callable[[], None] = lambda: None,
+) -> int:
     """Run until the command exits or `should_stop`, then end all its descendants. For supervisors only."""
     pipes = Pipes(command, receive)
+    pipes.pump(0)  # hands over its input
+    meanwhile()
     exit_code = _see_through(pipes.process, command, should_stop, pause=pipes.pump)
     pipes.drain()
     pipes.close()

@@ -5,7 +5,6 @@ from itertools import takewhile
 from dispatch_core.engine.endings import Ending
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.work.retiring import retire_workspace
-from dispatch_core.engine.work.settling import stand_at
 from dispatch_core.sessions.record import Record
 
 _CHANGED_NOTHING = ("no_change", "unproven", "done")  # the last two where the task may change nothing
@@ -17,6 +16,8 @@ def keep_applied(held: HeldSession, ending: Ending) -> Ending:
     applied = next(iter(meta.lineage()), None)
     if record.files or meta.uncaptured or not (applied and applied.landing and applied.base and applied.commit):
         return ending
+    from dispatch_core.engine.work.settling import stand_at  # it loads all that an apply needs
+
     answer, rewound_to, log = record.answer, meta.rewound_to, applied.verify.log
     retire_workspace(held)
     stand_at(held, applied, applied.base, applied.commit)

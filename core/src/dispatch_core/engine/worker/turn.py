@@ -81,7 +81,8 @@ class WorkerTurn:
         self._caps = shell.watch_caps()
         self._ending: Ending | None = None
 
-    def perform(self, may_edit: bool) -> WorkerResult:
+    def perform(self, may_edit: bool, meanwhile: Callable[[], None]) -> WorkerResult:
+        """Run the worker to its end. `meanwhile` is called once, while it starts."""
         plan = self._plan
         self._started(Started(plan.launch.conversation, plan.launch.model))
         self._guards.start_clock()
@@ -91,7 +92,7 @@ class WorkerTurn:
                 run_on_terminal(self._command(may_edit), lambda: bool(self._stop.check() or self._over_caps()))
                 self._progress.count(self._steps, self._usage.plus(Usage(partial=True)))
                 return WorkerResult(self._stop.check() or self._over_caps())
-            exit_code = run_contained(self._command(may_edit), self._receive, self._should_stop)
+            exit_code = run_contained(self._command(may_edit), self._receive, self._should_stop, meanwhile)
         finally:
             self._guards.stop_clock()
             remove_login_copies(plan.turn.state)
