@@ -1,3 +1,5 @@
+import json
+import runpy
 import time
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -10,7 +12,10 @@ from dispatch_core import account, api
 from dispatch_core.plugin import Window
 from dispatch_core.sessions import history
 from dispatch_flows import api as flows
-from dispatch_flows.ranking.ordering import Grade, Standing, estimate, ordered
+from dispatch_flows.ranking.estimates import Grade, chances
+from dispatch_flows.ranking.ordering import Standing, ordered
+from dispatch_flows.ranking.traits import tags_of
+from harness.machine import ROOT
 
 
 def remember(model, outcome, times=1, ago=0, **fields):
@@ -18,6 +23,7 @@ def remember(model, outcome, times=1, ago=0, **fields):
         verify = {"passed": "passed", "verify_failed": "failed"}.get(outcome)
         known = {"session": api.new_id(), "turn": 1, "ended_at": time.time() - ago, "seconds": 10, "backend": "sh"}
         known |= {"requested_model": model, "outcome": outcome, "verify_status": verify, "tags": "{}"}
+        known["repository"] = "/elsewhere"
         history.add_turn(api.PastTurn(**dict.fromkeys(api.PastTurn.__struct_fields__) | known | fields))
 
 
@@ -37,8 +43,8 @@ def test_one_pass_does_not_outrank_nine_of_ten(machine, pool):
     remember("a", "passed", seconds=1)
     remember("b", "passed", 9)
     remember("b", "verify_failed")
-    assert machine.dispatch("rank").stdout.splitlines()[1].split(maxsplit=7) == [
-        "b", "83%", "(70-97)", "9/10", "metered", "$0.11", "10s", "likelier to pass",
+    assert machine.dispatch("rank").stdout.splitlines()[1].split()[:8] == [
+        "b", "83%", "(66-93)", "9/10", "metered", "$0.11", "10s", "$0.13",
     ]  # fmt: skip
 
 
@@ -110,39 +116,111 @@ def test_a_limit_with_no_reset_backs_off_further_only_after_a_whole_cool_down(po
     assert minutes() is None
 
 
+def test_limits_and_results_go_by_endpoint_and_account_and_those_of_format_1_count_for_all(crew, inside, monkeypatch):
+    for name in ("one", "other"):
+        crew.hire(name, crew.LIMIT(3600), model="m", api_key_variable=f"{name.upper()}_KEY")
+        monkeypatch.setenv(f"{name.upper()}_KEY", f"the key of {name}")
+    remember("m", "passed", 3, ago=60)
+
+    def ranked():
+        return {one.worker: (one.runs, bool(one.cooling_until)) for one in flows.rank(["one", "other"])}
+
+    assert api.run(api.Task("one", "work")).outcome == "limited"
+    assert ranked() == {"one": (3, True), "other": (3, False)}
+    [(endpoint, account)] = api.query_history("SELECT endpoint, account FROM turns WHERE outcome = 'limited'")
+    assert "key" not in account
+    remember("m", "verify_failed", 2, ago=30, endpoint=endpoint, account=account)
+    assert ranked() == {"one": (5, True), "other": (3, False)}
+    monkeypatch.setenv("ONE_KEY", "a key of another account")
+    assert ranked() == {"one": (3, False), "other": (3, False)}
+
+
+def test_a_limit_at_one_gateway_leaves_the_same_model_at_another_alone(inside, monkeypatch):
+    gateways = "".join(f'{name} = {{backend = "claude:m", base_url = "http://{name}.test/"}}\n' for name in "ab")
+    inside.configure(f'[backends.claude]\nexecutable = "true"\n[workers]\n{gateways}')
+    own = api.profile_of("a", api.load_settings(), inside.repo)
+    identity = {"backend": "claude", "endpoint": own.endpoint, "account": own.account}
+    remember("m", "passed", ago=60, **identity)
+    remember("m", "limited", retry_at=time.time() + 60, **identity)
+    standings = flows.rank(["a", "b"])
+    assert [(one.worker, one.runs, bool(one.cooling_until)) for one in standings] == [("b", 0, False), ("a", 1, True)]
+
+    endpoints = set()
+    for url in ("http://a.test", "http://b.test"):  # in Claude Code's own settings
+        inside.write({".claude/settings.json": json.dumps({"env": {"ANTHROPIC_BASE_URL": url}})}, inside.home)
+        endpoints.add(api.profile_of("claude:m", api.load_settings(), inside.repo).endpoint)
+    assert endpoints == {"http://a.test", "http://b.test"}
+
+
+def test_a_task_like_those_that_were_hard_skips_the_weak_worker(pool):
+    easy, hard = "mend the typo", "port the parser, " * 60
+    for worker, cost, prompt, passes in (("a", 0.1, easy, 18), ("a", 0.1, hard, 1), ("b", 0.2, hard, 16)):
+        facts = {"cost_usd": cost, "tags": json.dumps({"size": tags_of(prompt)["size"]})}
+        remember(worker, "passed", passes, **facts)
+        remember(worker, "verify_failed", 20 - passes, **facts)
+    assert [flows.rank(prompt=prompt)[0].worker for prompt in (easy, hard, None)] == ["a", "b", "a"]
+
+
+def test_the_users_time_can_outweigh_a_low_price(pool):
+    remember("a", "passed", 10, cost_usd=0.1, seconds=900)
+    remember("b", "passed", 10, cost_usd=0.5, seconds=60)
+    assert order() == ["a", "b"]
+    pool.set(hourly_rate=20)
+    assert order() == ["b", "a"]
+
+
+def test_failing_at_what_another_failed_at_counts_for_less():
+    grades = [Grade("first", 0.5, 20), Grade("second", 0.5, 20, follows_failure=True)]
+    found = chances(["first", "second"], grades)
+    assert found["second"].estimate > found["first"].estimate == pytest.approx(0.5)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("ab"), st.booleans(), st.integers(0, 500), st.frozensets(st.sampled_from("xy"))))
+)
+def test_one_more_pass_never_lowers_a_chance(records):
+    grades = [Grade(*record) for record in records]
+    before, after = (chances("ab", each, "x")["a"] for each in (grades, [*grades, Grade("a", 1, 1, frozenset("x"))]))
+    assert 0 < before.low < before.estimate < before.high < 1
+    assert after.estimate > before.estimate - 0.001
+
+
 def standing(worker, passes, failures, **facts):
-    mean, low, high = estimate([Grade(1, passes), Grade(0, failures)])
-    return Standing(worker=worker, estimate=mean, low=low, high=high, **facts)
+    chance = chances([worker], [Grade(worker, 1, passes), Grade(worker, 0, failures)])[worker]
+    return Standing(worker=worker, **chance._asdict(), **facts)
 
 
 @pytest.mark.parametrize(
-    ("loser", "winner", "reason"),
+    ("second", "first"),
     [
-        ({"billing": "subscription", "seconds": 1}, {"billing": "free", "seconds": 9}, "cheaper plan"),
-        ({"cost_usd": 0.01}, {"billing": "subscription"}, "cheaper plan"),
-        ({"cost_usd": 1, "seconds": 1}, {"cost_usd": 0.5, "seconds": 9}, "costs less"),
-        ({"cost_usd": 1, "seconds": 9}, {"cost_usd": 1.1, "seconds": 1}, "faster"),
-        ({}, {}, "more quota"),
+        (standing("b", 9, 1, cost_usd=1), standing("a", 4, 6, cost_usd=0.1)),  # weak, but the better buy
+        (standing("b", 4, 16, cost_usd=0.1), standing("a", 9, 1, cost_usd=0.2)),  # clearly the worse buy
+        (standing("b", 1, 0, cost_usd=0.11), standing("a", 0, 1, cost_usd=0.1)),  # one failure shows too little
+        (standing("b", 3, 12, billing="free"), standing("a", 8, 2, billing="subscription")),
+        (standing("b", 0, 40, billing="free"), standing("a", 8, 2, cost_usd=1)),
+        (standing("b", 8, 2, billing="subscription"), standing("a", 8, 2, billing="free")),
+        (standing("b", 8, 2, cost_usd=1, seconds=9), standing("a", 8, 2, cost_usd=1, seconds=1)),
+        (standing("b", 1, 1), standing("a", 2, 1, cost_usd=1)),  # an unknown price is no advantage
     ],
 )
-def test_equals_are_told_apart_by_plan_cost_speed_and_quota(loser, winner, reason):
-    field = [standing("loser", 8, 2, **loser), standing("winner", 8, 2, **winner)]
-    best = ordered(field, {"loser": 5, "winner": 90}.get)[0]
-    assert best.worker == "winner"
-    assert reason in best.reason
+def test_the_order_is_by_expected_cost_to_a_pass(second, first):
+    assert ordered([second, first]) == ordered([first, second]) == [first, second]
 
 
-def test_an_unknown_price_is_no_advantage():
-    field = [standing("unpriced", 1, 1), standing("priced", 2, 1, cost_usd=1)]
-    assert ordered(field, lambda _: None)[0].worker == "priced"
+def test_with_no_verify_to_hand_over_on_the_likeliest_goes_first():
+    field = [standing("weak", 4, 6, cost_usd=0.1), standing("strong", 9, 1, cost_usd=1)]
+    assert ordered(field, hands_over=False)[0].worker == "strong"
 
 
-@given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40), st.none() | st.floats(0, 5)), min_size=1, max_size=6))
-def test_a_worker_that_is_clearly_worse_never_comes_first_however_cheap(records):
-    field = [standing(str(n), passes, failures, cost_usd=cost) for n, (passes, failures, cost) in enumerate(records)]
-    result = ordered(field, lambda _: None)
-    assert sorted(s.worker for s in result) == [s.worker for s in field]
-    assert all(s.high >= later.estimate - 0.05 for n, s in enumerate(result) for later in result[n:])
+def test_in_the_simulation_it_costs_no_more_than_cheapest_first_and_takes_fewer_attempts():
+    routing = SimpleNamespace(**runpy.run_path(ROOT / "benchmarks/routing.py"))
+    saved = 0
+    for pool in routing.NAMED.values():
+        rule, rank = (routing.simulate(pool, one, repeats=5) for one in (routing.by_price, routing.by_rank(0)))
+        assert rank[0] <= 1.03 * rule[0]
+        assert rank[1] <= rule[1]
+        saved += rule[1] - rank[1]
+    assert saved > 0
 
 
 def test_quota_breaks_a_tie_and_a_window_that_has_reset_is_ignored(pool, monkeypatch):

@@ -79,6 +79,7 @@ def _bring_up_to_date(connection: "sqlite3.Connection") -> None:
     present = connection.execute("PRAGMA table_info(turns)").fetchall()
     for column in _COLUMNS[len(present) :]:
         connection.execute(f"ALTER TABLE turns ADD COLUMN {column}")
+    connection.execute("CREATE INDEX IF NOT EXISTS by_model ON turns (backend, requested_model, ended_at)")
     connection.execute(f"PRAGMA user_version = {_VERSION}")
     connection.execute("COMMIT")
 

@@ -24,6 +24,7 @@ class FlowSettings(Struct, kw_only=True):
     executor: str | list[str] = []
     reviewer: str | list[str] = []
     pool: list[str] = []
+    hourly_rate: Annotated[float, Meta(ge=0, le=1e6)] = 0  # dollars that an hour of waiting for a worker is worth
     benchmarks: list[Benchmark] = []
     concurrency: dict[str, Annotated[int, Meta(ge=1)]] = {}  # sessions of one backend that a plan runs at once
 

@@ -14,12 +14,8 @@ _BACK_OFF = {"free": (900, 3600, 18000), "subscription": (3600, 18000, _DAY), "m
 
 
 def cooling_until(worker: Profile) -> datetime | None:
-    """Return when the worker's limit resets, if its latest turn hit one that has not."""
-    return end_of_cool_down(worker.past_turns(_RECENT_TURNS))
-
-
-def end_of_cool_down(past_turns: list[api.PastTurn]) -> datetime | None:
-    turns = (turn for turn in past_turns[:_RECENT_TURNS] if turn.outcome not in ("killed", "lost"))
+    """Return when the worker's limit resets, if the latest turn on its endpoint and account hit one."""
+    turns = (turn for turn in worker.turns_on_its_account(_RECENT_TURNS) if turn.outcome not in ("killed", "lost"))
     if not (limits := list(takewhile(lambda turn: turn.outcome == "limited", turns))):
         return None
     end = _named_reset(limits) or _backed_off(limits)

@@ -1,45 +1,57 @@
-"""What speaks for or against a worker: how its sessions ended, the user's ratings and the user's benchmarks."""
+"""What speaks for or against a worker: how its sessions ended, how they did in a bench, and the user's ratings."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
 
 from dispatch_core import api
-from dispatch_flows.ranking.ordering import Grade
+from dispatch_flows.ranking import marks
+from dispatch_flows.ranking.estimates import Grade
+from dispatch_flows.ranking.profiles import Profile
 from dispatch_flows.ranking.ratings import BEST
-from dispatch_flows.settings import Benchmark
+from dispatch_flows.ranking.traits import HANDED_OVER, repository_of, traits_of
 
 _HALF_LIFE = 60 * 86400  # models change, and an early failure should not count for ever
-# Weights, in verified runs.
+# Weights, in verified sessions.
 _RATING = 2
-_BENCHMARKS = 4
-_OTHER_CATEGORIES = 4
-_CERTAIN_LEAD = 25  # points above the mean of a benchmark, at which the prior is a sure pass
+_OTHER_ACCOUNT = 0.5  # it is the same model, so a new key need not start from nothing
 
 
 class Attempt(Struct):
     """A session, as far as it shows what its worker can do."""
 
     ended_at: float
-    category: str | None
+    traits: frozenset[str]
+    follows_failure: bool
+    is_own_account: bool
     rating: float | None
     passed: bool | None = None  # None: nothing was shown either way
     seconds: float = 0
     cost_usd: float | None = None
 
 
-def attempts(turns: list[api.PastTurn], ratings: dict[str, float]) -> list[Attempt]:
-    """Make one attempt of each session, judged by its last verdict on the work: a repair is no second run."""
+def attempts(
+    worker: Profile, most_turns: int, repository: str, ratings: dict[str, float], solved: dict[str, bool]
+) -> list[Attempt]:
+    """Make one attempt of each session, judged by its last verdict on the work: a repair is no second attempt.
+
+    The sessions of a bench are judged by `solved`, and count only in their own repository.
+    """
     found: dict[str, Attempt] = {}
     judged: set[str] = set()
-    for turn in turns:
+    for turn in worker.past_turns(most_turns):
         tags = msgspec.json.decode(turn.tags)
-        attempt = found.setdefault(
-            turn.session, Attempt(turn.ended_at, tags.get("category"), ratings.get(turn.session))
-        )
-        if turn.session not in judged:
+        if marks.TAG in tags and repository_of(turn.repository) != repository:
+            continue
+        if turn.session not in found:
+            traits, is_own = traits_of(tags, turn.repository), turn.account in (None, worker.account)
+            found[turn.session] = Attempt(turn.ended_at, traits, HANDED_OVER in tags, is_own, ratings.get(turn.session))
+        attempt = found[turn.session]
+        if marks.TAG in tags:
+            attempt.passed = solved.get(turn.session)
+        elif turn.session not in judged:
             attempt.passed = _passed(turn, was_to_be_verified="verified" in tags)
             if attempt.passed is not None or _is_neutral(turn):
                 judged.add(turn.session)
@@ -68,40 +80,13 @@ def _passed(turn: api.PastTurn, was_to_be_verified: bool) -> bool | None:
     return False if gave_up and was_to_be_verified else None
 
 
-def grades(own: list[Attempt], of_other_categories: list[Attempt]) -> list[Grade]:
-    others = _grades(of_other_categories)
-    scale = _OTHER_CATEGORIES / max(_OTHER_CATEGORIES, sum(grade.weight for grade in others))
-    return [*_grades(own), *(Grade(value, weight * scale) for value, weight in others)]
-
-
-def _grades(attempts: list[Attempt]) -> list[Grade]:
-    found = []
+def grades(worker: str, attempts: list[Attempt]) -> Iterator[Grade]:
+    now = time.time()
     for attempt in attempts:
-        freshness = 0.5 ** (max(0, time.time() - attempt.ended_at) / _HALF_LIFE)
+        weight = 0.5 ** (max(0, now - attempt.ended_at) / _HALF_LIFE)
+        if not attempt.is_own_account:
+            weight *= _OTHER_ACCOUNT
         if attempt.passed is not None:
-            found.append(Grade(attempt.passed, freshness))
+            yield Grade(worker, attempt.passed, weight, attempt.traits, attempt.follows_failure)
         if attempt.rating is not None:
-            found.append(Grade(attempt.rating / BEST, _RATING * freshness))
-    return found
-
-
-def prior(name: str, benchmarks: list[Benchmark], settings: api.Settings) -> tuple[list[Grade], list[str]]:
-    """Grade a worker by its lead over the others on each benchmark, as those differ in difficulty, with sources."""
-    worker = api.resolve_worker(name, settings)
-
-    def is_this(listed: str) -> bool:
-        with suppress(api.DispatchError):  # the user may list models that are not installed
-            other = api.resolve_worker(listed, settings)
-            return (other.backend, other.settings) == (worker.backend, worker.settings)
-        return False
-
-    leads, sources = [], []
-    for benchmark in benchmarks:
-        scores = benchmark.scores
-        if len(scores) > 1 and (listed := next(filter(is_this, scores), None)):
-            leads.append(scores[listed] - sum(scores.values()) / len(scores))
-            sources.append(f"{benchmark.name} {scores[listed]:g} ({benchmark.source})")
-    if not leads:
-        return [], []
-    chance = 0.5 + 0.5 * (sum(leads) / len(leads)) / _CERTAIN_LEAD
-    return [Grade(min(1, max(0, chance)), _BENCHMARKS)], sources
+            yield Grade(worker, attempt.rating / BEST, _RATING * weight, attempt.traits, attempt.follows_failure)

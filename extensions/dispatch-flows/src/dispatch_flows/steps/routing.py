@@ -9,10 +9,11 @@ from dispatch_core import api, command
 from dispatch_flows.briefing.prompts import paragraphs, prompt, quoted
 from dispatch_flows.ranking.cooling import cooling_until
 from dispatch_flows.ranking.profiles import profile
+from dispatch_flows.ranking.traits import HANDED_OVER
 from dispatch_flows.running.control import Control
 from dispatch_flows.running.sessions import CHANGED_BY_THE_USER
 from dispatch_flows.running.verdict import worker_of
-from dispatch_flows.steps.endings import failed_check, is_unfinished, needs_another_worker
+from dispatch_flows.steps.endings import failed_check, is_unfinished, needs_another_worker, work_is_at_fault
 from dispatch_flows.steps.tasks import given_to
 
 _MOST_WAITS = 20
@@ -156,6 +157,9 @@ class Router:
         elif record.files:  # in place, a session can only be measured from the files as they are
             self._control.remember("the undone session", str, lambda: _undo_in_place(record.id))
             state = f"Its edits, which were in {files}, have been undone."
+
+        if work_is_at_fault(record) or record.outcome in ("no_change", "timed_out"):  # so the task is a hard one
+            self._task = replace(self._task, tags=self._task.tags | {HANDED_OVER: "yes"})
 
         reason = record.error.message if record.error else f"{record.outcome} {command.name_some(record.flagged)}"
         summary = prompt(

@@ -4,12 +4,14 @@ from msgspec.structs import replace
 
 from dispatch_core import api
 from dispatch_flows.ranking.profiles import variant
+from dispatch_flows.ranking.traits import tags_of
 from dispatch_flows.running.control import Control
 
 
 def given_to(name: str, task: api.Task) -> api.Task:
     """Make the task for one session of a flow, with the tags that ranking reads."""
     tags = {"variant": variant(api.resolve_worker(name, api.load_settings(task.folder), task.model))}
+    tags |= tags_of(task.prompt)
     if api.verify_commands(task):
         tags["verified"] = "yes"
     return replace(task, worker=name, apply=False, tags=task.tags | tags)

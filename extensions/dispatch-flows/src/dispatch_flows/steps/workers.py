@@ -58,7 +58,8 @@ def refuse_model_for_pool(task: api.Task) -> None:
 
 def _ranked_pool(task: api.Task, control: Control) -> list[str]:
     refuse_model_for_pool(task)
-    pool = [standing.worker for standing in rank(category=control.tags.get("category"), cwd=task.cwd)]
+    category, is_verified = control.tags.get("category"), bool(api.verify_commands(task))
+    pool = [one.worker for one in rank(category=category, cwd=task.cwd, prompt=task.prompt, hands_over=is_verified)]
     usable, refusals = able_to_start(pool, task, control)
     # Only for the verdict: announcing a note would tell a caller that nothing more can be refused.
     control.notes += [f"{name} was left out of the pool. {error}" for name, error in refusals.items()]
