@@ -47,16 +47,19 @@ class Suite:
             raise DispatchError("There is no command to verify with. Pass --verify CMD, or run `dispatch init`.")
         self.task = replace(task, verify=self._verify.lines, cwd=str(repository.root / self._verify.folder))
 
-    def run(self, commit: str, meanwhile: Callable[[], object] = lambda: None) -> SuiteResult:
+    def run(
+        self, commit: str, seconds: float | None = None, meanwhile: Callable[[], object] = lambda: None
+    ) -> SuiteResult:
         """Run every command on a commit, in a sealed session that is then removed.
 
-        `meanwhile` is called ten times a second, and stops the session by raising an exception.
+        `seconds` replaces the time limit. `meanwhile` is called ten times a second, and may raise to stop the session.
         """
         from dispatch_core.engine import housekeeping
         from dispatch_core.operations import steering
 
-        settings = {"base": commit, "sealed": True, "read_only": True, "allow_old_failures": True}
-        record = start(replace(self.task, worker=None, prompt="Run the checks", **settings), verifies=OWN_FILES)
+        task = replace(self.task, worker=None, prompt="Run the checks", base=commit, sealed=True, read_only=True)
+        task = replace(task, allow_old_failures=True, verify_timeout=seconds or task.verify_timeout)
+        record = start(task, verifies=OWN_FILES)
         try:
             while not record.outcome:
                 meanwhile()
@@ -79,7 +82,7 @@ class Suite:
 
     def with_checks(self, code: str, checks: str) -> str:
         """Make a commit that has the code of the commit `code`, and the checks of the commit `checks`."""
-        return self.repository.commit(f"{self._change(code, checks).base_code}^{{tree}}")
+        return self.repository.commit(f"{self._change(code, checks).base_code}^{{tree}}", checks)
 
     def needed_by_tests(self, base: str, commit: str) -> "list[Definition]":
         """List the names and signatures that the tests of a change use, and that its base lacks."""
@@ -91,6 +94,10 @@ class Suite:
             asked = self.repository.git.start("grep", *options, base, stdin="\n".join(others).encode())
             others -= set(asked.finish()[1].decode(errors="replace").split())
         return [definition for definition in found if definition.signature or definition.name in others]
+
+    def source_endings(self) -> tuple[str, ...]:
+        """Return the endings of the names of source files, in the project's languages."""
+        return tuple(ending for toolchain in self._checks_at_head.toolchains for ending in toolchain.about.sources)
 
     def dependency_folders(self) -> list[Path]:
         """List the folders of installed packages that a sealed session can read: the checkout's, and those on PATH."""

@@ -10,6 +10,9 @@
 Wrong usage raises `DispatchError` before anything starts. A flow that fails is not an error: its verdict says how.
 """
 
+from dispatch_flows.bench.job import bench_report, start_bench
+from dispatch_flows.bench.mining import mine
+from dispatch_flows.bench.results import BenchReport
 from dispatch_flows.briefing.roles import Role, briefed, roles
 from dispatch_flows.jobs.base import Flow
 from dispatch_flows.jobs.calls import flows, kill, show, start, wait, watch
@@ -18,6 +21,7 @@ from dispatch_flows.jobs.report import verdict_text
 from dispatch_flows.plans.job import run_plan, stop_plan
 from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus, plan_status
 from dispatch_flows.plans.store.listing import PlanSummary, list_plans, plans_revision
+from dispatch_flows.ranking.importing import import_leaderboard
 from dispatch_flows.ranking.ordering import Standing
 from dispatch_flows.ranking.ratings import rate
 from dispatch_flows.ranking.standings import rank
@@ -35,7 +39,9 @@ __all__ = [
     # Flows as jobs
     "start", "wait", "watch", "show", "kill", "flows", "Flow", "race_result", "races", "RaceResult", "Candidate",
     # Roles and ranking
-    "briefed", "roles", "Role", "rank", "Standing", "rate",
+    "briefed", "roles", "Role", "rank", "Standing", "rate", "import_leaderboard",
+    # Bench
+    "mine", "start_bench", "bench_report", "BenchReport",
     # Plans
     "run_plan", "list_plans", "plan_status", "plans_revision", "stop_plan", "PlanSummary", "PlanStatus", "TaskStatus",
 ]  # fmt: skip

@@ -24,7 +24,7 @@ class Seal:
     def __init__(self, repository: Repository, own: Sequence[Path]) -> None:
         listed = repository.own_git.start("worktree", "list", "--porcelain", "-z").items()
         worktrees = [line.removeprefix("worktree ") for line in listed if line.startswith("worktree ")]
-        self._checkouts = {Path(os.path.realpath(path)) for path in (repository.root, *worktrees)}
+        self._checkouts = {repository.root, *(Path(os.path.realpath(path)) for path in worktrees)}
         history = [repository.git_dir, repository.common_dir, *object_folders(repository)]
         state = [*map(places.state_folder, _STATE_WITH_CODE), places.caches_for(repository.root)]
         self._closed = self._checkouts | {Path(os.path.realpath(path)) for path in (*history, *state)}

@@ -1,0 +1,1 @@
+"""`dispatch bench`: trying workers on tasks that are made from the commits of the repository."""
