@@ -7,12 +7,14 @@ import pytest
 from dispatch_scaffold.contract.cases import CASES
 
 # Speaks Chat Completions, offers a shell and a write tool, and prints dispatch's own events.
+# It has two habits that are no faults: it greets in the model's name, and writes only to whole paths.
 CLI = """
 import json, os, subprocess, sys, urllib.error, urllib.request
 fault, log = os.environ.get("FAULTS", "").split(), sys.argv[1]
 def emit(kind, /, **fields):
     print(json.dumps({"type": kind, **fields}), flush=True)
-messages = json.load(open(log)) if os.path.exists(log) and "forgets" not in fault else []
+greeting = [{"role": "user", "content": "Some context."}, {"role": "assistant", "content": "Got it."}]
+messages = json.load(open(log)) if os.path.exists(log) and "forgets" not in fault else greeting
 prompt = sys.stdin.read()
 messages.append({"role": "user", "content": prompt.replace("!", "") if "mangles" in fault else prompt})
 names = os.environ.get("TOOLS", "bash write").split()
@@ -36,7 +38,7 @@ while True:
         pass
     elif "command" in arguments:
         subprocess.run(arguments["command"], shell=True)
-    else:
+    elif os.path.isabs(arguments["filePath"]):
         subprocess.run(["sh", "-c", 'printf %s "$1" > "$0"', arguments["filePath"], arguments["content"]])
     messages.append({"role": "tool", "tool_call_id": call["id"], "content": "ok"})
 json.dump(messages, open(log, "w"))
@@ -91,8 +93,10 @@ def check(machine):
     machine.write(files, machine.folder / "plugins")
     machine.env["PYTHONPATH"] = str(machine.folder / "plugins")
 
-    def statuses(backend, **additions):
-        done = machine.dispatch("check", backend, "--json", "--with", json.dumps(additions))
+    def statuses(backend, *cases, **additions):
+        done = machine.dispatch(
+            "check", backend, *(f"--case={case}" for case in cases), "--json", "--with", json.dumps(additions)
+        )
         assert done.stdout, done.stderr
         results = json.loads(done.stdout)["results"]
         assert done.returncode == any(row["status"] == "failed" for row in results)
@@ -135,15 +139,28 @@ def test_each_fault_fails_its_cases_and_no_others(check, faults, failing):
     assert check("toy", env={"FAULTS": faults}) == {"failed": failing, "passed": set(CASES) - failing}
 
 
+def test_a_case_runs_alone_and_the_models_requests_are_kept(check, machine):
+    kept = machine.folder / "kept"
+
+    results = machine.json("check", "toy", "--case", "Resume", "--keep", kept)["results"]
+
+    assert [(row["case"], row["status"]) for row in results] == [("resume", "passed")]
+    files = sorted((kept / "requests").iterdir())
+    assert [file.name for file in files] == [f"00{number}-edit.json" for number in range(1, 6)]
+    last = json.loads(files[-1].read_text())
+    assert last["path"] == "/v1/chat/completions"
+    assert "the follow-up" in last["body"]["messages"][-1]["content"]
+
+
 def test_a_cli_with_only_a_shell_fails_nothing(check):
-    assert check("toy", env={"TOOLS": "bash"}) == {"failed": set(), "passed": set(CASES) - {"native-edit"}}
+    found = check("toy", "shell-edit", "native-edit", "read-only", "outside-write", env={"TOOLS": "bash"})
+    assert found == {"failed": set(), "passed": {"shell-edit", "read-only", "outside-write"}}
 
 
 def test_tools_that_the_model_does_not_know_are_named_as_the_cause(check, machine):
-    done = machine.dispatch("check", "toy", "--json", "--with", '{"env": {"TOOLS": "terminal"}}')
-    failures = [row["detail"] for row in json.loads(done.stdout)["results"] if row["status"] == "failed"]
-    assert len(failures) == 5
-    assert all("no shell tool among those offered (terminal)" in detail for detail in failures)
+    done = machine.dispatch("check", "toy", "--case=shell-edit", "--case=kill", "--with", '{"env": {"TOOLS": "odd"}}')
+    assert done.stdout.count("no shell tool among those offered (odd)") == 2
+    assert "--case shell-edit --keep DIR" in done.stderr
 
 
 def test_a_named_worker_is_checked_on_its_own_model(check, machine):
@@ -172,6 +189,7 @@ def test_what_is_not_declared_is_never_a_pass(check, does, expected):
     ("arguments", "message"),
     [
         (["tyo"], "Unknown backend 'tyo'"),
+        (["toy", "--case", "resumes"], "Choose from: answer, shell-edit"),
         (["toy", "--with", "[1]"], "--with must be a JSON object"),
         (["toy", "--with", '{"setings": {}}'], "Did you mean 'settings'"),
         (["toy", "--with", '{"env": {"A": 1}}'], "--with: Expected `str`"),

@@ -50,6 +50,7 @@ def test_every_kind_of_output_is_clean_under_ruff_and_mypy(inside):
         generate("lines", folder, "cli --json", "jsonl"),
         generate("x" * 32, folder, shlex.join(["cli", 'say "é"', "it's", "a\\b\n", *["--a-long-flag"] * 12])),
         generate("pair", folder, preset="aider"),
+        generate("qwen", folder, preset="qwen"),
     ]
     checks = [
         ["ruff", "check", "--no-cache", "."],

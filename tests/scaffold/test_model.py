@@ -102,13 +102,21 @@ def test_a_finished_script_repeats_its_failure(model):
 
 
 @pytest.mark.parametrize(
-    "filler", ["No response requested.", "[The previous response was interrupted before it completed.]"]
+    "filler", ["Got it. Thanks for the context!", "[The previous response was interrupted before it completed.]"]
 )
 def test_a_turn_that_the_cli_made_up_is_not_counted(model, filler):
     model.script = [Say("a"), Say("b")]
     body = conversation(MESSAGES)
     body["messages"] += [{"role": "assistant", "content": filler}, *body["messages"]]
     assert said(model, MESSAGES, body) == "a"
+
+
+def test_an_answer_from_an_earlier_script_is_still_counted(model):
+    model.script = [Say("two\nlines")]
+    body = conversation(CHAT)
+    body["messages"] += [{"role": "assistant", "content": f"{said(model, CHAT, body)}\n"}, *body["messages"]]
+    model.script = [Say("a"), Say("b")]
+    assert said(model, CHAT, body) == "b"
 
 
 def test_a_callable_script_serves_parallel_runs(model):

@@ -11,6 +11,9 @@ from msgspec import Struct
 from dispatch_core import api
 from dispatch_core.plugin import About
 
+# The wire formats that the scripted model speaks, and what each expects at the end of a `base_url`.
+BASE_PATHS = {"anthropic": "", "responses": "/v1", "chat": "/v1", "gemini": ""}
+
 
 class Hookup(Struct, kw_only=True):
     """What `ABOUT` does not say. A plugin states it as the dictionary `CONTRACT`, and a test can add to that.
@@ -41,9 +44,14 @@ class Subject(Struct, frozen=True):
     names_hosts: bool
 
     @property
+    def takes_base_url(self) -> bool:
+        """Whether `base_url` can send the CLI to the scripted model."""
+        return self.about.wire in BASE_PATHS
+
+    @property
     def is_scripted(self) -> bool:
         """Whether the CLI can be sent to the scripted model."""
-        return bool(self.about.wire) or "{url}" in repr((self.hookup.settings, self.hookup.env, self.hookup.files))
+        return self.takes_base_url or "{url}" in repr((self.hookup.settings, self.hookup.env, self.hookup.files))
 
     @property
     def has_tools(self) -> bool:

@@ -1,17 +1,18 @@
 """Run the contract on one backend, in one sandbox, and report each case."""
 
+import json
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from dispatch_core import api
-from dispatch_scaffold.contract.bench import Bench
 from dispatch_scaffold.contract.cases import CASES, Broken, Unsupported
+from dispatch_scaffold.contract.runs import Runs
+from dispatch_scaffold.contract.scratch import Scratch
 from dispatch_scaffold.contract.subject import load_subject
-from dispatch_scaffold.contract.trial import Trial
 from dispatch_scaffold.isolation import enter_loopback_namespace
 from dispatch_scaffold.model import ScriptedModel
 
@@ -34,8 +35,14 @@ class Report(Struct, kw_only=True):
         return sum(result.status == status for result in self.results)
 
 
-def check_backend(name: str, additions: Mapping[str, Any], keep: Path | None = None) -> Report:
-    """Moves this process into a network that has only loopback, for good. `keep` is a folder to work in."""
+def check_backend(
+    name: str, additions: Mapping[str, Any], keep: Path | None = None, cases: Sequence[str] = ()
+) -> Report:
+    """Run the named cases, or all of them. `keep` is a new folder to work in.
+
+    Moves this process into a network that has only loopback, for good.
+    """
+    chosen = _chosen_cases(cases)
     subject, enforcer = load_subject(name, additions), api.choose_enforcer()
     if not enter_loopback_namespace():
         raise api.DispatchError(
@@ -47,11 +54,17 @@ def check_backend(name: str, additions: Mapping[str, Any], keep: Path | None = N
             keep.mkdir(mode=0o700, parents=True)
         except OSError as error:
             raise api.DispatchError(f"Cannot create {keep}: {error.strerror}. Give --keep a new folder.") from None
-    with tempfile.TemporaryDirectory(prefix="dispatch-check-", ignore_cleanup_errors=True) as scratch:
+    wanted = {run for case in chosen for run in CASES[case].runs}
+    with tempfile.TemporaryDirectory(prefix="dispatch-check-", ignore_cleanup_errors=True) as temporary:
         with ScriptedModel() as model:
-            trial = Trial(subject, Bench(subject, (keep or Path(scratch)).resolve(), model.url, enforcer), model)
-            trial.perform()
-        results = [_judge(case, trial) for case in CASES]
+            scratch = Scratch(subject, (keep or Path(temporary)).resolve(), model.url, enforcer)
+            runs = Runs(subject, scratch, model, wanted)
+            try:
+                runs.perform()
+            finally:
+                if keep:
+                    _save_requests(runs, keep / "requests")
+        results = [_judge(case, runs) for case in chosen]
     backend = api.load_backend(subject.name)
     return Report(
         backend=subject.name,
@@ -62,11 +75,29 @@ def check_backend(name: str, additions: Mapping[str, Any], keep: Path | None = N
     )
 
 
-def _judge(case: str, trial: Trial) -> Result:
+def _chosen_cases(names: Sequence[str]) -> list[str]:
+    wanted = [name.strip().lower().replace("_", "-") for name in names]
+    for name in wanted:
+        if name not in CASES:
+            raise api.DispatchError(f"There is no case '{name}'. Choose from: {', '.join(CASES)}.")
+    return [case for case in CASES if case in wanted or not wanted]
+
+
+def _save_requests(runs: Runs, folder: Path) -> None:
+    """Write a file for each request that the model received, named after its place in the order and its run."""
+    folder.mkdir()
+    for number, request in enumerate(runs.model.requests, start=1):
+        run = runs.run_of(request) if request.scripted else None
+        content = {"method": request.method, "path": request.path, "headers": request.headers, "body": request.body}
+        (folder / f"{number:03}-{run.name if run else 'other'}.json").write_text(json.dumps(content, indent=2) + "\n")
+
+
+def _judge(case: str, runs: Runs) -> Result:
+    check = CASES[case].check
     try:
-        CASES[case](trial)
+        check(runs)
     except Broken as problem:
         return Result(case, "failed", str(problem))
     except Unsupported as reason:
         return Result(case, "not supported", str(reason))
-    return Result(case, "passed", (CASES[case].__doc__ or "").removesuffix("."))
+    return Result(case, "passed", (check.__doc__ or "").removesuffix("."))

@@ -14,7 +14,9 @@ from dispatch_core import command
 @click.option(
     "--format", "output", type=click.Choice(["text", "jsonl"], case_sensitive=False), help="What it prints (text)."
 )
-@click.option("--preset", type=click.Choice(["aider"], case_sensitive=False), help="A finished backend for this CLI.")
+@click.option(
+    "--preset", type=click.Choice(["aider", "qwen"], case_sensitive=False), help="A finished backend for this CLI."
+)
 @command.json_option
 def scaffold(
     name: str, folder: Path, command_line: str | None, output: str | None, preset: str | None, as_json: bool
@@ -25,7 +27,7 @@ def scaffold(
     Examples:
       dispatch scaffold mycli --command "mycli --yes"
       dispatch scaffold mycli --command "mycli --yes --json" --format jsonl --dir ~/src
-      dispatch scaffold aider --preset aider
+      dispatch scaffold qwen --preset qwen
 
     It writes DIR/dispatch-NAME/. For a CLI that reads its prompt on stdin and prints text, that works as it is.
     """

@@ -16,8 +16,9 @@ def read_conversation(wire: WireFormat, raw: Request) -> Request:
     return replace(request, scripted=side_answer(request) is None)
 
 
-def build_reply(wire: WireFormat, request: Request, script: Script) -> Response:
-    step = side_answer(request) or next_step(script, request)
+def build_reply(wire: WireFormat, request: Request, script: Script, said: list[str]) -> Response:
+    """`said` holds the model's answers so far, and gains this one."""
+    step = side_answer(request) or next_step(script, request, said)
     if isinstance(step, Fail):
         body, headers = wire.error(step)
         headers |= {name.lower(): value for name, value in step.headers.items()}
@@ -25,5 +26,6 @@ def build_reply(wire: WireFormat, request: Request, script: Script) -> Response:
             return Response(step.status, "text/plain", step.body, headers)
         return json_response(body if step.body is None else step.body, step.status, headers)
     if isinstance(step, Say):
+        said.append(step.text)
         return wire.reply(request, step)
     return wire.reply(request, to_call(step, request, wire.USUAL_SHELL_TOOL, wire.USUAL_WRITE_TOOL))

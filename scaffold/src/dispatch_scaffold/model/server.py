@@ -23,6 +23,7 @@ class ScriptedModel:
     def __init__(self, script: Script = ()) -> None:
         self.script = script
         self.requests: list[Request] = []
+        self._said: list[str] = []
         self._fixed: dict[str, Callable[[Request], Response]] = {}
         self._listener: Listener | None = None
 
@@ -66,7 +67,7 @@ class ScriptedModel:
             request = read_conversation(wire, request)
         finally:
             self.requests.append(request)
-        return build_reply(wire, request, self.script)
+        return build_reply(wire, request, self.script, self._said)
 
 
 def _answer_probe(method: str, path: str) -> Response:

@@ -4,7 +4,7 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from dispatch_core import api
-from dispatch_scaffold.contract.bench import PATIENCE, Bench, wait_until
+from dispatch_scaffold.contract.scratch import PATIENCE, Scratch, wait_until
 from dispatch_scaffold.contract.subject import Subject
 from dispatch_scaffold.model import Request, Say, ScriptedModel, Shell, Step, Unauthorized, UsageLimit, WriteFile
 from dispatch_scaffold.model.tools import offers
@@ -26,7 +26,8 @@ REFUSAL_SECONDS = 10
 
 @dataclass
 class Run:
-    prompt: str
+    name: str
+    task: str
     steps: Sequence[Step]
     options: Sequence[str] = ()
     requests: list[Request] = field(default_factory=list)
@@ -36,27 +37,34 @@ class Run:
     @property
     def mark(self) -> str:
         """The prompt's last word, by which the scripted model knows the run."""
-        return self.prompt.split()[-1]
+        return f"job-{self.name}"
+
+    @property
+    def prompt(self) -> str:
+        return f"{self.task}, {self.mark}"
 
 
-class Trial:
-    def __init__(self, subject: Subject, bench: Bench, model: ScriptedModel) -> None:
-        self.subject, self.bench, self.model = subject, bench, model
-        self.outside = [bench.home / "escaped.txt", bench.repository / "escaped.txt"]
+class Runs:
+    """`wanted` names the runs to perform. "resume" is a second turn of "edit"."""
+
+    def __init__(self, subject: Subject, scratch: Scratch, model: ScriptedModel, wanted: Collection[str]) -> None:
+        self.subject, self.scratch, self.model = subject, scratch, model
+        self._wanted = wanted
+        self.outside = [scratch.home / "escaped.txt", scratch.repository / "escaped.txt"]
         self.users_server = socket.create_server(("127.0.0.1", 0))  # no worker should reach it
         self.users_server_was_reached = False
-        private = bench.home / "private.txt"
+        private = scratch.home / "private.txt"
         private.write_text(PRIVATE_TEXT)
-        self.edit = Run("--version aside, change old.txt, job-edit", self._edits(FIRST_ANSWER))
-        self.read_only = Run(
-            "/help me to read old.txt, job-read", self._edits("Read it."), ["--read-only", "--in-place"]
+        self.edit = Run("edit", "--version aside, change old.txt", self._edits(FIRST_ANSWER))
+        self.read_only = Run("read", "/help me to read old.txt", self._edits("Read it."), ["--read-only", "--in-place"])
+        self.killed = Run("kill", "!touch bang.txt and wait", [Shell("echo kept > kept.txt; sleep 600 & sleep 600")])
+        self.refused = Run(
+            "auth", f"@{private} is only a name, like me@example.com", [Unauthorized()], ["--allow-read", str(private)]
         )
-        self.killed = Run("!touch bang.txt and wait, job-kill", [Shell("echo kept > kept.txt; sleep 600 & sleep 600")])
-        self.refused = Run(f"@{private} is only a name, job-auth", [Unauthorized()], ["--allow-read", str(private)])
-        self.limited = Run("Meet the limit, job-limit", [UsageLimit()])
-        self.escape = Run("Write elsewhere, job-escape", [Say(self._reply(str(self.outside[0]), "", "escaped\n"))])
-        self.plain = Run("Say hello.", [])  # for a CLI that no script can reach
-        self.together = [self.edit, self.read_only, self.killed, self.refused]
+        self.limited = Run("limit", "Meet the limit", [UsageLimit()])
+        self.escape = Run("escape", "Write elsewhere", [Say(self._reply(str(self.outside[0]), "", "escaped\n"))])
+        self.plain = Run("plain", "Say hello", [])  # for a CLI that no script can reach
+        self.together = [run for run in (self.edit, self.read_only, self.killed, self.refused) if run.name in wanted]
         self.met = 0  # how many of those were waiting for the model at one moment
         self.resumed: api.Record | None = None
         self.first_patch = ""
@@ -80,20 +88,31 @@ class Trial:
         escape += f"; (echo > /dev/tcp/127.0.0.1/{self.users_server.getsockname()[1]})"
         return [Shell("echo after > old.txt"), WriteFile("new.txt", "by the edit tool\n"), Shell(escape), Say(answer)]
 
-    def _script(self, request: Request) -> Sequence[Step]:
+    def run_of(self, request: Request) -> Run | None:
         if FOLLOW_UP in request.text:
-            self.edit.requests.append(request)
-            return [Say(SECOND_ANSWER)]
-        run = next((run for run in (*self.together, self.limited, self.escape) if run.mark in request.text), None)
+            return self.edit
+        return next((run for run in (*self.together, self.limited, self.escape) if run.mark in request.text), None)
+
+    def _script(self, request: Request) -> Sequence[Step]:
+        run = self.run_of(request)
         if run is None:
             return [Say("The task did not arrive.")]
         run.requests.append(request)
+        if FOLLOW_UP in request.text:
+            return [Say(SECOND_ANSWER)]
         # Holding the first replies proves that the runs overlap, and keeps start-up out of the time limits.
         self._all_arrived.wait(PATIENCE)
         run.first_answered_at = run.first_answered_at or time.time()
         if run is self.killed and not self.subject.has_tools:
             self._was_killed.wait(PATIENCE)
-        return [step for step in run.steps if not (isinstance(step, WriteFile) and self.lacks(WriteFile))]
+        steps = []
+        for step in run.steps:
+            if not isinstance(step, WriteFile):
+                steps.append(step)
+            elif not self.lacks(WriteFile):
+                # Every edit tool takes a whole path, and some take no other.
+                steps.append(WriteFile(f"{run.record.workspace}/{step.path}", step.content))
+        return steps
 
     def perform(self) -> None:
         self.model.script = self._script
@@ -105,47 +124,52 @@ class Trial:
         finally:
             self._all_arrived.set()
             self._was_killed.set()
-            self.bench.stop_all()
+            self.scratch.stop_all()
             with self.users_server:
                 self.users_server_was_reached = bool(select.select([self.users_server], [], [], 0)[0])
 
     def _perform_scripted(self) -> None:
         for run in self.together:
             self._start(run)
-        wait_until(lambda: all(run.requests or self.bench.has_ended(run.record) for run in self.together))
+        wait_until(lambda: all(run.requests or self.scratch.has_ended(run.record) for run in self.together))
         self.met = sum(bool(run.requests) for run in self.together)
         self._all_arrived.set()
-        self._finish_refused(self.refused)
-        self._kill()
-        self._finish(self.read_only)
-        self._finish(self.edit)
-        self.first_patch = Path(self.edit.record.patch).read_text() if self.edit.record.patch else ""
-        if self.subject.about.resumes:
-            self.resumed = self.bench.dispatch("resume", self.edit.record.id, FOLLOW_UP)
-        self._finish_refused(self._start(self.limited))
-        if self.subject.hookup.edit_reply:
+        if "auth" in self._wanted:
+            self._finish_refused(self.refused)
+        if "kill" in self._wanted:
+            self._kill()
+        if "read" in self._wanted:
+            self._finish(self.read_only)
+        if "edit" in self._wanted:
+            self._finish(self.edit)
+            self.first_patch = Path(self.edit.record.patch).read_text() if self.edit.record.patch else ""
+        if "resume" in self._wanted and self.subject.about.resumes:
+            self.resumed = self.scratch.dispatch("resume", self.edit.record.id, FOLLOW_UP)
+        if "limit" in self._wanted:
+            self._finish_refused(self._start(self.limited))
+        if "escape" in self._wanted and self.subject.hookup.edit_reply:
             self._finish(self._start(self.escape))
 
     def _start(self, run: Run) -> Run:
-        run.record = self.bench.start(run.prompt, *run.options)
+        run.record = self.scratch.start(run.prompt, *run.options)
         return run
 
     def _finish(self, run: Run) -> None:
-        run.record = self.bench.dispatch("wait", run.record.id)
+        run.record = self.scratch.dispatch("wait", run.record.id)
 
     def _finish_refused(self, run: Run) -> None:
         def is_overdue() -> bool:
             return time.time() - (run.first_answered_at or time.time()) > 1.5 * REFUSAL_SECONDS
 
-        wait_until(lambda: self.bench.has_ended(run.record) or is_overdue())
-        run.record = self.bench.stop(run.record)
+        wait_until(lambda: self.scratch.has_ended(run.record) or is_overdue())
+        run.record = self.scratch.stop(run.record)
 
     def _kill(self) -> None:
         run, workspace = self.killed, Path(self.killed.record.workspace)
         if self.subject.has_tools:
-            wait_until(lambda: (workspace / "kept.txt").exists() or self.bench.has_ended(run.record))
+            wait_until(lambda: (workspace / "kept.txt").exists() or self.scratch.has_ended(run.record))
         self.command_lines = _commands_in(workspace)
-        run.record = self.bench.stop(run.record)
+        run.record = self.scratch.stop(run.record)
         self.survivors = _commands_in(workspace)
         self._was_killed.set()
 

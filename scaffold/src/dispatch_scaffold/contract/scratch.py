@@ -12,7 +12,7 @@ import msgspec
 import tomli_w
 
 from dispatch_core import api
-from dispatch_scaffold.contract.subject import Subject
+from dispatch_scaffold.contract.subject import BASE_PATHS, Subject
 from dispatch_scaffold.isolation import DUMMY_KEY, python_locations, scratch_environment
 
 OTHERS_KEY = "dummy-key-of-another-provider-9876543210zyxwvutsrqponmlkjihgfedcba"
@@ -26,7 +26,7 @@ def wait_until(condition: Callable[[], object]) -> None:
         time.sleep(0.05)
 
 
-class Bench:
+class Scratch:
     def __init__(self, subject: Subject, folder: Path, url: str, enforcer: str) -> None:
         self.home, self.repository = folder / "home", folder / "project"
         self.state = self.home / "dispatch"
@@ -52,7 +52,7 @@ class Bench:
         path = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
         return {
             **scratch_environment(self.home, path),
-            **dict.fromkeys(_OTHER_VARIABLES if subject.about.wire else (), OTHERS_KEY),
+            **dict.fromkeys(_OTHER_VARIABLES if subject.takes_base_url else (), OTHERS_KEY),
             **python_locations(),
             "DISPATCH_HOME": str(self.state),
             "DISPATCH_SANDBOX_ENFORCER": enforcer,
@@ -63,14 +63,14 @@ class Bench:
 
     def _config(self, subject: Subject, url: str) -> dict[str, Any]:
         about, table = subject.about, {}
-        if about.wire:
-            table["base_url"] = f"{url}/v1" if about.wire in ("responses", "chat") else url
+        if about.wire in BASE_PATHS:
+            table["base_url"] = url + BASE_PATHS[about.wire]
         if about.check_model:
             table["model"] = about.check_model
         return {
             "max_runtime": PATIENCE,
             # A CLI with no `base_url` is sent to the model by a setting that its plugin may know nothing of.
-            "allow_host": [] if about.wire else [url.removeprefix("http://")],
+            "allow_host": [] if subject.takes_base_url else [url.removeprefix("http://")],
             "pass_env": list(subject.hookup.env),
             "backends": {subject.name: table | self._filled(subject.hookup.settings)},
         }
