@@ -16,10 +16,11 @@ from dispatch_core.backends.addresses import VENDOR, address_of, plain_url
 from dispatch_core.backends.contract import About
 from dispatch_core.backends.first_start import first_start_files
 from dispatch_core.backends.key_lookup import find_key, name_for
-from dispatch_core.sandbox.environment import matches_any, without_credentials
+from dispatch_core.sandbox.environment import without_credentials
 from dispatch_core.settings.keys import Key
 from dispatch_core.settings.schema import BackendSettings, variable_name
 from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.globs import matches_any
 from dispatch_core.system.locks import folder_locked
 from dispatch_core.system.probe import Reply, run_probe
 

@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 from dispatch_core.sessions.record import FileChange, Record
 from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.globs import expand_braces, matches_any
 
 
 def files_under(record: Record, paths: Sequence[str]) -> list[FileChange]:
     """Return the changed files that these files, folders or globs name, under their old name or their new one."""
-    patterns = [_from_root(path, Path(record.repository)) for path in paths]
+    patterns = [_from_root(path, Path(record.repository)) for path in {*paths, *expand_braces(paths)}]
 
     def is_named(name: str | None) -> bool:
         places = [name, *map(str, PurePath(name).parents)] if name else []
-        return any(place == pattern or fnmatchcase(place, pattern) for place in places for pattern in patterns)
+        return any(place in patterns or matches_any(place, patterns) for place in places)
 
     return [file for file in record.files if not paths or is_named(file.path) or is_named(file.old_path)]
 

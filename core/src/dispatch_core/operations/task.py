@@ -19,6 +19,7 @@ from dispatch_core.settings.load import checked_commands, convert, load_settings
 from dispatch_core.settings.schema import PROMPT_LIMIT_MB, BackendSettings, Limits, Mode, Network, Settings
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import MEGABYTE
+from dispatch_core.support.globs import expand_braces
 from dispatch_core.support.text import one_line
 from dispatch_core.toolchain import registry
 from dispatch_core.toolchain.files import Files
@@ -232,9 +233,11 @@ def _alias(given: str | Path | None, cwd: Path, root: Path) -> Path | None:
 
 
 def _patterns(patterns: list[str], root: Path, folder: Path) -> list[str]:
-    relative = [os.path.relpath(text, folder) if text.startswith(f"{root}/") else text for text in patterns]
+    """Check the globs, and return them relative to `folder` and with their braces written out."""
+    given = [os.path.relpath(text, folder) if text.startswith(f"{root}/") else text for text in patterns]
+    relative = expand_braces(given)
     for pattern in relative:
-        if re.search(r"\\[\w*]", pattern):
+        if re.search(r"\\([\w*]|\{[^\\]*\})", pattern):
             raise DispatchError(f"The pattern '{pattern}' has a backslash. Separate folders with /.")
         if not pattern.strip() or not Path(os.path.normpath(folder / pattern.lstrip("/"))).is_relative_to(root):
             raise DispatchError(f"The pattern '{pattern}' names nothing inside {root}. Give one such as 'src/**'.")

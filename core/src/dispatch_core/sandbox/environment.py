@@ -1,18 +1,14 @@
 """Which of the user's variables a worker or a verify command gets."""
 
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
+from dispatch_core.support.globs import matches_any
 from dispatch_core.support.secrets import looks_like_credential
 from dispatch_core.toolchain.registry import installed
 
 # The session bus leads to the keyring.
 _DOORS = ("DBUS_SESSION_BUS_ADDRESS", "GIT_ASKPASS", "SSH_ASKPASS")
-
-
-def matches_any(name: str, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def without_credentials(env: Mapping[str, str], pass_env: Sequence[str] = ()) -> dict[str, str]:

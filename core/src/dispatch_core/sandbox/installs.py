@@ -10,6 +10,7 @@ from pathlib import Path
 from string import Template
 
 from dispatch_core.sandbox.policy import Policy
+from dispatch_core.support.globs import expand_braces
 from dispatch_core.support.secrets import file_holds_credential
 from dispatch_core.toolchain.registry import installed
 
@@ -43,7 +44,7 @@ class Installs:
 
     def added_to(self, policy: Policy) -> Policy:
         """The policy with all that was found, less the settings files in it that hold a secret."""
-        names = [name for toolchain in self._toolchains for name in toolchain.about.install_settings]
+        names = expand_braces(name for toolchain in self._toolchains for name in toolchain.about.install_settings)
         files = [path for path in self._found if os.path.isfile(path) and _real(path) not in self._programs]
         for folder in filter(os.path.isdir, self._found):
             files += [folder / file for name in names for file in glob(name, root_dir=folder)]

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Protocol
 
+from dispatch_core.support.globs import expand_braces
+
 
 class Files(Protocol):
     """The files of one commit. Paths are relative to the project's root."""
@@ -21,10 +23,13 @@ class Files(Protocol):
 
 
 class Patterns:
-    """Globs that match at any depth. `*` stays within a name, `**/` crosses folders, and a folder covers all below."""
+    """Globs that match at any depth.
+
+    `*` stays within a name, `**/` crosses folders, `{a,b}` is either, and a folder covers all below.
+    """
 
     def __init__(self, globs: Iterable[str]) -> None:
-        self.globs = list(dict.fromkeys(globs))
+        self.globs = expand_braces(globs)
 
     def match(self, path: str) -> bool:
         return bool(self.globs and self._expression.search(f"/{path}/"))

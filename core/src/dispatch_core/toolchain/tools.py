@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from dispatch_core.support.globs import matches_any
 from dispatch_core.support.secrets import holds_credential
 
 
@@ -63,7 +63,7 @@ class UserTools(Struct, kw_only=True):
             return {name: entry for name, entry in entries.items() if entry is not None} or None
         if isinstance(value, list):
             return [entry for item in value if (entry := self._kept(item, key, patterns)) is not None] or None
-        if not any(fnmatchcase(key[1:].lower(), pattern) for pattern in patterns):
+        if not matches_any(key[1:].lower(), patterns):
             return None
         if self.with_credentials or not isinstance(value, str):
             return value

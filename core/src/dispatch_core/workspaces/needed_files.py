@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from dispatch_core.support.files import MEGABYTE, is_inside, is_plain_file
+from dispatch_core.support.globs import expand_braces
 from dispatch_core.support.secrets import is_secret_file
 from dispatch_core.toolchain.files import Files
 from dispatch_core.toolchain.registry import Toolchains
@@ -116,7 +117,7 @@ def _data_named_by_tests(git: Git, ignored: list[str], toolchains: Toolchains) -
 def _names_in_tests(git: Git, names: list[str], toolchains: Toolchains) -> list[set[str]]:
     """Return, for each of the user's test files that holds any of these names, those that it holds."""
     globs = [glob for files in toolchains.call("checks", "dispatch_check_files") for glob in files.tests]
-    pathspecs = [f":(glob)**/{glob}{below}" for glob in globs for below in ("", "/**")]
+    pathspecs = [f":(glob)**/{glob}{below}" for glob in expand_braces(globs) for below in ("", "/**")]
     options = ("--untracked", "--no-color", "--no-line-number", "--no-column", "-zoIwF", "-f", "-")
     asked = git.start("grep", *options, "--", *pathspecs, stdin="\n".join(names).encode())
     named: dict[str, set[str]] = {}

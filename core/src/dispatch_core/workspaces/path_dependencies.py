@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from dispatch_core.support import places
 from dispatch_core.support.files import make_room
+from dispatch_core.support.globs import expand_braces, matches_any
 from dispatch_core.toolchain.registry import installed
 from dispatch_core.workspaces.git import Git
 
@@ -52,7 +52,8 @@ def _named(git: Git, commit: str | None) -> Iterator[Path]:
     where = [commit] if commit else ["--no-index", "--exclude-standard"]
     options = ("-zIF", "--no-color", "--no-line-number", "--no-column", "--no-full-name", "-e", "../")
     # Git matches `*NAME` far more quickly than `**/NAME`.
-    listed = git.start("grep", *options, *where, "--", *(f"*{name.lstrip('*')}" for name in _manifests())).finish()[1]
+    manifests = [f"*{name.lstrip('*')}" for name in expand_braces(_manifests())]
+    listed = git.start("grep", *options, *where, "--", *manifests).finish()[1]
     for line in os.fsdecode(listed).split("\n"):
         manifest, _, text = line.removeprefix(f"{commit}:").partition("\0")
         if _is_manifest(os.path.basename(manifest)) and not text.lstrip().startswith(("#", "//", "<!--")):
@@ -80,7 +81,7 @@ def _project_at(path: Path, root: Path) -> Path | None:
 
 
 def _is_manifest(name: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in _manifests())
+    return matches_any(name, _manifests())
 
 
 def _may_be_lent(path: Path, root: Path) -> bool:

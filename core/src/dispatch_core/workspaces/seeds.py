@@ -8,6 +8,7 @@ from fnmatch import translate
 from functools import cache
 from pathlib import Path
 
+from dispatch_core.support.globs import expand_braces
 from dispatch_core.toolchain.tools import Seed
 
 
@@ -69,4 +70,4 @@ def _make_folder(path: str) -> bool:
 
 @cache
 def _matcher(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, patterns)) or "(?!)")
+    return re.compile("|".join(map(translate, expand_braces(patterns))) or "(?!)")

@@ -1,6 +1,5 @@
 """The table `[github]` of the user's config."""
 
-from fnmatch import fnmatchcase
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -28,7 +27,7 @@ def refuse_worker_with_token(worker: str | None, settings: api.Settings) -> None
     """Refuse to show other people's text to a worker that the user's config hands a GitHub token. None is any."""
     advice = "so it must not read other people's text. Remove that setting from your config, and try again."
     for name in _TOKEN_VARIABLES:
-        if any(fnmatchcase(name, pattern) for pattern in settings.pass_env):
+        if api.matches_any(name, settings.pass_env):
             raise api.DispatchError(f"pass_env gives the worker {name}, {advice}")
     configured = [*settings.workers, *(name for name in settings.backends if name in api.backend_names())]
     for name in [worker] if worker else configured:

@@ -17,12 +17,13 @@ from dispatch_core.engine.commands.user_tools import Tools
 from dispatch_core.network.routing import behind_proxy
 from dispatch_core.network.variables import certificate_paths
 from dispatch_core.sandbox.enforcers import confine
-from dispatch_core.sandbox.environment import confined_environment, matches_any, without_credentials
+from dispatch_core.sandbox.environment import confined_environment, without_credentials
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sandbox.temporary import temporary_folder, temporary_variables
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.support import places
 from dispatch_core.support.files import remove
+from dispatch_core.support.globs import matches_any
 from dispatch_core.system.descendants import MARKER
 from dispatch_core.system.process import Command
 from dispatch_core.workspaces.git import LOCATION_VARIABLES

@@ -9,6 +9,7 @@ from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.support import places
 from dispatch_core.support.files import is_plain_file, make_room, write_atomically
+from dispatch_core.support.globs import expand_braces
 from dispatch_core.system.locks import folder_locked
 from dispatch_core.toolchain.registry import installed
 from dispatch_core.toolchain.tools import ToolSetup, UserTools
@@ -87,9 +88,11 @@ class Tools:
         )
 
     def _project_files(self, name: str) -> list[Path]:
-        root = self._spec.root
-        asked = Git(root).start("ls-files", "-z", "--cached", "--others", "--exclude-standard", f":(glob)**/{name}")
-        return sorted({*root.glob(name), *(root / path for path in separated(asked.finish()[1]))})
+        root, globs = self._spec.root, expand_braces([name])
+        at_any_depth = [f":(glob)**/{glob}" for glob in globs]
+        asked = Git(root).start("ls-files", "-z", "--cached", "--others", "--exclude-standard", *at_any_depth)
+        at_the_top = [path for glob in globs for path in root.glob(glob)]
+        return sorted({*at_the_top, *(root / path for path in separated(asked.finish()[1]))})
 
     def _git_setup(self) -> ToolSetup:
         settings, file = git_settings.harmless_settings(self._spec.root), self._settings / "gitconfig"
