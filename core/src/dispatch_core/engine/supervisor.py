@@ -221,14 +221,19 @@ class Supervisor:
         """Run the worker, and save what it did however it ended. Returns None if there is a result to judge."""
         held, record = self._held, self._held.record
         self._turn_began = time.time()
-        if (stop := self._stop.check()) or not held.spec.backend:
+        if (stop := self._stop.check()) or not (held.spec.backend or held.spec.commands):
             commits.capture(held)
             return stop
         may_reach_checkout = held.workspace and not held.spec.enforcer
         checkout_before = held.repository.visible_tree() if may_reach_checkout else None
         try:
-            with in_place.watching_saves(held):
-                ending = self._run_worker(self._plan(message))
+            if held.spec.commands:
+                from dispatch_core.engine.commands.shell_step import run_shell_step
+
+                ending = run_shell_step(held.spec, record, self._runner)
+            else:
+                with in_place.watching_saves(held):
+                    ending = self._run_worker(self._plan(message))
         except (DispatchError, FileNotFoundError, PermissionError) as error:
             ending = Ending("worker_failed", Error("crash", f"The worker could not start. {error}"))
 

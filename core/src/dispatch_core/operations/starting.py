@@ -65,6 +65,7 @@ def _first_record(task: Task, spec: Spec, session: Session, interactive: bool, v
         backend=spec.backend or "none",
         model=spec.worker.model,
         title=task.headline,
+        commit_message=task.commit_message,
         state="attached" if interactive else "running",
         repository=str(spec.root),
         workspace=str(spec.root if spec.in_place else places.workspace_in(session.home, spec.root)),

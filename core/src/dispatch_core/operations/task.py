@@ -32,7 +32,7 @@ from dispatch_core.workspaces.tree_files import TreeFiles
 class Task(Struct):
     """The options of `dispatch run`. None leaves a choice to the settings."""
 
-    worker: str | None  # None runs no worker, and only verifies `start`
+    worker: str | None  # None runs no worker, and only runs `commands` or verifies `start`
     prompt: str
     verify: list[str] | None = None  # an empty list is `--no-verify`
     retries: int | None = None
@@ -74,6 +74,8 @@ class Task(Struct):
     review_command: str | None = None  # if set, `apply` needs an approval, which this asks for; `{id}` is the session's
     with_notes: bool = True  # whether the worker gets the project's notes
     builds_on: str | None = None  # a session whose work this one takes over, and with it any rejection
+    commands: list[str] = []  # for a shell to run in place of a worker; `prompt` then only describes them
+    commit_message: str | None = None  # for work that no worker describes
 
     @property
     def is_read_only(self) -> bool:
@@ -142,10 +144,12 @@ def to_spec(task: Task, session: Session) -> Spec:
         tracker = session.home / "store.git"  # for a folder that is outside git
         repository = Repository(root, tracker, tracker, store_path=tracker)
     verify = _verify_of(task, repository, root, settings)
+    needs_setup = not read_only or task.verify or task.commands
     project = _below(root, settings.folders.get("protect", root))
     spec = Spec(
         backend=worker.backend if worker else None,
         worker=worker.settings if worker else BackendSettings(),
+        commands=checked_commands(task.commands),
         root=root,
         alias=_alias(task.cwd, cwd, root),
         folder=_below(root, cwd),
@@ -157,7 +161,7 @@ def to_spec(task: Task, session: Session) -> Spec:
         caps=caps_of(settings),
         pass_env=settings.pass_env,
         verify=verify,
-        setup=Commands() if read_only and not task.verify else configured_commands("setup", root, cwd, settings),
+        setup=configured_commands("setup", root, cwd, settings) if needs_setup else Commands(),
         protect=pathspecs(_patterns(settings.protect, root, root / project), project),
         allow_check_edits=task.allow_check_edits,
         allow_old_failures=task.allow_old_failures,
@@ -197,7 +201,7 @@ def _verify_of(task: Task, repository: Repository | None, root: Path, settings: 
     if task.verify is not None or task.is_read_only:
         return Commands(checked_commands(task.verify or []), _below(root, cwd))
     # Nobody asked for a detected command, so it runs a worker's code only where that can do no harm.
-    is_exposed = task.in_place or (task.sandbox == "none" and task.worker is not None)
+    is_exposed = task.in_place or (task.sandbox == "none" and (task.worker is not None or task.commands))
     if "verify" in settings.given or is_exposed or not repository:
         return configured_commands("verify", root, cwd, settings)
     files: Files = CheckoutFiles(repository)
@@ -248,6 +252,7 @@ def _refuse_contradictions(task: Task) -> None:
     for wrong, advice in (
         (task.read_only and task.sandbox == "workspace-write", "--read-only contradicts --sandbox workspace-write"),
         (task.in_place and (task.base or task.start), "--in-place works on the files as they are, not on --base"),
+        (task.commands and (task.worker or task.in_place), "`commands` run in a workspace, and with no worker"),
         (task.is_read_only and task.apply, "A read-only run has nothing to --apply"),
         (task.sealed and (task.in_place or task.sandbox == "none"), "`sealed` needs a workspace and a sandbox"),
     ):

@@ -44,7 +44,8 @@ class Account(Struct):
 class Spec(Struct, kw_only=True):
     """A task with every setting resolved, so that a resume does not drift with the configuration."""
 
-    backend: str | None  # None: only verify a commit
+    backend: str | None  # None: only run `commands`, if there are any, and verify
+    commands: list[str] = []
     worker: BackendSettings
     account: Account | None = None  # None until the first rehearsal, and in format 1
     identity: Identity | None = None  # likewise

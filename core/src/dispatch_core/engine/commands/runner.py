@@ -38,6 +38,8 @@ class CommandRunner(Struct):
     progress: Progress | None
     stop_requested: Callable[[], Ending | None]
     secrets: list[bytes] = []  # to redact, besides those among the commands' own variables
+    limit_option: str = "--verify-timeout"  # what sets `seconds`
+    is_read_only: bool = False
 
     def moved_to(self, shell: Shell) -> "CommandRunner":
         return replace(self, shell=shell)
@@ -120,7 +122,7 @@ class CommandRunner(Struct):
             return "error"
         confined = self.shell.confined(
             command,
-            may_edit=self.shell.lets_commands_edit,
+            may_edit=self.shell.lets_commands_edit and not self.is_read_only,
             also_writable=[reports],
         )
         caps = self.shell.watch_caps()
@@ -137,7 +139,9 @@ class CommandRunner(Struct):
             log.write(f"{caps.reason}\n".encode())
             return "error"
         if time.monotonic() > deadline:
-            log.write(f"Stopped at the limit of {duration(self.seconds)}. --verify-timeout allows longer.\n".encode())
+            log.write(
+                f"Stopped at the limit of {duration(self.seconds)}. {self.limit_option} allows longer.\n".encode()
+            )
             return "error"
         return status_of_exit(exit_code)
 

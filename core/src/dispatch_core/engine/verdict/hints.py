@@ -24,7 +24,8 @@ from dispatch_core.workspaces.changes import ask_entries, entries, shown
 from dispatch_core.workspaces.repository import Repository
 
 _MOST_CAUSES = 5
-_LOGS = ("transcript.jsonl", "stderr.log", "setup.log", "verify.log")  # the likeliest to name the cause comes last
+# The likeliest to name the cause comes last.
+_LOGS = ("transcript.jsonl", "stderr.log", "setup.log", "run.log", "verify.log")
 _NOT_SIGNED_IN = (
     r"(?i)(http|error|status|code)\W{0,3}e?40[13]\b|\bunauthori[sz]ed|authentication (failed|required)"
     r"|could not read username"
@@ -112,10 +113,16 @@ def _hidden_files(spec: Spec, policy: Policy, output: str) -> Iterator[str]:
 
 
 def _variables(spec: Spec, record: Record, output: str) -> Iterator[str]:
-    is_setup = bool(record.error and record.error.kind == "setup")
-    if (is_setup or record.outcome == "verify_failed") and (names := withheld(os.environ, spec.pass_env)):
+    if record.error and record.error.kind == "setup":
+        command = "setup"
+    elif record.error and record.error.kind == "command":
+        command = "the command"
+    elif record.outcome == "verify_failed":
+        command = "verify"
+    else:
+        return
+    if names := withheld(os.environ, spec.pass_env):
         names.sort(key=lambda name: name not in output)
-        command = "setup" if is_setup else "verify"
         yield f"Withheld from {command}: {name_some(names)}. If it needs one, list it in pass_env in your config."
 
 
