@@ -91,6 +91,7 @@ from dispatch_core.support.errors import Changed, Conflict, DispatchError, NotAc
 from dispatch_core.support.files import read_text, write_atomically
 from dispatch_core.support.globs import expand_braces, matches_any
 from dispatch_core.support.places import config_file, extension_folder
+from dispatch_core.system.descendants import is_inside_session
 from dispatch_core.system.locks import locked
 from dispatch_core.workspaces.repository import Repository
 
@@ -122,6 +123,6 @@ __all__ = [
     "DispatchError", "Conflict", "StillRunning", "NotAccepted", "Changed",
     # For extensions
     "Repository", "section", "extension_folder", "install_command", "did_you_mean", "new_id", "hidden_paths",
-    "expand_braces", "matches_any",
+    "expand_braces", "matches_any", "is_inside_session",
     "read_text", "read_toml", "convert", "refuse_unknown", "write_atomically", "locked",
 ]  # fmt: skip

@@ -38,7 +38,7 @@ def test_only_protect_and_diff_take_them(inside):
     script = "mkdir src; touch src/a.py b.js c.txt; echo true > gate.sh"
     outside = api.run(api.Task("sh", script, only=["*.{py,js,sh}"]))
     assert (outside.outcome, outside.flagged) == ("out_of_scope", ["c.txt"])
-    patch = inside.dispatch("diff", outside.id, "{b.js,src}").stdout
+    patch = inside.dispatch("diff", outside.id, "--", "{b.js,src}").stdout
     assert [line.split()[-1] for line in patch.splitlines() if line.startswith("diff")] == ["b/b.js", "b/src/a.py"]
 
     edited = api.run(api.Task("sh", "echo true > gate.sh", verify=["name=gat; sh ${name}e.sh"]))

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from dispatch_core import api
 from dispatch_flows.plans.assignment import core_task
+from dispatch_flows.plans.calls import plan_status
 from dispatch_flows.plans.file import graph, placeholders
 from dispatch_flows.plans.file.problems import InvalidPlan
 from dispatch_flows.plans.file.reading import build_plan, read_plan
 from dispatch_flows.plans.file.schema import Spec
-from dispatch_flows.plans.reporting.status import plan_status
 from dispatch_flows.plans.state.progress import Progress
 from dispatch_flows.plans.store.journal import Attempt
 from harness.machine import event
@@ -103,10 +103,17 @@ def test_a_prompt_file_is_in_the_repository_or_beside_the_plan(plans, inside):
     assert ["is outside the repository" in problem for problem in problems_of(plans)] == [True, True]
 
 
+def test_a_prompt_file_is_no_way_to_a_secret_of_the_checkout(plans, inside):
+    inside.write({".gitignore": ".env\nnotes/", ".env": "KEY=secret", "notes/task.md": "my own notes"})
+    plans.write({name: {"prompt_file": f"repo/{name}"} for name in (".env", ".git/config", "notes/task.md")})
+    assert [problem.partition(":")[0] for problem in problems_of(plans)] == [".env", ".git/config"]
+
+
 def test_a_task_takes_every_option_of_run_but_those_that_widen_its_rights():
     refused = {"allow_read", "allow_write", "allow_host", "network", "in_place", "apply"}
     refused |= {"attach", "image", "registry_credentials", "settings_from"}
-    set_by_the_plan = {"start", "parent", "tags", "context", "budget"}
+    set_by_the_plan = {"start", "parent", "tags", "context", "budget", "commands", "commit_message"}
+    set_by_the_plan |= {"sealed", "with_notes", "builds_on", "review_command"}
     assert set(api.Task.__struct_fields__) - set(Spec.__struct_fields__) == refused | set_by_the_plan
 
 
@@ -172,7 +179,7 @@ def test_an_edit_reopens_exactly_the_task_and_its_descendants(inside, needs, edi
         ready = list(progress.open_at_first)
         while ready:
             task = ready.pop()
-            facts = {"task": task.name, "stamp": progress.stamp(task), "token": f"{task.name}{number}"}
+            facts = {"task": task.name, "stamp": progress.stamp(task.group), "token": f"{task.name}{number}"}
             attempts[task.name] = Attempt(**facts, base="", start="", state="passed")
             ran.append(task.name)
             ready += progress.advance(task)
@@ -188,8 +195,9 @@ def test_an_edit_reopens_exactly_the_task_and_its_descendants(inside, needs, edi
 
 @given(st.text("a '\"$`\\;*(){}#", min_size=1, max_size=6), st.sampled_from(["{}", '"{}"', "'{}'", "''{}\"\""]))
 def test_a_files_name_stays_one_word_in_a_command(name, quoting):
-    line = placeholders.in_command(f"printf '<%s>' {quoting.format('{path}')}", name)
-    assert subprocess.run(["/bin/sh", "-c", line], capture_output=True, text=True).stdout == f"<{name}>"
+    lines = [f"printf '<%s>' {quoting.format(placeholder)}" for placeholder in ("{path}", "{paths}")]
+    script = "\n".join(placeholders.in_commands(lines, [name, "b"]))
+    assert subprocess.run(["/bin/sh", "-c", script], capture_output=True, text=True).stdout == f"<{name}><b>" * 2
 
 
 def test_show_draws_the_graph_and_estimates_from_history(plans, machine):

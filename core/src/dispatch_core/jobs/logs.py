@@ -57,6 +57,9 @@ def _usual_log(session_id: str) -> Log:
 
 def _session_log(session_id: str, name: Log, follow: bool) -> Iterator[str]:
     folder = reading.session_folder(session_id)
+    if name == "worker" and (folder / "run.log").exists():  # a shell step, in a worker's place
+        yield from _file_text(session_id, folder / "run.log", follow)
+        return
     if name != "worker":
         yield from _file_text(session_id, folder / f"{name}.log", follow)
         return

@@ -116,3 +116,8 @@ def sweep(mark: str, grace: float = 0.5, leader: int | None = None) -> None:
 
 def end_marked(mark: str) -> None:
     _end(lambda: _marked(mark), grace=0)
+
+
+def is_inside_session() -> bool:
+    """Say whether a worker, a shell step or verify started this process."""
+    return MARKER in os.environ

@@ -18,9 +18,25 @@ from dispatch_flows.jobs.base import Flow
 from dispatch_flows.jobs.calls import flows, kill, show, start, wait, watch
 from dispatch_flows.jobs.races import Candidate, RaceResult, race_result, races
 from dispatch_flows.jobs.report import verdict_text
-from dispatch_flows.plans.job import run_plan, stop_plan
-from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus, plan_status
-from dispatch_flows.plans.store.listing import PlanSummary, list_plans, plans_revision
+from dispatch_flows.plans.calls import (
+    Validation,
+    approval_patch,
+    approve_plan,
+    discard_plan,
+    plan_file_status,
+    plan_status,
+    run_plan,
+    start_plan,
+    stop_plan,
+    validate_plan,
+)
+from dispatch_flows.plans.file.plan import Plan
+from dispatch_flows.plans.file.problems import InvalidPlan, Problem
+from dispatch_flows.plans.file.reading import read_plan
+from dispatch_flows.plans.listing import PlanSummary, list_plans, plans_revision
+from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus
+from dispatch_flows.plans.reporting.text import plan_text
+from dispatch_flows.plans.state.approvals import Approval
 from dispatch_flows.ranking.importing import import_leaderboard
 from dispatch_flows.ranking.ordering import Standing
 from dispatch_flows.ranking.ratings import rate
@@ -43,5 +59,8 @@ __all__ = [
     # Bench
     "mine", "start_bench", "bench_report", "BenchReport",
     # Plans
-    "run_plan", "list_plans", "plan_status", "plans_revision", "stop_plan", "PlanSummary", "PlanStatus", "TaskStatus",
+    "read_plan", "Plan", "InvalidPlan", "Problem", "validate_plan", "Validation",
+    "run_plan", "start_plan", "stop_plan", "discard_plan", "approve_plan", "approval_patch", "Approval",
+    "list_plans", "plan_status", "plan_file_status", "plan_text", "plans_revision",
+    "PlanSummary", "PlanStatus", "TaskStatus",
 ]  # fmt: skip

@@ -1,7 +1,8 @@
 """A plan as a job. Its id stays the same from run to run, and its verdict is that of the latest run."""
 
+import shutil
 import time
-from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +14,20 @@ from dispatch_core import api, command
 from dispatch_flows.jobs.base import JobWithVerdict
 from dispatch_flows.plans.cluster.connection import NoScheduler
 from dispatch_flows.plans.file.plan import Plan
-from dispatch_flows.plans.file.reading import plan_with_id, read_plan
+from dispatch_flows.plans.file.reading import plan_as_run, read_plan
+from dispatch_flows.plans.file.snapshot import has_file_changed
+from dispatch_flows.plans.reporting.status import PlanStatus, status_of
+from dispatch_flows.plans.reporting.text import next_command, plan_text
 from dispatch_flows.plans.running.run import RunOptions, run_with_lock, verdict_of_plan
 from dispatch_flows.plans.state.commits import Commits
 from dispatch_flows.plans.state.sessions import release_sessions
-from dispatch_flows.plans.store.journal import Attempt, DamagedJournal, PlanJournal, busy_cluster
+from dispatch_flows.plans.state.spending import spent_since
+from dispatch_flows.plans.store.journal import DamagedJournal, PlanJournal, busy_cluster, journals
 from dispatch_flows.running.control import BY_THE_USER, Control
 from dispatch_flows.running.verdict import Verdict
 
 _IN_USE = "That plan is being run. End it with `dispatch plan stop` first."
+_DISCARDED_KEPT = 100
 
 
 class PlanRequest(Struct):
@@ -36,10 +42,11 @@ class PlanRequest(Struct):
 class PlanJob(JobWithVerdict):
     prefix = "plan"
     kept = None  # a plan stays until it is discarded
+    starts_sessions = False  # it may stop for an approval before its first
 
     @classmethod
     def of(cls, plan_id: str) -> "PlanJob":
-        return cls(f"plan-{plan_id}")
+        return cls(f"plan-{PlanJournal(plan_id).id}")
 
     @classmethod
     def home(cls) -> Path:
@@ -77,10 +84,36 @@ class PlanJob(JobWithVerdict):
         if super().exists() or self.folder.is_running():
             return super().verdict()
         try:
-            verdict = verdict_of_plan(plan_with_id(self.plan_id), stopped=None)
+            verdict = verdict_of_plan(plan_as_run(self.plan_id), stopped=None)
         except api.DispatchError as error:  # its file is gone, or no longer valid
             return self.verdict_without_result("lost", api.Error("lost", str(error)))
         return replace(verdict, id=verdict.id or self.id)
+
+    def record(self) -> api.Record:
+        record = super().record()
+        return replace(record, discarded=True) if record.outcome and self.journal.is_discarded() else record
+
+    def status(self) -> PlanStatus:
+        """Return how its latest run stands, with its tasks as they were then."""
+        journal = self.journal
+        if journal.is_discarded():
+            return api.read_stored(journal.last_status_file, PlanStatus, 1)
+        plan = plan_as_run(self.plan_id)
+        status = status_of(plan)
+        status.file_changed = has_file_changed(plan)
+        verdict = super().verdict() if super().exists() and not status.running else None
+        if verdict and _was_cut_short(verdict) and not status.succeeded:
+            status.end_as(verdict.outcome, verdict.error)
+        if verdict and self.record().discarded:  # its merged result, by that session's own id
+            status.state, status.discarded = "discarded", True
+        return status
+
+    def text(self) -> str:
+        try:
+            status = self.status()
+        except api.DispatchError:  # it has only just started, or the first release ran it and its file is gone
+            return super().text()
+        return command.printable(plan_text(status, self.record().apply_error))
 
     # Running
 
@@ -92,9 +125,13 @@ class PlanJob(JobWithVerdict):
 
     def run(self, request: dict[str, Any]) -> Verdict:
         call = msgspec.convert(request, PlanRequest)
-        plan = read_plan(Path(call.file), Path(self.state().repository))
+        if Path(call.file).exists() or not self.journal.snapshot_file.exists():
+            plan = read_plan(Path(call.file).absolute(), self.state().repository)
+            plan.shown_as = call.file
+        else:
+            plan = plan_as_run(self.plan_id)
         if call.options.max_cost is not None:
-            call.options.max_cost = max(0, call.options.max_cost - self._spent_since(call.began))
+            call.options.max_cost = max(0, call.options.max_cost - spent_since(call.began, self.journal))
         return self.run_read_plan(plan, call.options, Control())
 
     def run_read_plan(self, plan: Plan, options: RunOptions, caller: Control) -> Verdict:
@@ -105,22 +142,12 @@ class PlanJob(JobWithVerdict):
     def already_running(self) -> str:
         return "That plan is already being run. `dispatch plan status` shows it and `dispatch plan stop` ends it."
 
-    def _spent_since(self, first_id: str) -> float:
-        """Add up what this run spent before it was resumed. The sessions that it adopts are counted as it does so."""
-        spent = 0.0
-        for attempt in self.journal.read_attempts().values():
-            for session_id, usage in attempt.used.items():
-                if session_id < first_id:
-                    continue
-                record = None if attempt.cluster else api.session_if_kept(session_id)
-                if session_id != attempt.session or not _will_be_adopted(attempt, record):
-                    spent += (record.usage if record else usage).cost_usd or 0
-        return spent
-
     # Resuming
 
     def amended(self, state: api.JobState, changes: api.FollowUp) -> api.JobState:
         call = msgspec.convert(state.request, PlanRequest)
+        if self.journal.is_discarded():
+            raise api.DispatchError(f"{self.id} was discarded. `dispatch plan run` starts it afresh.")
         if changes.max_cost is not None:
             call.options.max_cost = changes.max_cost
         call.options.apply = call.options.apply or changes.apply
@@ -131,6 +158,11 @@ class PlanJob(JobWithVerdict):
         if text is None:
             return True
         asking = self._asking_sessions()
+        if not asking and (header := self.journal.read_header()) and header.awaited:
+            raise api.DispatchError(
+                f"{self.id} waits for an approval, which no message gives. "
+                f"A person must run `dispatch plan approve {self.id}`."
+            )
         if not asking:
             raise api.DispatchError(
                 f"No task of {self.id} asks a question, and a plan has no one conversation to add to. Edit its "
@@ -173,7 +205,7 @@ class PlanJob(JobWithVerdict):
 
     def _stop_on_cluster(self, address: str) -> None:
         """Make a run that is stopped from its start. It adopts the tasks, ends them and brings their work home."""
-        plan, cancelled = plan_with_id(self.plan_id), Control()
+        plan, cancelled = plan_as_run(self.plan_id), Control()
         cancelled.cancel()
         try:
             self.run_here(self.state(), lambda: self.run_read_plan(plan, RunOptions(cluster=address), cancelled))
@@ -186,18 +218,22 @@ class PlanJob(JobWithVerdict):
 
     def discard(self) -> api.Record:
         record = self.record()
-        root = Path(self.state().repository)
-        self.forget(api.Repository.find(root) if root.is_dir() else None)
+        self.forget()
         return replace(record, discarded=True)
 
-    def forget(self, repository: api.Repository | None) -> bool:
+    def forget(self, repository: api.Repository | None = None) -> bool:
         """Drop its progress, commits and workspaces, and say if it had any. The user's files stay as they are."""
         try:
             had_progress = self.journal.read_header() is not None
         except DamagedJournal:  # this is the remedy for that
             had_progress = True
-        if not self.exists():
+        if not self.exists() or self.journal.is_discarded():
             return False
+        if not repository and (root := Path(self.state().repository)).is_dir():
+            repository = api.Repository.find(root)
+        record = last = None
+        with suppress(api.DispatchError):  # what is damaged leaves nothing to show
+            record, last = self.verdict(), self.status()
         with self.folder.held(_IN_USE):
             if busy_cluster(self.journal.read_attempts()):
                 raise api.DispatchError("That plan has tasks on a cluster. End them with `dispatch plan stop` first.")
@@ -206,43 +242,38 @@ class PlanJob(JobWithVerdict):
             release_sessions(record.id for record in records if not record.applied)
             if repository:
                 Commits(repository, self.plan_id).drop()
-            self.journal.erase()
+            if record and last:
+                self._keep_only_the_account(record, last)
+            else:
+                self.journal.erase()
+        _prune_discarded()
         return had_progress
 
-
-def run_plan(
-    source: Plan | Path | str,
-    *,
-    jobs: int | None = None,
-    max_cost: float | None = None,
-    apply: bool = False,
-    cluster: str | None = None,
-    wait_for_answers: bool = False,
-    unconfined: bool = False,
-    allow_read: Sequence[str] = (),
-    allow_host: Sequence[str] = (),
-    network: str | None = None,
-    control: Control | None = None,
-) -> Verdict:
-    """Run what has not passed yet, in this process. The verdict is the merged session's, with the plan's outcome."""
-    plan = source if isinstance(source, Plan) else read_plan(Path(source))
-    options = RunOptions(jobs, max_cost, apply, cluster, wait_for_answers, unconfined, allow_read, allow_host, network)
-    job = PlanJob.of(plan.id)
-    state = job.state_for(plan, options)
-    return Verdict.of(job.run_here(state, lambda: job.run_read_plan(plan, options, control or Control())))
+    def _keep_only_the_account(self, verdict: Verdict, last: PlanStatus) -> None:
+        """Erase the progress, and leave the latest run's verdict and status, both marked as discarded."""
+        last.state, last.discarded, last.file_changed, last.approvals = "discarded", True, False, []
+        for task in last.having("running"):  # an orphan of a dead run, which has just been stopped
+            task.state, task.outcome, task.step = "failed", "killed", None
+        if last.result:
+            last.result.discarded = not last.result.applied
+        verdict = replace(verdict, discarded=True, next=next_command(last))
+        self.store(replace(self.state(), verdict=msgspec.to_builtins(verdict)))
+        api.write_atomically(self.journal.last_status_file, msgspec.json.encode(last))
+        self.journal.erase(self.journal.last_status_file, self.folder.path / self.state_file)
 
 
-def stop_plan(plan_id: str) -> bool:
-    """Stop a plan's run and its tasks. Returns once they are gone, and says if there were any."""
-    return PlanJob.of(PlanJournal(plan_id).id).stop()
+def _was_cut_short(verdict: Verdict) -> bool:
+    """Say whether a run ended for a reason that none of its tasks shows: a stop, its budget, or a crash."""
+    is_crash = not verdict.workspace and verdict.error is not None and verdict.error.kind == "crash"
+    return verdict.outcome in ("killed", "lost") or is_crash
 
 
-def _will_be_adopted(attempt: Attempt, record: api.Record | None) -> bool:
-    if attempt.is_on_cluster:
-        return True
-    if not record or record.discarded or record.outcome in ("killed", "lost") or attempt.state == "passed":
-        return False
-    return attempt.state in ("running", "needs_input") or record.turns > attempt.turns
+def _prune_discarded() -> None:
+    with suppress(OSError):  # another discard is at it
+        discarded = sorted(filter(PlanJournal.is_discarded, journals()), key=PlanJournal.saved_at, reverse=True)
+        for journal in discarded[_DISCARDED_KEPT:]:
+            if not journal.folder.is_running():
+                shutil.rmtree(journal.folder.path)
 
 
 def _privileges(options: RunOptions) -> list[str]:

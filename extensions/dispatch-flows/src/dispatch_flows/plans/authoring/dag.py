@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from dispatch_core import api
-from dispatch_flows.plans.file.reading import LIMIT_MB
+from dispatch_flows.plans.file.snapshot import LIMIT_MB
 
 
 class Milestone(Struct):

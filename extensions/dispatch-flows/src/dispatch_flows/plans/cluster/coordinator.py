@@ -14,14 +14,13 @@ from dispatch_flows.plans.assignment import Assignment
 from dispatch_flows.plans.cluster import remote
 from dispatch_flows.plans.cluster.connection import client_of
 from dispatch_flows.plans.cluster.messages import RemoteResult, RemoteTask, Report, pack, topic, unpack
+from dispatch_flows.plans.cluster.staffing import fully_named
 from dispatch_flows.plans.file.identity import digest
 from dispatch_flows.plans.state.outcomes import REPLACED
 from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.store.journal import Attempt
-from dispatch_flows.ranking.standings import rank
 from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict
-from dispatch_flows.settings import AUTO, listed, settings
 
 _POLL = 0.25
 
@@ -106,15 +105,8 @@ class Cluster:
             project=f"{digest(repository.git_dir)}/{repository.root.name}",
             root=self._root,
             bundle=pack(repository, self._pin_of(attempt), start or base, self._root),
-            assignment=replace(assignment, task=task, workers=self._workers(assignment)),
+            assignment=fully_named(replace(assignment, task=task), repository.root),
         )
-
-    def _workers(self, assignment: Assignment) -> list[str]:
-        """Choose the workers here, so that the code goes to no provider that only the other machine's owner picked."""
-        named = assignment.workers or listed(settings().executor)
-        if named not in ([], [AUTO]):
-            return named
-        return [standing.worker for standing in rank(category=assignment.category, cwd=self._repository.root)]
 
     def _follow(self, future: Any, attempt: Attempt) -> None:
         last = None

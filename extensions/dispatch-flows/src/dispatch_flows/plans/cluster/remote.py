@@ -58,8 +58,10 @@ def _checkout(remote_task: RemoteTask, files: bytes) -> api.Repository:
 def _for_this_machine(assignment: Assignment, root: Path) -> Assignment:
     """Move the assignment to this machine's checkout, and keep only the workers that can start here."""
     task = replace(assignment.task, cwd=str(root / str(assignment.task.cwd)))
-    usable, _ = able_to_start(assignment.workers, task, Control())
-    return replace(assignment, task=task, workers=usable)
+    if assignment.spec.run:
+        return replace(assignment, task=task)
+    usable, _ = able_to_start(assignment.spec.worker, task, Control())
+    return replace(assignment, task=task, spec=replace(assignment.spec, worker=usable))
 
 
 def _supervised(assignment: Assignment, token: str, control: Control) -> Verdict:

@@ -15,6 +15,7 @@ _SUMMARIES = {
     "show": "Draw the waves and the critical path, with estimates.",
     "run": "Run what has not passed yet, then merge and verify it all.",
     "status": "Show each task's state, question and tokens.",
+    "approve": "Approve a task that waits for you.",
     "stop": "Stop a run and its workers.",
     "discard": "Forget a plan's progress and drop its work.",
     "list": "List the plans that have been run.",

@@ -1,7 +1,7 @@
 import click
 
 from dispatch_core import command
-from dispatch_flows.plans.store.listing import PlanSummary, list_plans
+from dispatch_flows.plans.listing import PlanSummary, list_plans
 
 
 @click.command("list")
@@ -17,10 +17,14 @@ def list_(as_json: bool) -> None:
     if as_json:
         command.print_json(plans)
     elif plans:
-        command.print_table(("PASSED", "LAST RUN", "FILE"), list(map(_row, plans)))
+        command.print_table(("PASSED", "LAST RUN", "FILE", "STATE", "ID"), list(map(_row, plans)))
     else:
         command.say("No plan has been run. `dispatch plan --help` shows how to write one.", err=True)
 
 
 def _row(plan: PlanSummary) -> tuple[str, ...]:
-    return f"{plan.passed}/{plan.total}", "running" if plan.running else command.local_time(plan.updated_at), plan.file
+    when = "running" if plan.running else command.local_time(plan.updated_at)
+    state: str = plan.outcome if plan.outcome and not plan.discarded else plan.state
+    if plan.awaits_approval:
+        state = "needs_approval"
+    return f"{plan.passed}/{plan.total}", when, plan.file, state, f"plan-{plan.id}"

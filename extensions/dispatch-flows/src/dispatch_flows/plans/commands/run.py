@@ -6,17 +6,15 @@ from threading import Thread
 from typing import Any
 
 import click
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from dispatch_core import command
-from dispatch_flows.plans.commands.options import file_argument, jobs_option
+from dispatch_flows.plans.calls import plan_status, run_plan, start_plan
+from dispatch_flows.plans.commands.options import jobs_option, plan_argument, plan_in
 from dispatch_flows.plans.commands.show import print_outline
 from dispatch_flows.plans.file.plan import Plan
-from dispatch_flows.plans.file.reading import read_plan
-from dispatch_flows.plans.job import PlanJob, run_plan
 from dispatch_flows.plans.reporting import live
-from dispatch_flows.plans.reporting.status import status_of
-from dispatch_flows.plans.reporting.text import verdict_text
+from dispatch_flows.plans.reporting.text import plan_text
 from dispatch_flows.plans.running.rehearsal import rehearse
 from dispatch_flows.plans.running.run import RunOptions
 from dispatch_flows.running.control import Control
@@ -24,7 +22,7 @@ from dispatch_flows.running.verdict import Verdict
 
 
 @click.command()
-@file_argument
+@plan_argument
 @jobs_option
 @click.option("--max-cost", type=click.FloatRange(0, 1e9), metavar="USD", help="Stop once this run has spent so much.")
 @click.option("--cluster", metavar="ADDRESS", help="Run the tasks on this Dask scheduler's workers.")
@@ -34,7 +32,7 @@ from dispatch_flows.running.verdict import Verdict
 @click.option("--dry-run", is_flag=True, help="Check the workers and show what would run.")
 @click.option(
     "--wait-for-answers/--no-wait-for-answers", default=None,
-    help="Stay while a question is open. The default on a terminal and in the background.",
+    help="Stay while a question or an approval is open. The default on a terminal and in the background.",
 )  # fmt: skip
 @command.background_option
 @command.progress_options
@@ -53,7 +51,7 @@ def run(
 
     Run it again to continue after a failure, an edit or a crash. Nothing of yours changes until `dispatch apply`.
     """
-    plan, unconfined = read_plan(file), sandbox == "none"
+    plan, unconfined = plan_in(file), sandbox == "none"
     on_terminal = sys.stderr.isatty() and not quiet
     waits = (background or on_terminal) if wait_for_answers is None else wait_for_answers
     options |= {"unconfined": unconfined, "wait_for_answers": waits}
@@ -61,16 +59,15 @@ def run(
         rehearse(RunOptions(**options).given_to(plan), options["max_cost"], options["cluster"])
         print_outline(plan, options["jobs"], as_json)
     elif background:
-        job = PlanJob.of(plan.id)
-        started = job.start(job.state_for(plan, RunOptions(**options)))
-        command.finish(started, background=True, as_json=as_json, progress=progress, quiet=quiet)
+        command.finish(start_plan(plan, **options), background=True, as_json=as_json, progress=progress, quiet=quiet)
     else:
         verdict = _run_here(plan, options, show_progress=on_terminal or (progress and not quiet))
-        status = status_of(plan)
+        status = replace(plan_status(plan.id), file=plan.shown_as)
+        status.end_as(verdict.outcome, verdict.error)
         if as_json:
             command.print_json(asdict(verdict) | {"tasks": status.tasks})
         else:
-            command.print_outcome(command.printable(verdict_text(verdict, status)))
+            command.print_outcome(command.printable(plan_text(status, verdict.apply_error)))
         sys.exit(verdict.exit_code)
 
 

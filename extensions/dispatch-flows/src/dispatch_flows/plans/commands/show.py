@@ -3,12 +3,12 @@ from pathlib import Path
 import click
 
 from dispatch_core import command
+from dispatch_flows.plans.calls import plan_file_status
 from dispatch_flows.plans.commands.options import file_argument, jobs_option
 from dispatch_flows.plans.file.plan import Plan
 from dispatch_flows.plans.file.reading import read_plan
 from dispatch_flows.plans.reporting.drawing import mermaid, outline_text
 from dispatch_flows.plans.reporting.outline import outline
-from dispatch_flows.plans.reporting.status import status_of
 
 
 @click.command()
@@ -26,7 +26,7 @@ def show(file: Path, jobs: int | None, as_mermaid: bool, as_json: bool) -> None:
     """
     plan = read_plan(file)
     if as_mermaid:
-        chart = mermaid(status_of(plan))
+        chart = mermaid(plan_file_status(plan))
         if as_json:
             command.print_json({"mermaid": chart})
         else:
@@ -36,7 +36,7 @@ def show(file: Path, jobs: int | None, as_mermaid: bool, as_json: bool) -> None:
 
 
 def print_outline(plan: Plan, jobs: int | None, as_json: bool) -> None:
-    status = status_of(plan)
+    status = plan_file_status(plan)
     summary = outline(plan, status, jobs)
     if as_json:
         command.print_json(summary)

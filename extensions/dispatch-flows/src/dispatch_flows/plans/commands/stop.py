@@ -3,13 +3,12 @@ from pathlib import Path
 import click
 
 from dispatch_core import command
-from dispatch_flows.plans.commands.options import file_argument
-from dispatch_flows.plans.file.identity import identify
-from dispatch_flows.plans.job import stop_plan
+from dispatch_flows.plans.calls import stop_plan
+from dispatch_flows.plans.commands.options import id_of, plan_argument
 
 
 @click.command()
-@file_argument
+@plan_argument
 @command.json_option
 def stop(file: Path, as_json: bool) -> None:
     """Stop a run and its workers. The next run continues their work.
@@ -18,7 +17,7 @@ def stop(file: Path, as_json: bool) -> None:
     Example:
       dispatch plan stop plan.toml
     """
-    stopped = stop_plan(identify(file)[0])
+    stopped = stop_plan(id_of(file))
     said = f"Stopped {file}. `dispatch plan run` continues it." if stopped else f"{file} is not running."
     if as_json:
         command.print_json({"stopped": stopped})

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from dispatch_core import api
 from dispatch_flows.briefing.roles import briefed
+from dispatch_flows.plans.file.plan import Choice
 from dispatch_flows.plans.file.schema import Spec
 from dispatch_flows.ranking.categories import checked_category
 from dispatch_flows.settings import AUTO, FlowSettings
@@ -15,14 +16,16 @@ class Checks:
     """Each method returns what is wrong. What many tasks share is checked once."""
 
     def __init__(self, repository: api.Repository, flows: FlowSettings) -> None:
-        self.workers: dict[str, api.Worker] = {}  # those that it has met, by the name that the file uses
+        self.workers: dict[str, Choice] = {}  # those that it has met, by the name that the file uses
         self._repository, self._flows = repository, flows
         self._settings = api.load_settings(repository.root)
         self._known: dict[tuple[object, ...], list[str]] = {}
+        self._reading_roles: set[str] = set()
 
     def options(self, spec: Spec) -> list[str]:
         """List the faults in the keys that `[defaults]` may hold."""
         faults = [fault for name in spec.worker for fault in self._once(self._worker, name, spec.model, spec.effort)]
+        faults += [fault for name in (*spec.planner, *spec.reviewer) for fault in self._once(self._helper, name)]
         faults += self.commands(spec.verify) + self.patterns(spec.cwd, spec.only) + self.place(spec)
         if spec.role:
             faults += self._once(self._role, spec.role)
@@ -36,8 +39,15 @@ class Checks:
             faults.append("'read_only' contradicts sandbox = \"workspace-write\". Remove one.")
         return faults
 
-    def commands(self, lines: list[str] | None) -> list[str]:
-        return [fault for line in lines or () for fault in self._once(_command, line)]
+    def only_reads(self, spec: Spec) -> bool:
+        """Say whether the task may not write, by its own keys or by its role."""
+        if spec.role and not spec.run:
+            self._once(self._role, spec.role)
+            return spec.only_reads or spec.role in self._reading_roles
+        return spec.only_reads
+
+    def commands(self, lines: list[str] | None, key: str = "verify") -> list[str]:
+        return [fault for line in lines or () for fault in self._once(_command, line, key)]
 
     def patterns(self, cwd: str, patterns: list[str]) -> list[str]:
         return [fault for pattern in patterns for fault in self._once(_pattern, cwd, pattern)]
@@ -57,9 +67,15 @@ class Checks:
     def _worker(self, name: str, model: str | None, effort: str | None) -> None:
         if name != AUTO:
             api.resolve_worker(name, self._settings, model, effort)
-            self.workers[name] = api.resolve_worker(name, self._settings)
+            worker = api.resolve_worker(name, self._settings)
+            self.workers[name] = Choice(worker.backend, worker.settings.model)
         elif not self._flows.pool:
             raise api.DispatchError(f"'auto' chooses from your pool. Set `pool` under [flows] in {api.config_file()}.")
+
+    def _helper(self, name: str) -> None:
+        if name == AUTO:
+            raise api.DispatchError("'auto' cannot plan or review. Name a worker.")
+        api.resolve_worker(name, self._settings)
 
     def _place(self, cwd: str, base: str | None) -> None:
         root = self._repository.root
@@ -71,19 +87,21 @@ class Checks:
             raise api.DispatchError(f"base '{base}' is not a commit. Give a branch, tag or commit id.")
 
     def _role(self, role: str) -> None:
-        briefed(api.Task(None, role, cwd=self._repository.root), role)
+        if briefed(api.Task(None, role, cwd=self._repository.root), role).is_read_only:
+            self._reading_roles.add(role)
 
 
-def _command(line: str) -> None:
+def _command(line: str, key: str) -> None:
     if "\0" in line:
-        raise api.DispatchError("a verify command holds a NUL character. Remove it.")
+        raise api.DispatchError(f"a {key} command holds a NUL character. Remove it.")
     if not line.strip():
-        raise api.DispatchError("a blank verify command would pass anything. Remove it.")
+        raise api.DispatchError(f"a blank {key} command would pass anything. Remove it.")
 
 
 def _pattern(cwd: str, pattern: str) -> None:
-    leaves = ".." in pattern and os.path.normpath(f"{cwd}/{pattern}").split("/")[0] == ".."
-    if leaves or not (pattern.strip() and pattern.isprintable()):
-        raise api.DispatchError(f"the pattern '{pattern}' names nothing inside the repository.")
-    if re.search(r"\\[\w*{]", pattern):  # not the escape in `app/\[id\]/**`
+    for choice in api.expand_braces([pattern]):
+        leaves = ".." in choice and os.path.normpath(f"{cwd}/{choice}").split("/")[0] == ".."
+        if leaves or not (choice.strip() and choice.isprintable()):
+            raise api.DispatchError(f"the pattern '{pattern}' names nothing inside the repository.")
+    if re.search(r"\\([\w*]|\{[^\\]*\})", pattern):  # not the escapes in `app/\[id\]/**` or `\{a,b\}`
         raise api.DispatchError(f"the pattern '{pattern}' separates folders with a backslash. Write / instead.")

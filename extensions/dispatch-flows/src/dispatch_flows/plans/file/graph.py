@@ -1,6 +1,6 @@
 """Orders and paths in a graph, given as each name's needs. No recursion, since a chain may be 10,000 long."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 Needs = Mapping[str, Sequence[str]]
@@ -30,6 +30,15 @@ def waves(ordered: Needs) -> dict[str, int]:
     for name, needed in ordered.items():
         wave[name] = 1 + max((wave[other] for other in needed), default=0)
     return wave
+
+
+def with_descendants(ordered: Needs, names: Iterable[str]) -> set[str]:
+    """Return these names, and all that need one of them, however indirectly."""
+    found = set(names)
+    for name, needed in ordered.items():
+        if not found.isdisjoint(needed):
+            found.add(name)
+    return found
 
 
 def lengths_ahead(ordered: Needs, weights: Mapping[str, float]) -> dict[str, float]:

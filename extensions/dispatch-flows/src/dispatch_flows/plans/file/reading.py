@@ -13,34 +13,37 @@ import msgspec
 from dispatch_core import api
 from dispatch_flows.plans.file import graph
 from dispatch_flows.plans.file.identity import find_repository
-from dispatch_flows.plans.file.plan import Group, Plan
+from dispatch_flows.plans.file.plan import MOST_TASKS, TOO_MANY, Group, Plan
 from dispatch_flows.plans.file.problems import Complain, InvalidPlan, Problem
 from dispatch_flows.plans.file.schema import Concurrency, Defaults, Heading, tidied
+from dispatch_flows.plans.file.snapshot import LIMIT_MB, checksum_of, read_snapshot
 from dispatch_flows.plans.file.tasks import TaskReader
 from dispatch_flows.plans.store.journal import PlanJournal
 from dispatch_flows.settings import settings
 
-MOST_TASKS = 10_000
-LIMIT_MB = 20
 _TABLES = ("plan", "defaults", "concurrency", "tasks")
 # Each of these takes a pass over all the tasks.
 _MOST_GUESSES, _MOST_CYCLES = 20, 50
-_TOO_MANY = f"A plan may have at most {MOST_TASKS:,} tasks. Split it into several."
 
 
-def read_plan(file: Path, cwd: Path | None = None) -> Plan:
-    """Read and check a plan file. Raises `InvalidPlan`, with every problem."""
+def read_plan(file: Path | str, cwd: Path | str | None = None) -> Plan:
+    """Read and check a plan file, for the repository that holds `cwd`. Raises `InvalidPlan`, with every problem."""
+    path, folder = Path(cwd or "", file), Path(cwd) if cwd else None
+    text = api.read_text(path, str(path), LIMIT_MB)
     # Parsing 20 MB takes seconds, which a refusal should not.
-    if len(re.findall(r"(?m)^\[tasks\.", api.read_text(file, str(file), LIMIT_MB))) > MOST_TASKS:
-        raise InvalidPlan(str(file), [Problem(None, _TOO_MANY)])
-    return build_plan(api.read_toml(file, LIMIT_MB), file, find_repository(file, cwd))
+    if len(re.findall(r"(?m)^\[tasks\.", text)) > MOST_TASKS:
+        raise InvalidPlan(str(path), [Problem(None, TOO_MANY)])
+    plan = build_plan(api.read_toml(path, LIMIT_MB), path, find_repository(path, folder))
+    plan.checksum = checksum_of(text)
+    return plan
 
 
-def plan_with_id(plan_id: str) -> Plan:
-    """Read a plan that has been run, as its file is now."""
-    if not (header := PlanJournal(plan_id).read_header()):
+def plan_as_run(plan_id: str) -> Plan:
+    """Return a plan as it was last run. For a run of the first release, only the file can tell."""
+    journal = PlanJournal(plan_id)
+    if not (header := journal.read_header()):
         raise api.DispatchError(f"There is no plan {plan_id}. `dispatch plan list` shows them.")
-    return read_plan(Path(header.file), Path(header.repository))
+    return read_snapshot(journal) or read_plan(header.file, header.repository)
 
 
 def build_plan(data: Mapping[str, Any], file: Path, repository: api.Repository) -> Plan:
@@ -62,7 +65,7 @@ def build_plan(data: Mapping[str, Any], file: Path, repository: api.Repository) 
     for name, table in data["tasks"].items():
         groups[name] = reader.read(name, table, about(name))
         if (size := size + groups[name].size) > MOST_TASKS:
-            raise InvalidPlan(str(file), [*problems, Problem(name, _TOO_MANY)])
+            raise InvalidPlan(str(file), [*problems, Problem(name, TOO_MANY)])
 
     problems += _drop_unknown_needs(groups)
     needs = {name: group.spec.needs for name, group in groups.items()}

@@ -10,7 +10,9 @@ from dispatch_flows.plans.file.problems import Complain
 
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 Count = Annotated[int, Meta(ge=0)]
-Concurrency = dict[str, Annotated[int, Meta(ge=1)]]
+Positive = Annotated[int, Meta(ge=1, le=1_000_000_000)]
+Concurrency = dict[str, Positive]
+Kind = Literal["worker", "solve", "race", "shell", "approval"]
 
 
 class Heading(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -29,6 +31,12 @@ class Defaults(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=T
     category: str | None = None
     wait_for_reset: bool = False
     until_done: bool = False
+    # As for `solve` and `race`.
+    flow: Literal["route", "solve", "race"] = "route"
+    planner: list[str] = []
+    reviewer: list[str] = []
+    rounds: Count = 2
+    adversarial: bool = False
     # As for `run`.
     verify: list[str] | None = None
     no_verify: bool = False
@@ -52,6 +60,8 @@ class Defaults(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=T
     max_tool_calls: Count | None = None
     # A plan's own.
     allow_no_change: bool = False
+    batch: Positive | None = None  # files
+    batch_tokens: Positive | None = None
 
 
 class Spec(Defaults, kw_only=True):
@@ -59,6 +69,8 @@ class Spec(Defaults, kw_only=True):
 
     prompt: str = ""
     prompt_file: str | None = None
+    run: list[str] = []  # shell commands, in place of a prompt
+    approve: bool = False  # it waits for a person before it starts
     title: str | None = None
     needs: list[str] = []
     each: list[str] = []
@@ -69,16 +81,37 @@ class Spec(Defaults, kw_only=True):
     def only_reads(self) -> bool:
         return self.read_only or self.sandbox == "read-only"
 
+    @property
+    def kind(self) -> Kind:
+        if self.run:
+            return "shell"
+        if self.approve and not (self.prompt or self.prompt_file):
+            return "approval"
+        if self.flow == "route":
+            return "worker"
+        return self.flow
 
+    @property
+    def is_flow(self) -> bool:
+        """Whether it takes more than its own session's verdict to pass."""
+        return self.flow != "route" or bool(self.reviewer)
+
+    @property
+    def does_no_work(self) -> bool:
+        """Whether it has no attempts, and only hands on the work of its needs."""
+        return self.done or self.kind == "approval"
+
+
+# Moving a plan to another worker must not pay for it all again, so these count only where a task sets them itself.
+WHO_WORKS = frozenset({"worker", "model", "effort", "planner"})
 # Changing these says nothing new about the work, so a task that has passed stays passed.
-INCIDENTAL = frozenset({
+INCIDENTAL = WHO_WORKS | {
     "retries", "max_runtime", "idle_timeout", "verify_timeout", "max_cost", "max_tool_calls", "wait_for_reset",
-    "until_done", "category", "allow_no_change", "title", "hold", "prompt_file", "each", "needs", "mutants",
-})  # fmt: skip
-# These too, where they come from the defaults: moving a plan to another worker must not pay for it all again.
-WHO_WORKS = frozenset({"worker", "model", "effort"})
+    "until_done", "category", "allow_no_change", "title", "hold", "prompt_file", "each", "needs", "mutants", "rounds",
+    "batch", "batch_tokens", "approve",
+}  # fmt: skip
 
-_LISTS = ("worker", "verify", "only", "needs", "each")
+_LISTS = ("worker", "verify", "only", "needs", "each", "run", "planner", "reviewer")
 _WIDENS = "widens the sandbox, which a plan may not do. Remove it; your own config can allow more."
 _CHOOSES = "is for your own config, never a plan. Remove it."
 _REFUSED = {
@@ -87,6 +120,8 @@ _REFUSED = {
     **dict.fromkeys(("executable", "base_url"), _CHOOSES),
     **{key: f"is for the whole run. Pass --{key} to `dispatch plan run`." for key in ("apply", "background", "jobs")},
     "in_place": "would let the worker write your own files, which a plan may not do. Remove it.",
+    **dict.fromkeys(("approved", "approved_by"), "is not for the file to say. Run `dispatch plan approve`."),
+    **dict.fromkeys(("command", "commands", "shell"), "is called 'run' here."),
     "depends_on": "is called 'needs' here.",
 }
 

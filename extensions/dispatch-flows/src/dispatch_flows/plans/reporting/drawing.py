@@ -13,9 +13,10 @@ _FILLS = {
     "failed": "#ffcdd2",
     "blocked": "#e0e0e0",
     "needs_input": "#fff3b0",
+    "needs_approval": "#fff3b0",
     "running": "#bbdefb",
 }
-_URGENCY = ("failed", "needs_input", "running", "blocked", "ready", "waiting", "passed")
+_URGENCY = ("failed", "needs_input", "needs_approval", "running", "blocked", "ready", "waiting", "passed")
 _MOST_ROWS, _MOST_WAVES = 12, 40
 
 
@@ -67,7 +68,9 @@ def _label(tasks: list[TaskStatus]) -> str:
     first = tasks[0]
     if first.name == first.group:
         return first.name
-    return f"{first.group} ({command.counted(len(tasks), 'file')})"
+    files = sum(len(task.paths) for task in tasks)
+    in_batches = f" in {command.counted(len(tasks), 'task')}" if files > len(tasks) else ""
+    return f"{first.group} ({command.counted(files, 'file')}{in_batches})"
 
 
 def _row(tasks: list[TaskStatus], path: list[str]) -> tuple[str, ...]:
@@ -82,7 +85,10 @@ def _row(tasks: list[TaskStatus], path: list[str]) -> tuple[str, ...]:
         needs = f"← {command.name_some(first.needs, 4)}"
     if state == "blocked" and not first.blocked_by:
         reason = command.one_line(first.reason or "", 60)
-    return label, command.one_line(first.worker, 40), estimate, needs, reason
+    elif state == "needs_approval":
+        reason = "waits for your approval"
+    who = f"{first.kind}: {first.worker}" if first.kind in ("solve", "race") else first.worker
+    return label, command.one_line(who, 40), estimate, needs, reason
 
 
 def _estimate_text(summary: Outline) -> str:

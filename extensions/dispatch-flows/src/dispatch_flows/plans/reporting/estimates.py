@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from dispatch_core import api
 from dispatch_flows.plans.file.plan import Group, Plan
+from dispatch_flows.plans.file.schema import Spec
 
 # Sessions that ran their course. A limit or a crash says nothing about how long work takes.
 _SESSIONS = """
@@ -35,10 +36,28 @@ def estimates(plan: Plan) -> dict[str, Estimate]:
         seconds, tokens, cost = map(_middle, zip(*alike[kind], strict=True))
         return Estimate(seconds, None if tokens is None else round(tokens), cost)
 
-    return {
-        name: next((typical(kind) for kind in _kinds_like(plan, group) if kind in alike), Estimate())
-        for name, group in plan.groups.items()
-    }
+    def estimate(group: Group) -> Estimate:
+        if group.spec.kind in ("shell", "approval"):
+            return Estimate(0, 0, 0)
+        one = next((typical(kind) for kind in _kinds_like(plan, group) if kind in alike), Estimate())
+        return _for_all_sessions(one, group.spec) if group.spec.is_flow else one
+
+    return {name: estimate(group) for name, group in plan.groups.items()}
+
+
+def _for_all_sessions(one: Estimate, spec: Spec) -> Estimate:
+    """Scale the estimate of one session to a flow in which nothing needs repair."""
+    stages = [max(2, len(spec.worker)) if spec.flow == "race" else 1]  # how many sessions each has, side by side
+    if spec.flow == "solve":
+        stages.append(len(spec.planner) or 1)
+    if spec.flow == "solve" or spec.reviewer:
+        stages.append(len(spec.reviewer) or 1)
+    sessions = sum(stages)
+    return Estimate(
+        one.seconds and one.seconds * len(stages),
+        one.tokens and one.tokens * sessions,
+        one.cost_usd and one.cost_usd * sessions,
+    )
 
 
 def _past_sessions(plan: Plan) -> dict[_Kind, list[list[float | None]]]:
@@ -59,7 +78,7 @@ def _kinds_like(plan: Plan, group: Group) -> list[_Kind]:
     """List the kinds of past session that resemble this group, the most similar first."""
     if not (worker := plan.first_worker(group)):
         return [("here",)]
-    backend, model = worker.backend, group.spec.model or worker.settings.model
+    backend, model = worker.backend, group.spec.model or worker.model
     return [(backend, model, "group", group.name), (backend, model, "here"), (backend, model), (backend,)]
 
 
@@ -71,5 +90,5 @@ def _middle(values: Iterable[float | None]) -> float | None:
 
 def weights(estimated: dict[str, Estimate]) -> dict[str, float]:
     """Give each group its seconds, for comparing paths. One with no history counts as typical of the rest."""
-    usual = _middle(estimate.seconds for estimate in estimated.values()) or 1
+    usual = _middle(estimate.seconds or None for estimate in estimated.values()) or 1
     return {name: estimate.seconds or usual for name, estimate in estimated.items()}

@@ -4,14 +4,17 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import click
 
 from dispatch_core import command
 from dispatch_flows.plans.file.plan import Plan
+from dispatch_flows.plans.file.reading import plan_as_run
+from dispatch_flows.plans.file.snapshot import read_snapshot
 from dispatch_flows.plans.reporting.estimates import estimates
 from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus, status_of
-from dispatch_flows.plans.reporting.text import MARKS, event_line, tally
+from dispatch_flows.plans.reporting.text import MARKS, approve_command, event_line, tally
 from dispatch_flows.plans.store.journal import PlanJournal
 
 _BAR = 24
@@ -20,14 +23,19 @@ _INTERVAL = 0.25
 
 def follow(plan: Plan, is_over: Callable[[float], bool]) -> None:
     """Print a line for each change, with a panel below on a terminal. `is_over` may wait for the seconds given."""
-    on_terminal, estimated = sys.stderr.isatty(), estimates(plan)
+    on_terminal, estimated, journal = sys.stderr.isatty(), estimates(plan), PlanJournal(plan.id)
     seen = {task.name: (task.state, task.session) for task in status_of(plan, estimated=estimated).tasks}
+    seen = {name: seen[name] for name in seen if seen[name][0] != "needs_approval"}  # to be announced again
+    saved_at = None
     erase, began, pause, over = "", time.monotonic(), 0.05, False
     try:
         while not over:
             over, looked = is_over(pause), time.monotonic()
+            with suppress(FileNotFoundError):  # the run saves the plan again whenever an `each` has matched
+                if saved_at != (saved_at := journal.snapshot_file.stat().st_mtime_ns):
+                    plan = _as_saved(plan, journal)
             status = status_of(plan, estimated=estimated)
-            changed = [task for task in status.tasks if seen[task.name] != (task.state, task.session)]
+            changed = [task for task in status.tasks if seen.get(task.name) != (task.state, task.session)]
             seen |= {task.name: (task.state, task.session) for task in changed}
             news = [task for task in changed if _is_news(task, on_terminal)]
             panel = _panel(status, looked - began) if on_terminal else []
@@ -39,15 +47,24 @@ def follow(plan: Plan, is_over: Callable[[float], bool]) -> None:
         click.echo(erase, nl=False, err=True)
 
 
-def watch(plan: Plan) -> None:
+def _as_saved(plan: Plan, journal: PlanJournal) -> Plan:
+    """Return the saved copy of the plan, unless that is still an earlier run's, of another text."""
+    saved = read_snapshot(journal)
+    return saved if saved and saved.checksum == plan.checksum else plan
+
+
+def watch(plan_id: str) -> None:
     """Follow another process's run to its end."""
-    journal = PlanJournal(plan.id)
+    journal = PlanJournal(plan_id)
+    while journal.folder.is_running() and not journal.header_file.exists():
+        time.sleep(_INTERVAL)
 
     def is_over(seconds: float) -> bool:
         time.sleep(seconds)
         return not journal.folder.is_running()
 
-    follow(plan, is_over)
+    if journal.folder.is_running():
+        follow(plan_as_run(plan_id), is_over)
 
 
 def _is_news(task: TaskStatus, has_panel: bool) -> bool:
@@ -57,16 +74,20 @@ def _is_news(task: TaskStatus, has_panel: bool) -> bool:
 
 def _panel(status: PlanStatus, seconds: float) -> list[str]:
     columns, rows = shutil.get_terminal_size()
-    active = status.having("needs_input") + status.having("running")
+    active = status.having("needs_input", "needs_approval") + status.having("running")
     shown = active[: max(1, min(16, rows - 4))]
     width = min(40, max((len(task.name) for task in shown), default=0))
     lines = []
     for task in shown:
-        doing = f'dispatch resume {task.session} "ANSWER"' if task.state == "needs_input" else task.step or "starting"
+        doing = task.step or "starting"
+        if task.state == "needs_input":
+            doing = f'dispatch resume {task.session} "ANSWER"'
+        elif task.state == "needs_approval":
+            doing = approve_command(status.id, task.group)
         name, spent = command.clip(task.name, width), command.duration(task.seconds or 0)
         lines.append(f"{MARKS[task.state]} {name:{width}}  {spent:>6}  {command.one_line(f'{task.worker}: {doing}')}")
     lines += [f"  and {len(active) - len(shown)} more"] if len(active) > len(shown) else []
-    if status.result and not status.result.outcome:
+    if status.result and not status.merge_outcome:
         lines.append(f"{MARKS['running']} the merged result: {command.one_line(status.result.step or 'starting')}")
     filled = _BAR * len(status.having("passed")) // len(status.tasks)
     lines.append(f"{'█' * filled}{'░' * (_BAR - filled)}  {command.duration(seconds)}  {tally(status)}")

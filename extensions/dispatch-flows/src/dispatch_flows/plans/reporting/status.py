@@ -1,4 +1,4 @@
-"""How a plan stands, from its file, its journal and its sessions. Reading takes no lock and writes nothing."""
+"""How a plan stands, from its tasks, its journal and its sessions. Reading takes no lock and writes nothing."""
 
 from functools import reduce
 from typing import Literal
@@ -9,19 +9,25 @@ from msgspec.structs import replace
 from dispatch_core import api, command
 from dispatch_flows.plans.file import graph
 from dispatch_flows.plans.file.plan import Plan, PlanTask
-from dispatch_flows.plans.file.reading import plan_with_id
+from dispatch_flows.plans.file.schema import Kind
 from dispatch_flows.plans.reporting.estimates import Estimate, estimates, weights
-from dispatch_flows.plans.state.outcomes import update_attempt, update_result, was_resumed
+from dispatch_flows.plans.state.approvals import Approval, awaited
+from dispatch_flows.plans.state.outcomes import update_attempt, update_result, was_resumed, way_on
 from dispatch_flows.plans.state.progress import Progress
 from dispatch_flows.plans.store.journal import Attempt, PlanJournal, Result, busy_cluster
 
-TaskState = Literal["waiting", "ready", "running", "needs_input", "passed", "failed", "blocked"]
+TaskState = Literal["waiting", "ready", "running", "needs_input", "needs_approval", "passed", "failed", "blocked"]
+PlanState = Literal["running", "finished", "unfinished", "discarded"]
+
+_NO_WORKER = {"shell": "shell", "approval": "you"}
 
 
 class TaskStatus(Struct, kw_only=True):
     name: str
     title: str
     group: str
+    kind: Kind = "worker"
+    paths: list[str] = []  # of `each`
     needs: list[str]  # groups
     wave: int
     state: TaskState = "waiting"
@@ -34,6 +40,7 @@ class TaskStatus(Struct, kw_only=True):
     worker: str
     commit: str | None = None
     step: str | None = None
+    steps: list[api.Step] = []  # the sessions of a flow
     seconds: float | None = None
     usage: api.Usage = field(default_factory=api.Usage)  # of every try
     estimate: Estimate
@@ -46,13 +53,19 @@ class PlanStatus(Struct, kw_only=True):
     file: str
     repository: str
     running: bool
+    state: PlanState = "unfinished"
+    discarded: bool = False
+    file_changed: bool = False  # since the run that this shows
     cluster: str | None = None  # the address of the one that has or had its unfinished tasks
     outcome: api.Outcome | None = None  # None while there is more to run
     error: api.Error | None = None
     tasks: list[TaskStatus]
     critical_path: list[str]  # groups, among those that have yet to pass
     usage: api.Usage
-    result: api.Record | None = None
+    approvals: list[Approval] = []  # those that are awaited now
+    result: api.Record | None = None  # the merge; if that is `partial`, with the plan's outcome in place of its own
+    partial: bool = False
+    merge_outcome: api.Outcome | None = None
     conflict: api.Error | None = None  # why the tasks that have passed could not be merged
 
     def having(self, *states: TaskState) -> list[TaskStatus]:
@@ -65,11 +78,16 @@ class PlanStatus(Struct, kw_only=True):
     @property
     def stuck(self) -> list[TaskStatus]:
         """The tasks that stopped short themselves."""
-        return [task for task in self.having("needs_input", "failed", "blocked") if not task.blocked_by]
+        stopped = self.having("needs_input", "needs_approval", "failed", "blocked")
+        return [task for task in stopped if not task.blocked_by]
 
-
-def plan_status(plan_id: str) -> PlanStatus:
-    return status_of(plan_with_id(plan_id))
+    def end_as(self, outcome: api.Outcome | None, error: api.Error | None) -> None:
+        """Set the plan's outcome. A merge that lacks some tasks takes it too, so that it never reads as a success."""
+        self.outcome, self.error = outcome, error
+        if outcome:
+            self.state = "finished"
+        if self.result and self.partial:
+            self.result = replace(self.result, outcome=outcome, error=error)
 
 
 def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, Estimate] | None = None) -> PlanStatus:
@@ -78,7 +96,7 @@ def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, E
         running = journal.folder.is_running()
     header, attempts, estimated = journal.read_header(), journal.read_attempts(), estimated or estimates(plan)
     steps = {task.name: _catch_up(task, attempts, running) for task in plan.tasks() if task.name in attempts}
-    progress = Progress(plan, attempts)
+    progress = Progress(plan, attempts, journal.approved())
     tasks = _tasks(plan, progress, estimated)
     for task in tasks:
         if task.name in attempts:
@@ -92,6 +110,8 @@ def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, E
         file=plan.shown_as,
         repository=str(plan.repository.root),
         running=running,
+        state="running" if running else "unfinished",
+        approvals=awaited(progress),
         cluster=_cluster_of(tasks, attempts),
         tasks=tasks,
         critical_path=[name for name in path if name in left],
@@ -100,11 +120,15 @@ def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, E
     result = header.result if header and header.result and header.result.stamp == progress.result_stamp() else None
     if result and (merge := api.session_if_kept(result.session)):
         update_result(result, merge)
-        status.result = None if merge.discarded else merge
+        if not merge.discarded:
+            status.result, status.merge_outcome = merge, merge.outcome
+            status.partial = len(status.having("passed")) < len(tasks)
     elif result and result.error and result.error.kind == "conflict":
         status.conflict = result.error
-    if not (running or status.having("ready", "running")):
-        status.outcome, status.error = _ending(status, result)
+    if running or status.having("ready", "running"):
+        status.end_as(None, None)
+    else:
+        status.end_as(*_ending(status, result))
     return status
 
 
@@ -114,6 +138,8 @@ def _catch_up(task: PlanTask, attempts: dict[str, Attempt], running: bool) -> st
     if attempt.state == "passed" or attempt.cluster:
         return None
     record = api.session_if_kept(attempt.session)
+    if record and task.spec.is_flow and (attempt.state == "running" or was_resumed(attempt, record)):
+        return _catch_up_on_flow(attempt, record, running)
     if record and (attempt.state == "running" or was_resumed(attempt, record)):
         update_attempt(attempt, record, task.spec)
         if running:
@@ -123,6 +149,21 @@ def _catch_up(task: PlanTask, attempts: dict[str, Attempt], running: bool) -> st
     unanswerable = attempt.state == "needs_input" and (not record or record.discarded)
     if never_started or unanswerable:
         attempt.stamp = ""  # it counts no more, but what it used does
+    return None
+
+
+def _catch_up_on_flow(attempt: Attempt, record: api.Record, running: bool) -> str | None:
+    """No one session's verdict settles a flow, so it either runs or is ready to go on."""
+    goes_on = way_on(attempt, record)
+    attempt.used[record.id] = record.usage
+    for step in attempt.steps:
+        if not step.outcome and (session := api.session_if_kept(step.session)):
+            step.outcome, step.usage, step.seconds = session.outcome, session.usage, session.seconds
+    if not record.outcome or (running and goes_on):
+        attempt.state, attempt.outcome, attempt.error = "running", None, None
+        return f"{record.tags.get('role')}: {record.step or record.state}"
+    if goes_on or attempt.state == "running":
+        attempt.stamp = ""
     return None
 
 
@@ -144,7 +185,9 @@ def _tasks(plan: Plan, progress: Progress, estimated: dict[str, Estimate]) -> li
             group=group,
             needs=task.spec.needs,
             wave=waves[group],
-            worker=",".join(task.spec.worker) or "auto",
+            kind=task.spec.kind,
+            paths=task.paths,
+            worker=_NO_WORKER.get(task.spec.kind) or ",".join(task.spec.worker) or "auto",
             estimate=estimated[group],
         )
         _fill_in_state(line, task, progress, next((blockers[name] for name in line.needs if name in blockers), None))
@@ -159,16 +202,22 @@ def _fill_in_state(line: TaskStatus, task: PlanTask, progress: Progress, blocked
         line.state, line.reason, line.blocked_by = "passed", "marked as done", blocked_by
     elif task.spec.hold and not progress.has_passed(task):
         line.state, line.reason = "blocked", f"on hold: {task.spec.hold}"
+    elif task.spec.kind == "approval" and progress.has_passed(task):
+        line.state, line.reason = "passed", "approved"
+    elif task.group.name in progress.awaited and not progress.has_passed(task):
+        line.state, line.error = "needs_approval", api.Error("approval", "It waits for your approval.")
     elif attempt := progress.attempt(task):
         line.state, line.outcome, line.error = attempt.state, attempt.outcome, attempt.error
         line.reason = attempt.error.message if attempt.error else None
-        line.session, line.host, line.worker = attempt.session, attempt.host, attempt.worker or line.worker
+        line.session, line.host, line.steps = attempt.session, attempt.host, attempt.steps
+        if attempt.worker and not task.spec.run:
+            line.worker = attempt.worker
         line.commit, line.seconds = attempt.commit, attempt.seconds
         if attempt.state == "passed":  # by now the history holds the answer, which is no estimate
             line.estimate = replace(line.estimate, tokens=attempt.estimated_tokens)
     elif blocked_by:
         line.state, line.blocked_by, line.reason = "blocked", blocked_by, f"needs {blocked_by}"
-    elif progress.stamp(task):
+    elif progress.stamp(task.group):
         line.state = "ready"
 
 

@@ -5,14 +5,19 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from dispatch_core import command
+from dispatch_core import api, command
 from dispatch_flows.plans.reporting.status import PlanStatus, TaskStatus
-from dispatch_flows.running.verdict import Verdict
 
-MARKS = {"passed": "✓", "failed": "✗", "blocked": "■", "needs_input": "?", "running": "▶", "ready": "○", "waiting": "·"}
+MARKS = {
+    "passed": "✓", "failed": "✗", "blocked": "■", "needs_input": "?", "needs_approval": "?", "running": "▶",
+    "ready": "○", "waiting": "·",
+}  # fmt: skip
 STATUS_COLUMNS = ("TASK", "STATE", "WORKER", "SESSION", "TIME", "EST. TOKENS", "TOKENS", "COST", "")
 _MOST_LINES, _MOST_STUCK = 20, 6
-_STATES = ("passed", "running", "needs_input", "failed", "blocked", "ready", "waiting")
+_COUNTED_AS = {
+    "running": "running", "needs_input": "asking", "needs_approval": "to approve", "failed": "failed",
+    "blocked": "blocked", "ready": "ready", "waiting": "waiting",
+}  # fmt: skip
 
 
 def tally(status: PlanStatus) -> str:
@@ -20,7 +25,7 @@ def tally(status: PlanStatus) -> str:
     parts = [f"{counts['passed']:,} of {command.counted(len(status.tasks), 'task')} passed"]
     if unproven := sum(task.outcome == "unproven" for task in status.having("passed")):
         parts[0] += f" ({unproven:,} unproven)"
-    parts += [f"{counts[state]:,} {state.replace('needs_input', 'asking')}" for state in _STATES[1:] if counts[state]]
+    parts += [f"{counts[state]:,} {words}" for state, words in _COUNTED_AS.items() if counts[state]]
     used = command.usage_text(status.usage)
     if used and status.usage.partial:
         used += " (partial)"
@@ -62,12 +67,20 @@ def status_row(task: TaskStatus) -> tuple[object, ...]:
     )
 
 
+def _heading(status: PlanStatus) -> str | None:
+    return _outcome_words(status.outcome) if status.state == "finished" else status.state
+
+
 def status_footer(status: PlanStatus) -> str:
-    lines = [f"{_outcome_words(status.outcome) or ('running' if status.running else 'unfinished')}  {tally(status)}"]
+    lines = [f"{_heading(status)}  {tally(status)}"]
     lines += [command.one_line(f"{task.name} asks: {task.reason}", 2000) for task in status.having("needs_input")]
-    error = status.conflict if status.stuck else status.error
-    if error:
+    lines += [command.one_line(f"{one.task} waits for approval. {one.action}", 400) for one in status.approvals]
+    if status.error and status.outcome in ("killed", "lost"):
+        lines.append(command.one_line(f"{status.error.kind}: {status.error.message}", 400))
+    elif error := (status.conflict if status.stuck else status.error):
         lines.append(command.one_line(f"the merged result: {error.message}", 400))
+    if status.file_changed:
+        lines.append("This is the plan as it was run. Its file has been edited or deleted since.")
     return "\n".join([*lines, f"next: {next_command(status)}"])
 
 
@@ -77,39 +90,55 @@ def event_line(task: TaskStatus) -> str:
     return "  ".join(command.one_line(part, 300) for part in parts if part)
 
 
-def verdict_text(verdict: Verdict, status: PlanStatus) -> str:
-    """Describe how a run ended in at most 20 lines, however large the plan."""
-    stuck = status.stuck
-    lines = [f"{_outcome_words(verdict.outcome)}  {command.one_line(status.name, 80)}  {tally(status)}"]
-    lines += [f"  {event_line(task)}" for task in stuck[:_MOST_STUCK]]
-    if len(stuck) > _MOST_STUCK:
-        lines.append(f"  and {len(stuck) - _MOST_STUCK:,} more: dispatch plan status {_file(status)}")
-    if verdict.error and (verdict.outcome == "killed" or not (stuck or status.result)):
-        lines.append(command.one_line(f"{verdict.error.kind}: {verdict.error.message}", 400))
-    elif status.conflict and all(task.error != status.conflict for task in stuck):
+def plan_text(status: PlanStatus, apply_error: str | None = None) -> str:
+    """Describe how a plan stands in at most 20 lines, however large it is."""
+    shown = status.stuck + status.having("running")
+    lines = [f"{_heading(status)}  {command.one_line(status.name, 80)}  {tally(status)}"]
+    lines += [f"  {event_line(task)}" for task in shown[:_MOST_STUCK]]
+    if len(shown) > _MOST_STUCK:
+        lines.append(f"  and {len(shown) - _MOST_STUCK:,} more: dispatch plan status {_file(status)}")
+    if status.error and (status.outcome in ("killed", "lost") or not (status.stuck or status.result)):
+        lines.append(command.one_line(f"{status.error.kind}: {status.error.message}", 400))
+    elif status.conflict and all(task.error != status.conflict for task in shown):
         lines.append(command.one_line(f"conflict: {status.conflict.message}", 400))
-    if status.result:
-        merge = replace(status.result, apply_error=verdict.apply_error, model=None)
-        first, *rest, _ = command.verdict_text(merge, _MOST_LINES - len(lines)).splitlines()
-        what = "merged" if len(status.having("passed")) == len(status.tasks) else "those that passed, merged"
-        lines += [f"{what}: {first.replace('  none  1 turn', '')}", *rest]
-    if not (verdict.exit_code or verdict.files):
-        lines.append("There is nothing to apply: your files are already as the plan leaves them.")
+    if status.result and status.merge_outcome and not status.discarded:
+        lines += _merge_lines(status, replace(status.result, apply_error=apply_error), _MOST_LINES - len(lines))
+    if status.succeeded and not status.discarded and not (status.result and status.result.files):
+        lines.append("There is nothing to apply: your checkout is already as the plan leaves it.")
     return "\n".join([*lines, f"next: {next_command(status)}"])
+
+
+def _merge_lines(status: PlanStatus, merge: api.Record, room: int) -> list[str]:
+    if not status.partial:
+        first, *rest, _ = command.verdict_text(replace(merge, model=None), room).splitlines()
+        return [f"merged: {first.replace('  none  1 turn', '')}", *rest]
+    _, *rest, _ = command.verdict_text(replace(merge, outcome=status.merge_outcome, error=None), room).splitlines()
+    passed = command.counted(len(status.having("passed")), "task")
+    return [f"merged in part: {merge.id} holds only the {passed} that passed", *rest]
+
+
+def approve_command(plan_id: str, task: str) -> str:
+    return f"dispatch plan approve plan-{plan_id} {shlex.quote(task)}"
 
 
 def next_command(status: PlanStatus) -> str:
     run = f"dispatch plan run {_file(status)}"
     if status.cluster:
         run += f" --cluster {shlex.quote(status.cluster)}"
+    if status.discarded:
+        return f"{run}   (to run it again)"
     if asking := next((task for task in status.having("needs_input") if not task.host), None):
         answer = f'dispatch resume {asking.session} "ANSWER"'
         if status.running:
             return answer
         return f"{answer} && {run}"
+    if status.approvals and (status.running or not status.having("failed")):
+        return f"{approve_command(status.id, status.approvals[0].task)}   (--diff shows the work first)"
     if status.running:
         return f"dispatch plan status {_file(status)} --watch"
     if failed := next((t for t in status.having("failed") if t.session and not t.host and t.outcome != "killed"), None):
+        if failed.kind == "shell":
+            return f"dispatch log {failed.session}   (then mend the cause, and: {run})"
         return f"dispatch show {failed.session}   (then resume it or edit the task, and: {run})"
     if status.succeeded:
         if status.result and status.result.files:

@@ -10,11 +10,14 @@ from dispatch_core import api
 from dispatch_flows.briefing.prompts import paragraphs, quoted
 from dispatch_flows.plans.assignment import Assignment, core_task
 from dispatch_flows.plans.cluster.coordinator import Cluster
-from dispatch_flows.plans.file.plan import PlanTask
+from dispatch_flows.plans.file.each import no_match
+from dispatch_flows.plans.file.plan import Group, PlanTask
 from dispatch_flows.plans.running.slots import Slots
+from dispatch_flows.plans.state.outcomes import way_on
 from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.store.journal import Attempt
 from dispatch_flows.running.control import Control
+from dispatch_flows.running.step_log import StepLog
 from dispatch_flows.running.verdict import Verdict
 
 _CARRIED_OVER = "An earlier try at this task was cut short. The files hold what it had done: check that, and finish."
@@ -32,12 +35,12 @@ class Attempts:
         self._start_of, self._findings_for = cache(self._merge_needs), cache(self._gather_findings)
 
     def begin(self, task: PlanTask, estimated_tokens: int | None) -> Attempt:
-        """Write down a new attempt, before any session starts. It is blocked if the work it needs does not merge."""
-        run = self._run
-        start, earlier = self._start_of(task.group.name), run.attempts.get(task.name)
+        """Write down a new attempt, before any session starts. Unless its state is `running`, it is over already."""
+        run, group = self._run, task.group
+        start, earlier = self._start_of(group.name), run.attempts.get(task.name)
         attempt = Attempt(
             task=task.name,
-            stamp=run.progress.stamp(task) or "",
+            stamp=run.progress.stamp(group) or "",
             token=os.urandom(8).hex(),
             base=run.keep_base(),
             start=run.base,
@@ -45,26 +48,31 @@ class Attempts:
             estimated_tokens=estimated_tokens,
             used=earlier.used if earlier else {},
         )
+        if task.paths:
+            attempt.definition, attempt.batch_limits = group.definition, group.batch_limits
+            attempt.batch = task.paths if len(task.paths) > 1 else []
         if isinstance(start, api.Conflict):
             attempt.state, attempt.error = "blocked", api.Error("conflict", str(start))
         else:
             attempt.start = start
-            if earlier and earlier.stamp == attempt.stamp and _was_cut_short(earlier):
+            if group.spec.each and not task.paths:
+                _end_without_files(attempt, group)
+            elif earlier and earlier is run.progress.attempt(task) and _can_be_built_on(earlier, task):
                 attempt.commit = self._commits.carried_over(earlier, start)
             self._commits.pin_task(task.name, attempt.commit or start)
         run.write(attempt)
         return attempt
 
-    def carry_out(self, task: PlanTask, attempt: Attempt, adopt: str | None = None) -> None:
+    def carry_out(self, task: PlanTask, attempt: Attempt, adopted: api.Record | None = None) -> None:
         """Run the attempt, here or on the cluster, and write down its verdict."""
         cluster = self._cluster if attempt.cluster else None
         try:
             assignment = self._assignment(task, attempt)
             if cluster:
                 verdict = cluster.carry_out(assignment, attempt)
+                attempt.steps = verdict.sessions if task.spec.is_flow else []
             else:
-                verdict = assignment.carry_out(self._control_for(attempt), adopt)
-                attempt.used |= {step.session: step.usage for step in verdict.sessions}
+                verdict = self._carry_out_here(assignment, attempt, adopted)
         except api.Stopped as stop:
             verdict = Verdict.without_session(stop.outcome, stop.error)
         except api.Conflict as conflict:
@@ -74,6 +82,21 @@ class Attempts:
         self._run.settle(task, attempt, verdict)
         if cluster:
             cluster.forget(attempt)
+
+    def _carry_out_here(self, assignment: Assignment, attempt: Attempt, adopted: api.Record | None) -> Verdict:
+        log, continue_from = None, adopted.id if adopted else None
+        if assignment.spec.is_flow:
+            path = self._run.journal.step_log(attempt.token)
+            if way_on(attempt, adopted) == "review":
+                path.unlink(missing_ok=True)
+                attempt.state, attempt.continues_from = "running", continue_from
+                self._run.write(attempt)
+            log, continue_from = StepLog(path), attempt.continues_from
+        control = self._control_for(attempt, log)
+        try:
+            return assignment.carry_out(control, continue_from)
+        finally:
+            attempt.used |= {step.session: step.usage for step in control.steps}
 
     def _needed_by(self, group: str) -> list[Attempt]:
         return self._run.progress.passed_attempts(self._plan.needs[group])
@@ -89,10 +112,7 @@ class Attempts:
         return paragraphs(*(_FINDINGS.format(attempt.task, quoted(attempt.findings)) for attempt in readers))
 
     def _assignment(self, task: PlanTask, attempt: Attempt) -> Assignment:
-        base = attempt.start
-        if task.spec.base and task.spec.base != self._plan.base:
-            own_base = self._plan.repository.starting_point(task.spec.base)[0]
-            base = self._commits.moved(attempt.base, attempt.start, own_base)
+        base = self._commits.as_a_task_sees(attempt.start, attempt.base, self._plan.own_base(task.group))
         half_done = self._commits.carried_over(attempt, base)
         options = replace(
             core_task(self._plan, task),
@@ -101,24 +121,42 @@ class Attempts:
             context=paragraphs(self._findings_for(task.group.name), half_done and _CARRIED_OVER),
             tags={"plan": self._plan.id, "task": task.name, "attempt": attempt.token, "next": self._after_resume},
         )
-        return Assignment.of(options, task.spec)
+        return Assignment(options, task.spec)
 
-    def _control_for(self, attempt: Attempt) -> Control:
+    def _control_for(self, attempt: Attempt, log: StepLog | None) -> Control:
+        def backends_at_work() -> list[str]:
+            records = (api.session_if_kept(step.session) for step in control.steps if not step.outcome)
+            return [record.backend for record in records if record and not record.outcome]
+
         def wait_for_slot(task: api.Task) -> None:
-            backend = api.resolve_worker(task.worker or "", api.load_settings()).backend
-            self._slots.move(attempt.task, backend, give_up=lambda: self._control.stopped)
+            if task.worker and not (log and log.is_replaying):
+                backend = api.resolve_worker(task.worker, api.load_settings()).backend
+                self._slots.wait_for(attempt.task, backend, backends_at_work, give_up=lambda: self._control.stopped)
 
         def note_session(step: api.Step) -> None:
             attempt.state, attempt.outcome, attempt.error = "running", None, None
             attempt.session, attempt.worker = step.session, step.worker
             attempt.used |= {known.session: known.usage for known in control.steps}
+            if log:
+                attempt.steps = control.steps
+                self._slots.hold(attempt.task, backends_at_work())
             self._run.write(attempt)
 
-        control = self._control.within(before_start=wait_for_slot, on_session=note_session)
+        control = self._control.within(before_start=wait_for_slot, on_session=note_session, log=log)
         return control
 
 
-def _was_cut_short(earlier: Attempt) -> bool:
-    """Say whether the next try should build on this one: it was interrupted, and the user has not discarded it."""
+def _end_without_files(attempt: Attempt, group: Group) -> None:
+    """Settle the attempt that stands for a group whose `each` found nothing in the work of its needs."""
+    if group.fault:
+        attempt.give_up("worker_failed", api.Error("each", group.fault))
+    elif group.spec.allow_no_change:
+        attempt.state, attempt.outcome, attempt.commit = "passed", "done", attempt.start
+    else:
+        attempt.give_up("no_change", api.Error("each", f"{no_match(group.spec)} Or set allow_no_change = true."))
+
+
+def _can_be_built_on(earlier: Attempt, task: PlanTask) -> bool:
+    """Say whether a try was interrupted, and not discarded since. A shell step cannot tell what it has done already."""
     record = None if earlier.cluster else api.session_if_kept(earlier.session)
-    return earlier.outcome in _INTERRUPTIONS and not (record and record.discarded)
+    return earlier.outcome in _INTERRUPTIONS and not task.spec.run and not (record and record.discarded)

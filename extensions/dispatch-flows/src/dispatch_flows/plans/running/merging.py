@@ -9,6 +9,7 @@ from dispatch_core import api, command
 from dispatch_flows.briefing.roles import briefed
 from dispatch_flows.plans.file.identity import digest
 from dispatch_flows.plans.file.plan import Plan, PlanTask
+from dispatch_flows.plans.state.messages import merge_message
 from dispatch_flows.plans.state.outcomes import update_result
 from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.state.sessions import release_sessions
@@ -66,7 +67,7 @@ def _verify(run: RunState, result: Result, check: api.Task, control: Control) ->
 
 def _check_of(run: RunState, commit: str) -> api.Task:
     plan, repository, passed = run.plan, run.plan.repository, run.header.passed
-    tasks = [task for task in plan.tasks() if not task.spec.done and run.progress.has_passed(task)]
+    tasks = [task for task in plan.tasks() if not task.spec.does_no_work and run.progress.has_passed(task)]
     folders = {os.path.normpath(task.spec.cwd) for task in tasks}
     cwd = folders.pop() if len(folders) == 1 and plan.heading.verify is None else "."
     with_work = [task.spec for task in tasks if run.attempts[task.name].has_work]
@@ -91,12 +92,16 @@ def _check_of(run: RunState, commit: str) -> api.Task:
         expect="same" if is_refactor else None,
         mutants=any(spec.mutants for spec in with_work),
         allow_no_change=True,
+        commit_message=merge_message(plan, [(task, run.attempts[task.name]) for task in tasks]),
+        parent=plan.parent,
         **plan.allowed,
     )
     trees = [repository.tree(run.base), repository.tree(commit)]
     chosen = [name for name in ("allow_old_failures", "expect", "mutants") if getattr(check, name)]
     key = digest(trees, check.verify, check.cwd, check.allow_check_edits, check.title, *chosen)
     check.tags = {"plan": plan.id, "merge": key}
+    if passed < plan.size:
+        check.tags |= {"partial": f"{passed} of {plan.size}", "next": f"dispatch plan status plan-{plan.id}"}
     return check
 
 

@@ -37,12 +37,13 @@ class RunOptions(Struct):
     allow_read: Sequence[str] = ()
     allow_host: Sequence[str] = ()
     network: str | None = None
+    parent: str | None = None  # the conversation of the agent that starts it
 
     def given_to(self, plan: Plan) -> Plan:
         """Return the plan with what these options allow its workers and checks."""
         allowed = {"allow_read": list(self.allow_read), "allow_host": list(self.allow_host), "network": self.network}
         given = {name: value for name, value in allowed.items() if value}
-        return replace(plan, unconfined=self.unconfined, allowed=given)
+        return replace(plan, unconfined=self.unconfined, allowed=given, parent=self.parent)
 
 
 def run_with_lock(plan: Plan, options: RunOptions, control: Control) -> Verdict:
@@ -58,7 +59,7 @@ def run_with_lock(plan: Plan, options: RunOptions, control: Control) -> Verdict:
     if goes_on:
         with suppress(api.Stopped):
             merge_and_verify(run, control)
-    verdict = replace(verdict_of_plan(plan, within_budget.stopped), sessions=control.steps)
+    verdict = replace(verdict_of_plan(run.plan, within_budget.stopped), sessions=control.steps)
     if options.apply and goes_on and not verdict.exit_code:
         return replace(apply_result(verdict), next=None)
     return verdict

@@ -8,11 +8,12 @@ from contextlib import suppress
 from dispatch_core import api
 from dispatch_flows.plans.file.plan import PlanTask
 from dispatch_flows.plans.reporting.estimates import estimates, weights
+from dispatch_flows.plans.reporting.text import approve_command
 from dispatch_flows.plans.running.attempts import Attempts
 from dispatch_flows.plans.running.ready import ReadyTasks
 from dispatch_flows.plans.running.slots import Slots
 from dispatch_flows.plans.running.takeover import OpenTasks
-from dispatch_flows.plans.state.outcomes import was_resumed
+from dispatch_flows.plans.state.outcomes import was_resumed, way_on
 from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.state.sessions import release_sessions
 from dispatch_flows.running.control import Control
@@ -28,6 +29,7 @@ class Scheduler:
         self._ready = ReadyTasks(run.plan, weights(self._estimates), slots)
         self._resumable: list[PlanTask] = []  # stopped short, and the user may resume their sessions
         self._next_look = 0.0
+        self._announced: set[str] = set()  # the tasks that wait for approval
         self._running = 0
         self._threads: list[threading.Thread] = []
         self._ended: queue.SimpleQueue[PlanTask | BaseException] = queue.SimpleQueue()
@@ -41,7 +43,8 @@ class Scheduler:
             if goes_on := not self._control.stopped:
                 self._adopt_resumed()
                 self._start_ready()
-            if not (self._running or (goes_on and wait_for_answers and self._has_questions())):
+                self._announce_approvals()
+            if not (self._running or (goes_on and wait_for_answers and self._waits_for_a_person())):
                 break
             with suppress(queue.Empty):
                 self._collect(self._ended.get(timeout=_TICK))
@@ -49,23 +52,32 @@ class Scheduler:
             thread.join()
 
     def _start_ready(self) -> None:
-        while self._running < self._jobs and (task := self._ready.take()):
-            if self._attempts.begin(task, self._estimates[task.group.name].tokens).state == "blocked":
-                self._slots.release(task.name)
-            else:
+        while True:
+            self._ready.add(self._run.newly_approved())
+            if self._running >= self._jobs or not (task := self._ready.take()):
+                return
+            if self._attempts.begin(task, self._estimates[task.group.name].tokens).state == "running":
                 self._spawn(task)
+            else:
+                self._act_on_end(task)
+
+    def _announce_approvals(self) -> None:
+        for name in self._run.progress.awaited.keys() - self._announced:
+            self._announced.add(name)
+            self._control.note(f"{name} waits for your approval: {approve_command(self._run.plan.id, name)}")
 
     def _adopt(self, task: PlanTask, record: api.Record | None) -> None:
         """Wait on a task that is under way already. It takes a slot whatever the limits."""
-        self._slots.take(task.name, record.backend if record else self._run.plan.backend(task.group), force=True)
-        self._spawn(task, record.id if record else None)
+        backend = record.backend if record else self._run.plan.backend(task.group)
+        self._slots.hold(task.name, [backend] if backend else [])
+        self._spawn(task, record)
 
-    def _spawn(self, task: PlanTask, session: str | None = None) -> None:
+    def _spawn(self, task: PlanTask, adopted: api.Record | None = None) -> None:
         attempt = self._run.attempts[task.name]
 
         def work() -> None:
             try:
-                self._attempts.carry_out(task, attempt, session)
+                self._attempts.carry_out(task, attempt, adopted)
                 spent = attempt.spent_sessions
                 self._ended.put(task)  # first, as the next task need not wait for the clearing up
                 release_sessions(spent)
@@ -81,6 +93,9 @@ class Scheduler:
         if isinstance(task, BaseException):
             raise task  # the sessions go on, and the next run adopts them
         self._running -= 1
+        self._act_on_end(task)
+
+    def _act_on_end(self, task: PlanTask) -> None:
         self._slots.release(task.name)
         attempt = self._run.attempts[task.name]
         if attempt.state == "passed":
@@ -99,10 +114,12 @@ class Scheduler:
         for task in tasks:
             attempt = self._run.attempts[task.name]
             record = api.session_if_kept(attempt.session)
-            if record and was_resumed(attempt, record):
+            if record and was_resumed(attempt, record) and (not task.spec.is_flow or way_on(attempt, record)):
                 self._adopt(task, record)
             elif record and not record.discarded:
                 self._resumable.append(task)
 
-    def _has_questions(self) -> bool:
+    def _waits_for_a_person(self) -> bool:
+        if self._run.progress.awaited:
+            return True
         return any(self._run.attempts[task.name].state == "needs_input" for task in self._resumable)

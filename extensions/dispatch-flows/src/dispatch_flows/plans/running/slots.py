@@ -1,36 +1,48 @@
-"""How many tasks may use each backend at once."""
+"""How many sessions may use each backend at once."""
 
 import math
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+
+_POLL = 0.1
 
 
 class Slots:
+    """A task holds one slot for each of its sessions that runs. A race has several."""
+
     def __init__(self, limits: Mapping[str, int]) -> None:
         self._limits = limits
-        self._held: dict[str, str | None] = {}  # by task
-        self._in_use: Counter[str | None] = Counter()
-        self._changed = threading.Condition()
+        self._held: dict[str, Sequence[str]] = {}  # by task
+        self._in_use: Counter[str] = Counter()
+        self._lock = threading.RLock()
 
-    def take(self, task: str, backend: str | None, *, force: bool = False) -> bool:
-        """Take a slot if one is free, and say if one was. `force` is for a session that is running already."""
-        with self._changed:
-            if taken := force or backend is None or self._in_use[backend] < self._limits.get(backend, math.inf):
-                self._held[task] = backend
-                self._in_use[backend] += 1
-            return taken
+    def take(self, task: str, backend: str | None, besides: Sequence[str] = ()) -> bool:
+        """Take a slot if one is free, and say if one was. Of the task's other slots, it keeps only `besides`."""
+        with self._lock:
+            self.hold(task, besides)
+            if backend is None:
+                return True
+            if self._in_use[backend] >= self._limits.get(backend, math.inf):
+                return False
+            self.hold(task, [*besides, backend])
+            return True
 
-    def move(self, task: str, backend: str, give_up: Callable[[], object]) -> None:
-        """Wait for a slot of the backend that the task is handed to."""
-        with self._changed:
-            if self._held.get(task) != backend:
-                self.release(task)
-                while not (self.take(task, backend) or give_up()):
-                    self._changed.wait(0.1)
+    def wait_for(
+        self, task: str, backend: str, running: Callable[[], list[str]], give_up: Callable[[], object]
+    ) -> None:
+        """Wait for a slot. The task keeps only those of its `running` sessions, so that none waits forever."""
+        while not (self.take(task, backend, running()) or give_up()):
+            time.sleep(_POLL)
+
+    def hold(self, task: str, backends: Sequence[str]) -> None:
+        """Let the task hold just these slots, whatever the limits. That is for sessions that are running already."""
+        with self._lock:
+            self._in_use.subtract(self._held.pop(task, ()))
+            if backends:
+                self._held[task] = backends
+                self._in_use.update(backends)
 
     def release(self, task: str) -> None:
-        with self._changed:
-            if task in self._held:
-                self._in_use[self._held.pop(task)] -= 1
-                self._changed.notify_all()
+        self.hold(task, ())

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from dispatch_core import api
 from dispatch_flows.plans.file.plan import PlanTask
-from dispatch_flows.plans.state.outcomes import REPLACED, is_success, was_resumed
+from dispatch_flows.plans.state.outcomes import REPLACED, is_success, was_resumed, way_on
 from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.state.sessions import release_sessions
 from dispatch_flows.plans.store.journal import Attempt
@@ -23,7 +23,9 @@ def take_over(run: RunState, control: Control) -> OpenTasks:
     progress, found = run.progress, OpenTasks()
     latest = {record.tags.get("attempt"): record for record in sorted(run.sessions, key=lambda record: record.id)}
     wanted = progress.open_tokens()
-    control.kill([r.id for token, r in latest.items() if token and token not in wanted and not r.outcome], REPLACED)
+    of_tasks = (record for record in run.sessions if "attempt" in record.tags and not record.outcome)
+    control.kill([record.id for record in of_tasks if record.tags["attempt"] not in wanted], REPLACED)
+    run.journal.drop_step_logs(but=wanted)
     _release_passed(run)
 
     for task in progress.open_at_first:
@@ -33,6 +35,8 @@ def take_over(run: RunState, control: Control) -> OpenTasks:
             found.to_adopt.append((task, None))
         elif attempt and attempt.cluster and attempt.state == "needs_input":
             continue  # only an edit to its prompt can answer it
+        elif attempt and record and task.spec.is_flow:
+            _take_over_flow(task, attempt, api.session_if_kept(attempt.session) or record, found)
         elif attempt and record and not record.discarded:
             _take_over_session(run, task, attempt, record, found)
         else:
@@ -48,6 +52,15 @@ def _take_over_session(run: RunState, task: PlanTask, attempt: Attempt, record: 
     elif is_news or is_success(record, task.spec):
         found.to_adopt.append((task, record))
     elif attempt.state == "needs_input":
+        found.asking.append(task)
+    else:
+        found.to_start.append(task)
+
+
+def _take_over_flow(task: PlanTask, attempt: Attempt, record: api.Record, found: OpenTasks) -> None:
+    if way_on(attempt, record):
+        found.to_adopt.append((task, record))
+    elif attempt.state == "needs_input" and record.id == attempt.session and not record.discarded:
         found.asking.append(task)
     else:
         found.to_start.append(task)

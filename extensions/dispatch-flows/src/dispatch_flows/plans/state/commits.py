@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from dispatch_core import api, command
 from dispatch_flows.plans.file.identity import digest
-from dispatch_flows.plans.store.journal import Attempt
+from dispatch_flows.plans.store.journal import Attempt, Header
 
 _TASK = "plan task: "
 
@@ -28,10 +28,9 @@ class Commits:
     def have_same_files(self, one: str, other: str) -> bool:
         return self.repository.tree(one) == self.repository.tree(other)
 
-    def base_after(
-        self, earlier: str | None, revision: str | None, result: str | None, merge: api.Record | None
-    ) -> str:
+    def next_base(self, header: Header, revision: str | None) -> str:
         """Commit the files to build on now, as a descendant of the earlier base, so that earlier work merges in."""
+        earlier, result = header.base, header.result
         repository = self.repository
         now = repository.starting_point(revision)[0] if revision else repository.snapshot()
         if not earlier:
@@ -43,8 +42,8 @@ class Commits:
         if (tree := repository.tree(now)) == repository.tree(earlier):
             return earlier
         base = repository.commit(tree, now, earlier, message="plan: the files changed between runs")
-        if result and self._holds(base, result, merge):
-            return repository.commit(tree, base, result, message="plan: the result was applied")
+        if result and result.commit and self._holds(base, result.commit, api.session_if_kept(result.session)):
+            return repository.commit(tree, base, result.commit, message="plan: the result was applied")
         return base
 
     def _holds(self, base: str, result: str, merge: api.Record | None) -> bool:
@@ -70,6 +69,15 @@ class Commits:
             odd = commits[-1:] if len(commits) % 2 else []
             commits = [*map(self._merge, commits[::2], commits[1::2]), *odd]
         return commits[0]
+
+    def as_a_task_sees(self, start: str, base: str, own_base: str | None) -> str:
+        """Move the work of a task's needs from the plan's base to its own, if it has one. Raises `Conflict`."""
+        if not own_base:
+            return start
+        return self.moved(base, start, self.repository.starting_point(own_base)[0])
+
+    def is_part_of(self, commit: str, later: str) -> bool:
+        return self.repository.git.start("merge-base", "--is-ancestor", commit, later).finish()[0] == 0
 
     def _merge(self, ours: str, theirs: str) -> str:
         try:

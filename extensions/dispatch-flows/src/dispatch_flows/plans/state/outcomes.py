@@ -1,10 +1,13 @@
 """What a session's record means for its task."""
 
+from typing import Literal
+
 from msgspec.structs import replace
 
 from dispatch_core import api, command
 from dispatch_flows.plans.file.schema import Spec
 from dispatch_flows.plans.store.journal import Attempt, Result
+from dispatch_flows.running.sessions import CHANGED_BY_THE_USER
 from dispatch_flows.running.verdict import worker_of
 
 REPLACED = api.Error("user", "Its task was edited or removed.")
@@ -20,7 +23,7 @@ def update_attempt(attempt: Attempt, record: api.Record, spec: Spec) -> None:
     if not record.outcome:
         attempt.state = "running"
     elif is_success(record, spec):
-        attempt.state = "passed"
+        attempt.state, attempt.commit_message = "passed", record.commit_message
         if record.sandbox.mode == "read-only" and record.answer:
             attempt.findings = command.clip(record.answer, _MOST_FINDINGS)
     else:
@@ -40,11 +43,36 @@ def update_result(result: Result, record: api.Record) -> None:
 def is_success(record: api.Record, spec: Spec) -> bool:
     """Say whether the task has passed. `allow_no_change`, set since, excuses no change unless checks have to run."""
     is_excused = record.outcome == "no_change" and spec.allow_no_change and "verified" not in record.tags
-    return record.succeeded or is_excused
+    return (record.succeeded or is_excused) and not (record.awaits_review or record.rejection)
 
 
 def was_resumed(attempt: Attempt, record: api.Record) -> bool:
     return not record.discarded and (record.state != "finished" or record.turns > attempt.turns)
+
+
+def way_on(attempt: Attempt, record: api.Record | None) -> Literal["replay", "review"] | None:
+    """Say how a flow goes on, given its latest session: from its last step, or by having that session's work reviewed.
+
+    None means that it cannot: it has a question open, or must start afresh.
+    """
+    if not record or record.discarded:
+        return None
+    if attempt.state == "running":
+        return "replay"
+    is_resumed = was_resumed(attempt, record)
+    if attempt.state == "needs_input":
+        return "replay" if is_resumed else None
+    was_stopped = attempt.outcome == "killed" and attempt.error and attempt.error.kind == "user"
+    if was_stopped and not is_resumed and attempt.error != CHANGED_BY_THE_USER:
+        return "replay"
+    if holds_the_work(record) and (is_resumed or record.succeeded):
+        return "review"
+    return None
+
+
+def holds_the_work(record: api.Record) -> bool:
+    """Say whether the session did the task itself, and did not plan or review it."""
+    return record.tags.get("role") not in ("planner", "judge", "reviewer")
 
 
 def _reason(record: api.Record) -> api.Error:
@@ -61,7 +89,8 @@ def _reason(record: api.Record) -> api.Error:
         "suspect": _first_finding(record),
         "verify_failed": _failed_check(record.verify),
     }
-    return record.error or api.Error(str(record.outcome), messages.get(str(record.outcome), ""))
+    ending = f"It ended as {record.outcome}."
+    return record.error or api.Error(str(record.outcome), messages.get(str(record.outcome)) or ending)
 
 
 def _first_finding(record: api.Record) -> str:

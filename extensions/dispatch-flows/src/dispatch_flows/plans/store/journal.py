@@ -1,9 +1,11 @@
-"""A plan's progress on disk. Only its run writes it, and a kill at any moment leaves it readable."""
+"""A plan's progress on disk. Only its run writes it, but for approvals, and a kill leaves it readable."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import reduce
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -34,9 +36,22 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     commit: str | None = None
     findings: str | None = None  # the answer of a task that only read
     removed_its_file_as: str | None = None  # the definition, if a task of `each` deleted or renamed its file
+    commit_message: str | None = None
+    # For a task of `each`.
+    batch: list[str] = []  # its files, if there are several
+    definition: str | None = None
+    batch_limits: tuple[int | None, int | None] = (None, None)
+    # For a flow.
+    steps: list[api.Step] = []
+    continues_from: str | None = None  # the session whose work it goes on to review
     seconds: float | None = None
     estimated_tokens: int | None = None
     used: dict[str, api.Usage] = {}  # by session, with those of earlier tries
+
+    @property
+    def paths(self) -> list[str]:
+        """The files of a task of `each`."""
+        return self.batch or [self.task.partition(":")[2]]
 
     @property
     def usage(self) -> api.Usage:
@@ -53,11 +68,12 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def spent_sessions(self) -> list[str]:
-        """The sessions whose work the plan holds or has replaced. The latest of a failed task stays, to be resumed."""
+        """The sessions whose work the plan holds or has replaced. The latest of a failed task stay, to be resumed."""
         if self.state == "passed":
             return list(self.used)
         if self.session and self.has_work:
-            return [name for name in self.used if name != self.session]
+            latest = {self.session, *(step.session for step in self.steps)}
+            return [name for name in self.used if name not in latest]
         return []
 
     def give_up(self, outcome: api.Outcome, error: api.Error) -> None:
@@ -85,6 +101,25 @@ class Header(_Versioned, kw_only=True):
     passed: int = 0
     base: str | None = None
     result: Result | None = None
+    awaited: dict[str, str] = {}  # the stamp of each approval that the run waits for, by its task
+
+
+class Grant(Struct):
+    """A person's approval."""
+
+    task: str
+    stamp: str
+    at: datetime
+
+
+def by_group(attempts: Iterable[Attempt]) -> dict[str, list[Attempt]]:
+    """Collect the attempts at tasks of `each`, by the name of their group."""
+    groups: dict[str, list[Attempt]] = {}
+    for attempt in attempts:
+        group, colon, _ = attempt.task.partition(":")
+        if colon:
+            groups.setdefault(group, []).append(attempt)
+    return groups
 
 
 def busy_cluster(attempts: dict[str, Attempt]) -> str | None:
@@ -100,21 +135,32 @@ class PlanJournal:
     """The plan's progress, which its job's folder holds: a header, and a line for each change to an attempt."""
 
     def __init__(self, plan_id: str) -> None:
+        plan_id = plan_id.removeprefix("plan-")
         if not re.fullmatch("[0-9a-f]{12}", plan_id):
             raise api.DispatchError(f"There is no plan {plan_id!r}. `dispatch plan list` shows them.")
         self.id = plan_id
         self.folder = api.JobFolder(api.extension_folder("plans") / plan_id)
         self.header_file = self.folder.path / "plan.json"
+        self.snapshot_file = self.folder.path / "snapshot.json"
+        self.last_status_file = self.folder.path / "discarded.json"  # all that is left once it is discarded
+        self._grants: api.Journal[Grant] = api.Journal(self.folder.path / "approvals.jsonl", Grant)
         self._attempts: api.Journal[Attempt] = api.Journal(self.folder.path / "attempts.jsonl", Attempt)
 
     def saved_at(self) -> datetime:
-        return datetime.fromtimestamp(self.header_file.stat().st_mtime, UTC)
+        file = self.last_status_file if self.is_discarded() else self.header_file
+        return datetime.fromtimestamp(file.stat().st_mtime, UTC)
 
     def revision(self) -> object:
         """Return a cheap value that differs whenever a run starts or ends, or saves anything."""
-        with suppress(FileNotFoundError):
-            return self.folder.is_running(), self.header_file.stat().st_mtime_ns, self._attempts.path.stat().st_size
-        return None
+        changes = []
+        for file in (self.header_file, self._attempts.path, self._grants.path):
+            with suppress(FileNotFoundError):
+                found = file.stat()
+                changes.append((found.st_mtime_ns, found.st_size))
+        return self.folder.is_running(), changes
+
+    def is_discarded(self) -> bool:
+        return self.last_status_file.exists() and not self.header_file.exists()
 
     def read_header(self) -> Header | None:
         try:
@@ -145,13 +191,27 @@ class PlanJournal:
     def add(self, attempt: Attempt) -> None:
         self._attempts.add(attempt)
 
-    def erase(self) -> None:
-        """Remove everything but the lock, which the caller holds."""
-        for file in self.folder.path.iterdir():
-            if file != self.folder.lock:
+    def approved(self) -> set[str]:
+        """Return the stamps that a person has approved."""
+        return {grant.stamp for grant in self._grants.read()[0]}
+
+    def approve(self, task: str, stamp: str) -> None:
+        self._grants.add(Grant(task, stamp, datetime.now(UTC)), durable=True)
+
+    def step_log(self, token: str) -> Path:
+        """Return the file in which the flow of an attempt writes down its steps."""
+        return self.folder.path / f"steps-{token}.jsonl"
+
+    def drop_step_logs(self, but: Iterable[str]) -> None:
+        for file in set(self.folder.path.glob(self.step_log("*").name)).difference(map(self.step_log, but)):
+            file.unlink()
+
+    def erase(self, *kept: Path) -> None:
+        """Remove everything but these files and the lock, which the caller holds. The header goes last."""
+        for file in sorted(self.folder.path.iterdir(), key=lambda file: file == self.header_file):
+            if file not in (self.folder.lock, *kept):
                 file.unlink()
 
 
 def journals() -> list[PlanJournal]:
-    headers = api.extension_folder("plans").glob(f"{'[0-9a-f]' * 12}/plan.json")
-    return [PlanJournal(path.parent.name) for path in sorted(headers)]
+    return [PlanJournal(folder.name) for folder in sorted(api.extension_folder("plans").glob("[0-9a-f]" * 12))]

@@ -1,0 +1,67 @@
+"""What waits for a person's approval, and keeping an edit of the file from standing in for it."""
+
+from msgspec import Struct
+
+from dispatch_core import api, command
+from dispatch_flows.plans.file import graph
+from dispatch_flows.plans.file.plan import Group, Plan
+from dispatch_flows.plans.file.snapshot import read_snapshot
+from dispatch_flows.plans.state.commits import Commits
+from dispatch_flows.plans.state.progress import Progress
+from dispatch_flows.plans.store.journal import PlanJournal
+
+
+class Approval(Struct):
+    """One that is awaited. A task with `each` has one for all its files."""
+
+    task: str
+    stamp: str  # changes when the task does, or the work that it builds on
+    action: str  # what will happen once it is given
+
+
+def awaited(progress: Progress) -> list[Approval]:
+    plan = progress.plan
+    return [Approval(name, stamp, _action(plan.groups[name], plan)) for name, stamp in progress.awaited.items()]
+
+
+def _action(group: Group, plan: Plan) -> str:
+    spec = group.spec
+    if spec.kind == "approval":
+        followers = [name for name, needs in plan.needs.items() if group.name in needs]
+        return f"Go on to {command.name_some(followers, 20)}." if followers else "Accept the work."
+    files = [path for batch in group.batches for path in batch]
+    repeated = f" for {command.name_some(files, 20)}" if files else ""
+    if spec.run:
+        return "\n".join([f"Run{repeated}:", *spec.run])
+    return f"Ask {', '.join(spec.worker) or 'your usual worker'}{repeated}:\n{spec.prompt}"
+
+
+def work_before(plan: Plan, task: str, *options: str) -> str:
+    """Return the patch of the work that a task builds on. `options` are for `git diff-tree`. Raises `Conflict`."""
+    journal = PlanJournal(plan.id)
+    header = journal.read_header()
+    if task not in plan.groups:
+        raise api.DispatchError(f"{plan.title} has no task '{task}'.{api.did_you_mean(task, plan.groups)}")
+    if not (header and header.base):
+        return ""
+    needed = Progress(plan, journal.read_attempts(), journal.approved()).passed_attempts(plan.needs[task])
+    merged = Commits(plan.repository, plan.id).merged(header.base, needed)
+    asked = ("-r", "--find-renames", "--no-ext-diff", "--no-textconv", *(options or ["--patch"]), header.base, merged)
+    return plan.repository.git.start("diff-tree", *asked).output().decode(errors="replace")
+
+
+def refuse_dropped_approvals(plan: Plan) -> None:
+    """Refuse a plan in which a task that waits for a person would no longer. An agent may have edited the file."""
+    journal = PlanJournal(plan.id)
+    header = journal.read_header()
+    if not (header and header.awaited and (earlier := read_snapshot(journal))):
+        return
+    approved = journal.approved()
+    unapproved = [name for name, stamp in header.awaited.items() if stamp not in approved]
+    gates = [name for name, group in plan.groups.items() if group.spec.approve and not group.spec.done]
+    waited, waits = graph.with_descendants(earlier.needs, unapproved), graph.with_descendants(plan.needs, gates)
+    if freed := [name for name in plan.groups if name in waited and name not in waits]:
+        raise api.DispatchError(
+            f"{command.name_some(freed)} waited for a person's approval, and an edit of the file cannot give it. "
+            f"Put `approve = true` back, or run `dispatch plan approve plan-{plan.id}` yourself."
+        )
