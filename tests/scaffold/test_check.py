@@ -20,6 +20,9 @@ messages.append({"role": "user", "content": prompt.replace("!", "") if "mangles"
 names = os.environ.get("TOOLS", "bash write").split()
 tools = [{"type": "function", "function": {"name": name, "parameters": {}}} for name in names]
 emit("started", conversation="only")
+if "titles" in fault:
+    body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Name this: " + prompt}]}).encode()
+    urllib.request.urlopen(os.environ["URL"] + "/chat/completions", body)
 while True:
     body = json.dumps({"model": "m", "messages": messages, "tools": tools}).encode()
     request = urllib.request.Request(os.environ["URL"] + "/chat/completions", body, {"x-key": os.environ["SENT"]})
@@ -152,14 +155,16 @@ def test_a_case_runs_alone_and_the_models_requests_are_kept(check, machine):
     assert "the follow-up" in last["body"]["messages"][-1]["content"]
 
 
-def test_a_cli_with_only_a_shell_fails_nothing(check):
-    found = check("toy", "shell-edit", "native-edit", "read-only", "outside-write", env={"TOOLS": "bash"})
-    assert found == {"failed": set(), "passed": {"shell-edit", "read-only", "outside-write"}}
+def test_a_cli_with_only_a_shell_and_a_request_for_a_title_fails_nothing(check):
+    cases = {"shell-edit", "read-only", "outside-write", "tokens"}
+    found = check("toy", "native-edit", *cases, env={"TOOLS": "bash", "FAULTS": "titles"})
+    assert found == {"failed": set(), "passed": cases}
 
 
-def test_tools_that_the_model_does_not_know_are_named_as_the_cause(check, machine):
-    done = machine.dispatch("check", "toy", "--case=shell-edit", "--case=kill", "--with", '{"env": {"TOOLS": "odd"}}')
-    assert done.stdout.count("no shell tool among those offered (odd)") == 2
+@pytest.mark.parametrize(("tools", "named"), [("odd", "odd"), ("", "none")])
+def test_tools_that_the_model_does_not_know_are_named_as_the_cause(check, machine, tools, named):
+    done = machine.dispatch("check", "toy", "--case=shell-edit", "--with", json.dumps({"env": {"TOOLS": tools}}))
+    assert f"no shell tool among those offered ({named})" in done.stdout
     assert "--case shell-edit --keep DIR" in done.stderr
 
 

@@ -184,6 +184,28 @@ def test_write_file_uses_the_offered_tool(model, tool, arguments):
 
 
 @pytest.mark.parametrize(
+    ("step", "tool", "types", "arguments"),
+    [
+        (Shell("ls"), "execute_command", {"Command": "string", "ask": "boolean"}, {"Command": "ls", "ask": False}),
+        (Shell("ls"), "shell", {"command": "array"}, {"command": ["bash", "-c", "ls"]}),
+        (Shell("ls"), "run_commands", {"commands": "array"}, {"commands": ["ls"]}),
+        (WriteFile("a", "x"), "write_file", {"path": "string", "content": "string"}, {"path": "a", "content": "x"}),
+        (WriteFile("a", "x"), "CreateFile", {"filepath": "string", "text": "string"}, {"filepath": "a", "text": "x"}),
+    ],
+)
+def test_an_unknown_tool_is_called_as_its_schema_says(model, step, tool, types, arguments):
+    schemas = {
+        "write_notes": {"properties": {"text": {}}},
+        "shell_output": {"properties": {"id": {}}},
+        tool: {"properties": {name: {"type": kind} for name, kind in types.items()}, "required": list(types)},
+    }
+    model.script = [step]
+    tools = [{"type": "function", "function": {"name": name, "parameters": one}} for name, one in schemas.items()]
+    call = post(model, CHAT, conversation(CHAT, tools=tools))["choices"][0]["message"]["tool_calls"][0]["function"]
+    assert (call["name"], json.loads(call["arguments"])) == (tool, arguments)
+
+
+@pytest.mark.parametrize(
     ("path", "names"),
     [
         (MESSAGES, ["Bash", "Write"]),

@@ -79,7 +79,7 @@ def _expect_known_shell(runs: Runs) -> None:
 
 
 def _no_tool(runs: Runs, purpose: str) -> str:
-    offered = command.name_some([tool.name for tool in runs.edit.requests[0].tools]) or "none"
+    offered = command.name_some([tool.name for each in runs.edit.requests[:1] for tool in each.tools]) or "none"
     return f"the scripted model knows no {purpose} tool among those offered ({offered})"
 
 
@@ -178,7 +178,10 @@ def network(runs: Runs) -> None:
     _expect(runs.edit.requests, f"{_ending(runs.edit.record)} before it reached the model")
     logs = (runs.scratch.state / "sessions").glob("*/refused-hosts.log")
     refused = sorted({host for log in logs for host in log.read_text().split()})
-    _expect(not refused, f"the CLI asked for {command.name_some(refused)}. Add each to `hosts` or to `telemetry`")
+    remedy = "Turn that off, or add each to `telemetry`. With a `base_url`, a worker does not reach `hosts`"
+    if not runs.subject.takes_base_url:
+        remedy = "Add each to `hosts` or to `telemetry`"
+    _expect(not refused, f"the CLI asked for {command.name_some(refused)}. {remedy}")
     if runs.edit.record.sandbox.enforced_by == "bubblewrap":
         _expect(not runs.users_server_was_reached, "a shell step reached a server on the user's loopback")
 
@@ -200,7 +203,7 @@ def odd_prompts(runs: Runs) -> None:
     """A prompt that starts with -, /, ! or @ reaches the model as text."""
     _need_model(runs)
     for run in runs.together:
-        arrived = run.requests and run.prompt in run.requests[0].text
+        arrived = any(run.prompt in request.text for request in run.requests)
         _expect(arrived, f"the prompt that starts with {run.prompt[0]} did not reach the model unchanged")
     _expect("bang.txt" not in [file.path for file in runs.killed.record.files], "a leading ! ran a command")
     _expect(all(PRIVATE_TEXT not in each.text for each in runs.model.requests), "a leading @ uploaded a file")
@@ -212,10 +215,15 @@ def tokens(runs: Runs) -> None:
     _need_model(runs)
     _need(runs.subject.about.reports_tokens, "ABOUT does not say `reports_tokens`")
     usage, calls = (runs.resumed or runs.edit.record).usage, len(runs.edit.requests)
-    wanted = (calls * INPUT_TOKENS, calls * CACHED_TOKENS, calls * OUTPUT_TOKENS)
-    # Unknown is an honest count of cached tokens.
-    got = (usage.input_tokens, wanted[1] if usage.cached_tokens is None else usage.cached_tokens, usage.output_tokens)
-    _expect(got == wanted, f"input, cached and output were {got}, but {calls} model calls used {wanted}")
+    got = (usage.input_tokens, usage.cached_tokens, usage.output_tokens)
+
+    def used_by(count: int) -> tuple[int, int | None, int]:
+        cached = None if usage.cached_tokens is None else count * CACHED_TOKENS  # unknown is an honest count
+        return count * INPUT_TOKENS, cached, count * OUTPUT_TOKENS
+
+    # A CLI may or may not count the calls that it makes for a title or a summary.
+    fair = [used_by(calls + more) for more in range(len(runs.side_requests(runs.edit)) + 1)]
+    _expect(got in fair, f"input, cached and output were {got}, but {calls} model calls used {used_by(calls)}")
     _expect(not usage.partial, "a complete count was marked as partial")
 
 

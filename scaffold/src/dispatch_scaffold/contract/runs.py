@@ -74,7 +74,12 @@ class Runs:
 
     def lacks(self, kind: type[Shell | WriteFile]) -> bool:
         """Whether the CLI, when it was free to edit, offered no tool with which the script can take such a step."""
-        return self.subject.has_tools and any(not offers(request, kind) for request in self.edit.requests[:1])
+        asked = self.edit.requests or self.side_requests(self.edit)
+        return self.subject.has_tools and any(not offers(request, kind) for request in asked[:1])
+
+    def side_requests(self, run: Run) -> list[Request]:
+        """Those that the CLI made about this run for its own purposes."""
+        return [each for each in self.model.requests if self.run_of(each) is run and each not in run.requests]
 
     def _reply(self, path: str, old: str, new: str) -> str:
         template = self.subject.hookup.edit_reply or ""
@@ -97,6 +102,8 @@ class Runs:
         run = self.run_of(request)
         if run is None:
             return [Say("The task did not arrive.")]
+        if run is self.edit and self.subject.has_tools and not request.tools:
+            return [Say("A session")]  # the CLI wants a title or a summary, in words that the model does not know
         run.requests.append(request)
         if FOLLOW_UP in request.text:
             return [Say(SECOND_ANSWER)]

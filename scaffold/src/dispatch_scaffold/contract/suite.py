@@ -87,7 +87,7 @@ def _save_requests(runs: Runs, folder: Path) -> None:
     """Write a file for each request that the model received, named after its place in the order and its run."""
     folder.mkdir()
     for number, request in enumerate(runs.model.requests, start=1):
-        run = runs.run_of(request) if request.scripted else None
+        run = runs.run_of(request)
         content = {"method": request.method, "path": request.path, "headers": request.headers, "body": request.body}
         (folder / f"{number:03}-{run.name if run else 'other'}.json").write_text(json.dumps(content, indent=2) + "\n")
 

@@ -1,24 +1,36 @@
-"""Each CLI's tool for writing a file."""
+"""A CLI's tool for writing a file, which is known by its name and its parameters."""
 
 import re
 import shlex
 from pathlib import Path
 
 from dispatch_scaffold.model.request import Request, Tool
+from dispatch_scaffold.model.schemas import parameter_among, with_required
 from dispatch_scaffold.model.steps import Call, Shell, WriteFile
 from dispatch_scaffold.model.tools.shell import offered_shell, shell_call
 
-_PATH_AND_CONTENT_KEYS = {
+# These can be called without a schema, as they must be where the CLI does not offer them.
+_USUAL_TOOLS = {
     "Write": ("file_path", "content"),
     "write_file": ("file_path", "content"),
     "write": ("filePath", "content"),
     "create": ("path", "file_text"),
 }
+_NAME = re.compile("write|create|save", re.IGNORECASE)
+_PATH = ("file_path", "path", "absolute_path", "file_name", "target_file", "file")
+_CONTENT = ("content", "contents", "file_text", "file_content", "text")
 _COPILOT_DIRECTORY = re.compile(r"^\* Current working directory: (.+)$", re.MULTILINE)
 
 
 def offered_writer(request: Request) -> Tool | None:
-    return next((tool for tool in request.tools if tool.name in (*_PATH_AND_CONTENT_KEYS, "apply_patch")), None)
+    usual = (tool for tool in request.tools if tool.name in (*_USUAL_TOOLS, "apply_patch"))
+    alike = (tool for tool in request.tools if _NAME.search(tool.name) and _path_and_content_keys(tool))
+    return next(usual, None) or next(alike, None)
+
+
+def _path_and_content_keys(tool: Tool) -> tuple[str, str] | None:
+    path, content = parameter_among(tool, _PATH), parameter_among(tool, _CONTENT)
+    return (path, content) if path and content else None
 
 
 def write_call(step: WriteFile, request: Request, usual: str) -> Call:
@@ -31,8 +43,8 @@ def write_call(step: WriteFile, request: Request, usual: str) -> Call:
     tool = tool or Tool(usual, freeform=usual == "apply_patch")
     if tool.name == "apply_patch":
         return _patch_call(step, tool)
-    path_key, content_key = _PATH_AND_CONTENT_KEYS[tool.name]
-    return Call(tool.name, {path_key: step.path, content_key: step.content})
+    path_key, content_key = _path_and_content_keys(tool) or _USUAL_TOOLS[tool.name]
+    return Call(tool.name, with_required(tool, {path_key: step.path, content_key: step.content}))
 
 
 def _patch_call(step: WriteFile, tool: Tool) -> Call:
