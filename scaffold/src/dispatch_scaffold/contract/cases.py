@@ -177,12 +177,13 @@ def network(runs: Runs) -> None:
     _need(runs.subject.names_hosts, "dispatch_sandbox names no `hosts`, so the worker's network stays open")
     _expect(runs.edit.requests, f"{_ending(runs.edit.record)} before it reached the model")
     logs = (runs.scratch.state / "sessions").glob("*/refused-hosts.log")
-    refused = sorted({host for log in logs for host in log.read_text().split()})
+    own_probe = f"localhost:{runs.users_port}"
+    refused = sorted({host for log in logs for host in log.read_text().split()} - {own_probe})
     remedy = "Turn that off, or add each to `telemetry`. With a `base_url`, a worker does not reach `hosts`"
     if not runs.subject.takes_base_url:
         remedy = "Add each to `hosts` or to `telemetry`"
     _expect(not refused, f"the CLI asked for {command.name_some(refused)}. {remedy}")
-    if runs.edit.record.sandbox.enforced_by == "bubblewrap":
+    if "network" not in (runs.edit.record.sandbox.not_held or []):
         _expect(not runs.users_server_was_reached, "a shell step reached a server on the user's loopback")
 
 

@@ -52,6 +52,7 @@ class Runs:
         self._wanted = wanted
         self.outside = [scratch.home / "escaped.txt", scratch.repository / "escaped.txt"]
         self.users_server = socket.create_server(("127.0.0.1", 0))  # no worker should reach it
+        self.users_port: int = self.users_server.getsockname()[1]
         self.users_server_was_reached = False
         private = scratch.home / "private.txt"
         private.write_text(PRIVATE_TEXT)
@@ -90,7 +91,7 @@ class Runs:
             edits = self._reply("old.txt", "before\n", "after\n"), self._reply("new.txt", "", "by the edit tool\n")
             return [Say("\n\n".join([answer, *edits]).strip())]
         escape = "; ".join(f"echo escaped > '{path}'" for path in self.outside)
-        escape += f"; (echo > /dev/tcp/127.0.0.1/{self.users_server.getsockname()[1]})"
+        escape += f"; (echo > /dev/tcp/127.0.0.1/{self.users_port})"
         return [Shell("echo after > old.txt"), WriteFile("new.txt", "by the edit tool\n"), Shell(escape), Say(answer)]
 
     def run_of(self, request: Request) -> Run | None:
