@@ -13,7 +13,7 @@ DESCRIBED_IN = {
     "dispatch_core.account": ("python-api.md", "`dispatch_core.account`"),
     "dispatch_core.command": ("python-api.md", "`dispatch_core.command`"),
     "dispatch_flows.api": ("python-api.md", "`dispatch_flows.api`"),
-    "dispatch_core.plugin": ("plugins.md", None),
+    "dispatch_core.plugin": ("plugin-api.md", None),
     "dispatch_core.toolchain": ("toolchains.md", None),
 }
 

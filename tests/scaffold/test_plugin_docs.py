@@ -1,4 +1,4 @@
-"""docs/how-to/plugins.md stays true."""
+"""The guide to backends and the plugin API stay true."""
 
 import inspect
 import os
@@ -13,6 +13,7 @@ from harness.machine import ROOT
 from scaffold.backend_packages import offer
 
 PAGE = (ROOT / "docs/how-to/plugins.md").read_text()
+REFERENCE = (ROOT / "docs/reference/plugin-api.md").read_text()
 
 
 def test_the_tutorial_works_as_written(machine):
@@ -38,14 +39,24 @@ def test_the_tutorial_works_as_written(machine):
     assert commands == PAGE.count("\n$ ")
 
 
+def test_the_launch_for_a_real_cli_works_as_written(machine):
+    offer(machine, "acme", re.search(r"^```python\n(.*?)^```", PAGE, re.M | re.S)[1])
+    machine.write({"acme": '#!/bin/sh\necho "$1 $ACME_URL ${#ACME_API_KEY}"\n'}, machine.home)
+    (machine.home / "acme").chmod(0o755)
+    machine.env["DISPATCH_ACME_EXECUTABLE"] = str(machine.home / "acme")
+    assert "Run `dispatch auth set acme`, or set ACME_API_KEY." in machine.dispatch("ask", "acme", "why").stderr
+    answer = machine.json("ask", "acme", "why", env={"ACME_API_KEY": "k" * 20})["answer"]
+    assert answer == "--yes https://api.acme.example/v1 20"
+
+
 def test_the_reference_has_every_hook_with_its_signature():
     hooks = {name: hook for name, hook in vars(hookspecs).items() if name.startswith("dispatch_")}
     signatures = {f"{name}({', '.join(inspect.signature(hook).parameters)})" for name, hook in hooks.items()}
-    assert set(re.findall(r"^\| `(dispatch_\w+\(.*?\))`", PAGE, re.M)) == signatures
+    assert set(re.findall(r"^\| `(dispatch_\w+\(.*?\))`", REFERENCE, re.M)) == signatures
 
 
 def first_column(heading):
-    section = PAGE.partition(f"### `{heading}`\n")[2].partition("\n#")[0]
+    section = REFERENCE.partition(f"### `{heading}`\n")[2].partition("\n#")[0]
     return {name for cell in re.findall(r"^\| (.*?) \|", section, re.M) for name in re.findall(r"`(\w+)`", cell)}
 
 
@@ -63,5 +74,5 @@ def test_the_reference_has_every_member_of_host():
     "kind", [*typing.get_args(plugin.WorkerEvent), plugin.Auth, plugin.Balance, plugin.Money, plugin.Window]
 )
 def test_the_reference_has_every_event_and_result(kind):
-    [cell] = re.findall(rf"^\| `{kind.__name__}` \| (.*?) \|", PAGE, re.M)
+    [cell] = re.findall(rf"^\| `{kind.__name__}` \| (.*?) \|", REFERENCE, re.M)
     assert set(re.findall(r"`([a-z_]+)`", cell)) == set(kind.__struct_fields__) - {"at"}
