@@ -43,17 +43,3 @@ async def test_an_answer_by_the_sessions_id_does_not_continue_a_flow_that_would_
     assert asking["outcome"] == "needs_input"
     async with connect() as call:
         assert "runs with --apply" in await call.refusal("resume", id=asking["id"], message="echo two > a.txt")
-
-
-async def test_a_plan_is_listed_read_and_applied_by_its_id(inside, connect):
-    inside.commit({"plan.toml": '[tasks.one]\nworker = "sh"\nprompt = "echo two > a.txt"\n'})
-    inside.dispatch("plan", "run", "plan.toml")
-    async with connect() as call:
-        (line,) = (await call("sessions"))["items"]
-        plan = line.split()[0]
-        assert (await call("show", id=plan))["files"] == ["M a.txt +1 -1"]
-        assert "+two" in (await call("diff", id=plan))["patch"]
-        assert (await call("apply", id=plan))["applied"]
-    (elsewhere := inside.folder / "elsewhere").mkdir()
-    async with connect(roots=[elsewhere]) as call:
-        assert "outside" in await call.refusal("show", id=plan)

@@ -26,6 +26,15 @@ class Boundary:
             raise api.DispatchError(f"{folder} is hidden from workers. Choose a project's folder.")
         return folder
 
+    def file(self, path: Path) -> Path:
+        """A file that a call may have dispatch read."""
+        real = Path(os.path.realpath(path))
+        self.require(real)
+        if not real.is_file():
+            raise api.DispatchError(f"{real} is not a file. Write it first, or check its name.")
+        self.folder(str(real.parent))
+        return real
+
     def jobs(self) -> Iterator[api.ListedJob]:
         """Yield the jobs inside the roots, running ones first and then the newest. Reads only as many as are taken."""
         return (listed for listed in api.each_job() if self._holds(listed.record.repository))

@@ -11,12 +11,25 @@ def add_what_flows_tell(result: Verdict, verdict: api.Record, answer_from: int |
         return
     result.cost_usd = verdict.total.cost_usd and round(verdict.total.cost_usd, 4)
     result.warnings += [command.one_line(note, 200) for note in verdict.notes[-3:]]
+    if verdict.kind == "plan" and not verdict.succeeded:
+        result.next = _after_plan(verdict, result)
     if review := verdict.review:
         if not verdict.rejection:  # whose findings are there already
             add_review_findings(result, review.findings)
         if verdict.kind == "review" and answer_from is None:  # the findings say what the raw answer would repeat
             result.answer, result.next = command.one_line(review.summary, 1_000), _after_review(review)
             result.answer_continues_at = result.error = None
+
+
+def _after_plan(verdict: flows.Verdict, result: Verdict) -> str | None:
+    """A plan has no one worker to resume."""
+    if verdict.error and verdict.error.kind == "approval":
+        return f"Ask the user to run `dispatch plan approve {result.flow}` in a terminal, then wait"
+    if verdict.outcome == "needs_input":
+        return "plan_status, then resume each session that asks, then plan_run"
+    if verdict.outcome in ("lost", "killed") or verdict.discarded or verdict.applies_as_it_is:
+        return result.next
+    return "plan_status, then mend the file or resume the sessions that failed, then plan_run"
 
 
 def _after_review(review: flows.Review) -> str:

@@ -1,7 +1,7 @@
 """The tools that put several models on one task. Imported only where the flows package is installed."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, UnsetType
 
@@ -37,7 +37,7 @@ class Review(Starts, kw_only=True):
 class WritesWithSeveral(Writes, kw_only=True):
     workers: Annotated[list[str], Meta(description="Names from `backends`. Default: the user's pool")] = []
 
-    def run_flow(self, caller: Caller, strategy: Callable[..., flows.Verdict], **options: object) -> Result | api.Job:
+    def run_flow(self, caller: Caller, strategy: Callable[..., flows.Verdict], **options: Any) -> Result | api.Job:
         task = self.as_task(caller, None, self.task)
         flow = flows.start(strategy, task, self.workers, **self.given("role"), **options)
         return self.outcome_of(caller.new_job(flow.id))

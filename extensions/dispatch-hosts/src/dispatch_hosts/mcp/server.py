@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ def serve(roots: Sequence[Path], wait: float | None) -> None:
 
 def build_server(roots: Sequence[Path], wait: float | None = None) -> Server[Any]:
     boundary, tools = Boundary(roots), _tools()
-    started: set[str] = set()
+    started: dict[str, datetime] = {}
 
     async def list_tools(_context: Context, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=describe(tools))
@@ -72,8 +73,9 @@ def _tools() -> dict[str, type[Tool]]:
     tools = TOOLS
     if HAS_FLOWS:
         from dispatch_hosts.mcp.flow_tools import FLOW_TOOLS
+        from dispatch_hosts.mcp.plan_tools import PLAN_TOOLS
 
-        tools = [*TOOLS, *FLOW_TOOLS]
+        tools = [*TOOLS, *FLOW_TOOLS, *PLAN_TOOLS]
     return {re.sub(r"\B([A-Z])", r"_\1", tool.__name__).lower(): tool for tool in tools}
 
 

@@ -17,6 +17,9 @@ from dispatch_hosts.mcp.patches import page_of
 from dispatch_hosts.mcp.results import Lines, Patch, Result, Verdict, job_line, verdict_of
 
 Worker = Annotated[str, Meta(description="A name from `backends`, or backend:model")]
+Folder = Annotated[str, Meta(description="A folder of the project")]
+Dollars = Annotated[float, Meta(ge=0, description="USD")]
+Background = Annotated[bool, Meta(description="Return the id at once")]
 Offset = Annotated[int, Meta(ge=0)]
 Commands = Annotated[list[str], Meta(description="Shell commands that must pass. Default: the project's own")]
 Expect = Annotated[
@@ -42,10 +45,10 @@ class Tool(Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class Starts(Tool, kw_only=True):
-    cwd: Annotated[str, Meta(description="A folder of the project")] = ""
+    cwd: Folder = ""
     role: Annotated[str, Meta(description="A persona: explore, research, or the project's own")] | UnsetType = UNSET
     effort: str | UnsetType = UNSET
-    max_cost: Annotated[float, Meta(description="USD")] | UnsetType = UNSET
+    max_cost: Dollars | UnsetType = UNSET
 
     def as_task(self, caller: Caller, worker: str | None, prompt: str) -> api.Task:
         options = self.given("effort", "max_cost", "max_runtime", "retries", "only", "base", *_CHECKS)
@@ -72,7 +75,7 @@ class Writes(Starts, kw_only=True):
     retries: Annotated[int, Meta(ge=0, description="Repair turns after a failed verify")] | UnsetType = UNSET
     only: Annotated[list[str], Meta(description="Globs of the paths that may change")] | UnsetType = UNSET
     max_runtime: Annotated[float, Meta(description="Seconds")] | UnsetType = UNSET
-    background: Annotated[bool, Meta(description="Return the id at once")] = False
+    background: Background = False
 
     def outcome_of(self, job: api.Job) -> Result | api.Job:
         return look_at(job) if self.background else job
