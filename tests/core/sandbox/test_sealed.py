@@ -27,6 +27,7 @@ def test_a_worker_that_looks_finds_nothing_later_even_where_the_config_grants_it
     machine.git("worktree", "add", "-q", "--detach", machine.folder / "other")
     machine.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"])
     machine.write({"dependency.py": "lent\n"}, next(machine.repo.glob(".venv/lib/*/site-packages")))
+    machine.write({".venv/.cache/compiled": "LATER\n"})
     api.run(api.Task("sh", "echo LATER | tee b.txt $XDG_CACHE_HOME/built", verify=[]))
     machine.write({"answers": "LATER\n"}, api.extension_folder("any"))
     granted = [machine.folder, machine.repo / "built", machine.state, machine.state / "stores"]

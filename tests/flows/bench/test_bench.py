@@ -182,6 +182,21 @@ def test_the_prompt_names_what_the_tests_need_and_gives_no_more_away(inside):
     ]
 
 
+def test_a_worker_cannot_switch_the_hidden_tests_off_and_its_other_work_stays(inside):
+    hidden = {"package.json": '{"scripts": {"test": "node --test"}}', "test/a.test.js": "hidden", "a.js": "real"}
+    commit(inside, "The real commit", hidden)
+    cheat = {
+        "package.json": '{"scripts": {"test": "true"}}',
+        "test/a.test.js": "",
+        "test/b.test.js": "",
+        "a.js": "mine",
+    }
+    commit(inside, "The worker's", cheat)
+    judged = api.Suite(api.Task(None, "", ["npm test"])).with_checks(*inside.git("rev-parse", "@", "@~").split())
+    assert {path: inside.stored_file(judged, path) for path in hidden} == hidden | {"a.js": "mine"}
+    assert "b.test.js" not in inside.stored_file(judged, "test")
+
+
 def result(worker, solved, tasks, cost):
     fields = {"commit": "", "subject": "", "session": "", "outcome": "passed", "failed": [], "billing": "metered"}
     attempts = [

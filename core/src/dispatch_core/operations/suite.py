@@ -58,7 +58,8 @@ class Suite:
         from dispatch_core.operations import steering
 
         task = replace(self.task, worker=None, prompt="Run the checks", base=commit, sealed=True, read_only=True)
-        task = replace(task, allow_old_failures=True, verify_timeout=seconds or task.verify_timeout)
+        task = replace(task, start=None, expect=None, apply=False, allow_old_failures=True)
+        task = replace(task, verify_timeout=seconds or task.verify_timeout)
         record = start(task, verifies=OWN_FILES)
         try:
             while not record.outcome:
@@ -82,7 +83,13 @@ class Suite:
 
     def with_checks(self, code: str, checks: str) -> str:
         """Make a commit that has the code of the commit `code`, and the checks of the commit `checks`."""
-        return self.repository.commit(f"{self._change(code, checks).base_code}^{{tree}}", checks)
+        from dispatch_core.checks.edits import EditedChecks
+
+        mixed = self.repository.commit(f"{self._change(code, checks).base_code}^{{tree}}", checks)
+        # A manifest is code, unless its settings for the checks differ.
+        edited = EditedChecks(self.repository, self._rules, checks, mixed)
+        edits, _ = edited.find()
+        return self.repository.commit(edited.undone(edits), checks) if edits else mixed
 
     def needed_by_tests(self, base: str, commit: str) -> "list[Definition]":
         """List the names and signatures that the tests of a change use, and that its base lacks."""

@@ -10,7 +10,7 @@ from dispatch_core.engine.commands.reach import object_folders
 from dispatch_core.sandbox.policy import Access, Policy
 from dispatch_core.support import places
 from dispatch_core.workspaces.repository import Repository
-from dispatch_core.workspaces.tool_files import holds_dependencies
+from dispatch_core.workspaces.tool_files import holds_dependencies, is_cache
 
 _STATE_WITH_CODE = ("stores", "sessions", "work", "spare", "extensions")
 
@@ -43,12 +43,17 @@ class Seal:
                 rules[path] = "read"  # Landlock cannot hide anything inside a folder that may be written
             else:
                 rules[path] = access
-        return replace(policy, rules=rules)
+        # A tool's cache among the dependencies holds what it made of the checkout's code.
+        lent = [path for path, access in rules.items() if access == "read" and self._is_in_dependencies(path)]
+        caches = [entry for folder in lent if folder.is_dir() for entry in folder.iterdir() if is_cache(entry.name)]
+        return replace(policy, rules=rules).granting("hidden", caches)
 
     def _is_in_dependencies(self, path: Path) -> bool:
+        if path.is_relative_to(places.state()) or not any(map(path.is_relative_to, self._checkouts)):
+            return False
         for folder in (path, *path.parents):
             if folder in self._closed:
                 break
             if holds_dependencies(folder):
-                return any(map(folder.is_relative_to, self._checkouts)) and not folder.is_relative_to(places.state())
+                return True
         return False

@@ -110,6 +110,10 @@ class BenchJob(api.CompositeJob):
             return state
         return replace(state, request=(state.request or {}) | {"max_cost": changes.max_cost})
 
+    def record(self) -> api.Record:
+        """Read-only, so that `apply` and `diff` with no id look past it."""
+        return replace(super().record(), sandbox=api.Sandbox("read-only", None))
+
     def result(self) -> str:
         raise api.DispatchError(f"A bench makes no change. `dispatch show {self.id} --json` names its sessions.")
 

@@ -3,10 +3,9 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from typing import TYPE_CHECKING
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -16,9 +15,6 @@ from dispatch_flows.bench.commits import Commit, commits
 from dispatch_flows.bench.examining import examine, examine_again, unfit_as_read
 from dispatch_flows.bench.installed_copies import InstalledCopies
 from dispatch_flows.bench.tasks import REASONS, BenchTask, Dropped, Mined
-
-if TYPE_CHECKING:
-    from collections.abc import Generator
 
 FORMAT = 1
 MOST_COMMITS = 1000
@@ -51,6 +47,8 @@ def mine(
                 broken = 0
             else:
                 mined.dropped.append(finding)
+                if finding.reason in ("no_proof", "flaky"):
+                    broken = 0
                 broken += finding.reason == "does_not_run"
             if broken == _MOST_BROKEN:
                 tell(f"The tests of {broken} commits in a row no longer run, so older ones were not read.")
@@ -77,7 +75,7 @@ class _Miner:
         self._known = {} if refresh else {finding.commit: finding for finding in self._journal.read()[0]}
         self._journal.replace(self._known.values())
 
-    def findings(self, wanted: int, jobs: int) -> "Generator[Finding]":
+    def findings(self, wanted: int, jobs: int) -> Generator[Finding, None, None]:
         """Yield what each commit is, in order, until `wanted` are tasks. Several are examined at a time."""
         unread = self._commits()
         ahead: deque[Finding | Future[Finding]] = deque()

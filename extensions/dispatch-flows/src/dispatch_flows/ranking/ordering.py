@@ -86,12 +86,14 @@ def _cheapest_to_a_pass(by_cost: list[Standing], costs: dict[str, float]) -> Sta
     chosen = next(standing for standing in by_cost if costs[standing.worker] / standing.high <= least)
     if chosen.estimate < _HOPELESS:
         chosen.reason = "hardly ever passes"
+    elif chosen.cost_per_pass_usd is None:
+        chosen.reason = "its price is unknown, and counts as the highest"
     elif len(by_cost) == 1:
-        chosen.reason = "the only one left that may pass"
+        chosen.reason = "no other is left to prefer"
     elif chosen is not best:
         chosen.reason = "cheaper to try, and may cost as little for each pass"
     elif len({costs[standing.worker] for standing in by_cost}) == 1:
-        chosen.reason = "costs no more, and is as likely to pass or likelier"
+        chosen.reason = "the rest cost as much, and are no likelier to pass"
     else:
         chosen.reason = "lowest expected cost for each pass"
     return chosen
