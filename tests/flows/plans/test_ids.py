@@ -12,7 +12,7 @@ def test_after_sigkill_resume_goes_on_within_what_is_left_of_the_budget(plans, m
     tasks = {
         "a": plans.logged("a", spend + "touch a"),
         "b": {"prompt": plans.logged("b", plans.gate() + spend + "touch b"), "needs": "a"},
-        "c": {"prompt": plans.logged("c", spend + "touch c"), "needs": "b"},
+        "c": {"prompt": plans.logged("c", spend + "sleep 60"), "needs": "b"},
     }
     plans.write(tasks, {"model": "m"})
     plan = plans.run("--background", "--max-cost", "1")

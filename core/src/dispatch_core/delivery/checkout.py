@@ -64,7 +64,7 @@ def _is_wholly_undone(repository: Repository, journal: Journal, intent: Intent) 
 
 def _land_once(repository: Repository, journal: Journal, request: Request, intent: Intent, lock: BinaryIO) -> None:
     if request.commit:
-        refs.refuse_unless_head_can_move(repository, request.commit.parent, request.commit.content)
+        refs.refuse_unless_head_can_move(repository, request.commit.head, request.commit.content)
     if request.uncommit:
         refs.refuse_unless_head_can_move(repository, *request.uncommit)
         intent.move = RefMove(refs.head_ref(repository), *request.uncommit, is_backward=True)
@@ -115,7 +115,8 @@ def _commit_on_head(repository: Repository, journal: Journal, request: Request, 
         with suppress(Conflict):  # so that a rewind also takes back what the hooks changed
             landing.after = repository.transplant(draft.content, landing.commit, onto=landing.after)
             _pin(repository, f"{request.pin}-{intent.name}", landing)
-    intent.move = RefMove(ref, draft.parent, landing.commit)
+    landing.follows = draft.follows
+    intent.move = RefMove(ref, draft.head, landing.commit)
     journal.write(intent)
     refs.move_ref(repository, intent.move, _reflog_entry(draft), lock)
 

@@ -27,6 +27,11 @@ class Draft(Struct):
     content: str  # a commit of ours with the same parent and tree
     message: str
     hooks: Hooks
+    follows: str | None = None  # HEAD, if commits that are on no branch yet lie between it and `parent`
+
+    @property
+    def head(self) -> str | None:
+        return self.follows or self.parent
 
 
 def draft_commit(repository: Repository, base: str, result: str, message: str, hooks: Hooks) -> Draft:

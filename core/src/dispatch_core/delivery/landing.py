@@ -11,4 +11,5 @@ class Landing(Struct):
     before: str
     after: str
     commit: str | None = None  # if the change was also committed on HEAD
+    follows: str | None = None  # HEAD before that, if `commit` is the last of several
     forms: Forms = {}  # of the files that it replaced or removed

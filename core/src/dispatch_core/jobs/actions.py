@@ -136,12 +136,14 @@ def apply(
     no_verify: bool = False,
     unattended: bool = False,
     verify_merge: bool = False,
+    per_part: bool = False,
     seen: str | None = None,
 ) -> Record:
     """Merge the job's result into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing.
 
     Pass `unattended` when no person has seen the patch. One with `hazards` that `only` did not name is then refused.
     With `verify_merge`, work whose files have moved on since its verdict must first pass `verify` on top of it.
+    `per_part` commits each of the job's parts, such as a plan's tasks, with its own message.
     """
     from dispatch_core.operations import deciding
 
@@ -150,6 +152,9 @@ def apply(
         _acted_on(find_job(job_id)).require_revision(seen)
     if not force:
         require_accepted(job_id)
+    parts = find_job(job_id).parts() if per_part else []
+    if parts and message:
+        raise DispatchError("Each of the commits gets its own message. Leave out -m, or make one commit.")
     if verify_merge and deciding.is_merge_unverified(find_job(job_id).result()):
         check = verify(job_id)
         if not check.succeeded:
@@ -159,13 +164,14 @@ def apply(
     return deciding.apply(
         find_job(job_id).result(),
         force=force,
-        commit=commit,
+        commit=commit or per_part,
         branch=branch,
         message=message,
         no_verify=no_verify,
         unattended=unattended,
         seen=seen,
         warnings=apply_warnings(job_id),
+        parts=parts,
     )
 
 

@@ -10,6 +10,7 @@ from dispatch_core.sessions.record import Error, Outcome, Record, Usage
 from dispatch_core.sessions.transcript import SessionEvent
 
 if TYPE_CHECKING:
+    from dispatch_core.delivery.parts import Part
     from dispatch_core.operations.resuming import FollowUp
 
 BY_THE_USER = Error("user", "Stopped by the user.")
@@ -86,6 +87,10 @@ class Job(ABC):
 
     def steps(self) -> list[Step]:
         """Return the sessions that it has started."""
+        return []
+
+    def parts(self) -> "list[Part]":
+        """Return the changes that its result was merged from, each after those that it builds on, if it was merged."""
         return []
 
     def summary(self) -> object:

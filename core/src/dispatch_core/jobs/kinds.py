@@ -1,5 +1,6 @@
 """From an id to its job. An id with no prefix is a session's; extensions register the other kinds by their prefix."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from dispatch_core.jobs.job import Job
@@ -38,15 +39,27 @@ def is_last(job_id: str) -> bool:
 
 
 def find_job(job_id: str) -> Job:
-    """Return the job that has this id, the only one whose id holds this text, or for `last` the latest one here."""
+    """Return the job that has this id, the only one whose id holds this text, or for `last` the latest one here.
+
+    A job that is written in a file, as a plan is, can also be named by that file.
+    """
     if is_last(job_id):
         from dispatch_core.jobs.latest import jobs_here  # which lists jobs through this module
 
         job_id = jobs_here("work")[0].id
+    if "." in job_id or "/" in job_id:  # which no id has
+        return _job_of_file(Path(job_id))
     prefix, dash, _ = job_id.strip().lower().partition("-")
     if prefix and dash:
         return load_kind(prefix).find(job_id)
     return SessionJob(find_session(job_id))
+
+
+def _job_of_file(path: Path) -> Job:
+    for prefix in prefixes():
+        if job := load_kind(prefix).of_file(path):
+            return job
+    raise DispatchError(f"No job has the id or the file '{one_line(str(path))}'. `dispatch sessions` lists them.")
 
 
 def job_of(session: Record) -> "CompositeJob | None":

@@ -78,6 +78,11 @@ class StoredJob(Job):
             raise DispatchError(f"No {cls.prefix} matches '{one_line(part)}'. `dispatch sessions` lists them.")
         return matches[0]
 
+    @classmethod
+    def of_file(cls, path: Path) -> Self | None:
+        """Return the job that this file describes, for a kind that users write in files. Any id may be its path."""
+        return None
+
     def exists(self) -> bool:
         return (self.folder.path / self.state_file).exists()
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from dispatch_core.delivery.parts import Part
 from dispatch_core.engine import housekeeping
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import catch_up, holding
@@ -30,6 +31,7 @@ def apply(
     unattended: bool = False,
     seen: str | None = None,
     warnings: Sequence[str] = (),
+    parts: Sequence[Part] = (),
 ) -> Record:
     """Merge the work into the checkout, uncommitted unless asked. Raises `Conflict`, having changed nothing.
 
@@ -51,7 +53,7 @@ def apply(
             record.require_accepted(record.id, f"Session {record.id}")
         options = None
         if commit or branch is not None:
-            options = CommitOptions(branch, message or full_message(record), no_verify)
+            options = CommitOptions(branch, message or full_message(record), no_verify, parts)
         is_unverified = branch is None and not record.applied and unverified_merge(held)
         try:
             apply_work(held, options, unattended=unattended)

@@ -1,13 +1,16 @@
 """Moving a session's work into the user's checkout, or onto a new branch."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from dispatch_core.delivery import checkout
+from dispatch_core.delivery import checkout, refs
 from dispatch_core.delivery.commit_hooks import find_hooks
 from dispatch_core.delivery.committing import Draft, draft_commit
+from dispatch_core.delivery.parts import Part, commit_all_but_last
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.work.hazards import find_hazards, refuse_unreviewed
 from dispatch_core.engine.work.retiring import retire_workspace
@@ -20,6 +23,7 @@ class CommitOptions(Struct):
     branch: str | None  # None: on HEAD
     message: str
     no_verify: bool
+    parts: Sequence[Part] = ()  # if any, each is a commit with its own message
 
 
 def apply_work(held: HeldSession, commit: CommitOptions | None = None, *, unattended: bool = False) -> None:
@@ -59,4 +63,15 @@ def _draft(held: HeldSession, options: CommitOptions) -> Draft:
     assert base
     assert result
     hooks = find_hooks(repository, differences(repository.git, base, result), options.no_verify)
-    return draft_commit(repository, base, result, options.message, hooks)
+    draft = draft_commit(repository, base, result, options.message, hooks)
+    if not options.parts:
+        return draft
+    if not draft.parent:
+        raise DispatchError("Your branch has no commit yet to build on. Make one commit instead.")
+    if options.branch is not None:
+        refs.new_branch_ref(repository, options.branch)  # a name that is taken is refused before any hook runs
+    earlier, last = commit_all_but_last(repository, options.parts, draft.parent, options.no_verify)
+    if not earlier:
+        return replace(draft, message=last.message)
+    content = repository.commit(repository.tree(draft.content), earlier[-1].id)
+    return Draft(earlier[-1].id, content, last.message, hooks, follows=draft.parent)

@@ -26,7 +26,7 @@ def undo_apply(held: HeldSession, landing: Landing) -> None:
     repository, purpose = held.repository, UndoApply()
     uncommit = None
     if landing.commit:
-        parent = repository.resolve("HEAD^")
+        parent = landing.follows or repository.resolve("HEAD^")
         if parent and landing.commit == repository.resolve("HEAD"):
             uncommit = (landing.commit, parent)
         else:

@@ -103,7 +103,8 @@ def _note_landed(held: HeldSession, journal: Journal, intent: Intent) -> None:
             record.applied, record.apply_error, meta.applied_branch = True, None, branch
             record.warnings = [warning for warning in record.warnings if not warning.startswith(_COPIES_KEPT)]
             if landing and meta.landing and wrote_nothing:  # what there is to undo is still the first time
-                meta.landing.commit = landing.commit or meta.landing.commit
+                if landing.commit:
+                    meta.landing.commit, meta.landing.follows = landing.commit, landing.follows
             elif landing:
                 meta.landing = landing
         case UndoApply():

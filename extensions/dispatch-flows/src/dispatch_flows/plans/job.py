@@ -1,5 +1,6 @@
 """A plan as a job. Its id stays the same from run to run, and its verdict is that of the latest run."""
 
+import os
 import shutil
 import time
 from contextlib import suppress
@@ -13,13 +14,16 @@ from msgspec.structs import replace
 from dispatch_core import api, command
 from dispatch_flows.jobs.base import JobWithVerdict
 from dispatch_flows.plans.cluster.connection import NoScheduler
+from dispatch_flows.plans.file.identity import identify
 from dispatch_flows.plans.file.plan import Plan
 from dispatch_flows.plans.file.reading import plan_as_run, read_plan
-from dispatch_flows.plans.file.snapshot import has_file_changed
+from dispatch_flows.plans.file.snapshot import has_file_changed, read_snapshot
 from dispatch_flows.plans.reporting.status import PlanStatus, status_of
 from dispatch_flows.plans.reporting.text import next_command, plan_text
 from dispatch_flows.plans.running.run import RunOptions, run_with_lock, verdict_of_plan
 from dispatch_flows.plans.state.commits import Commits
+from dispatch_flows.plans.state.outcomes import take_back_rejected
+from dispatch_flows.plans.state.parts import parts_of
 from dispatch_flows.plans.state.sessions import release_sessions
 from dispatch_flows.plans.state.spending import spent_since
 from dispatch_flows.plans.store.journal import DamagedJournal, PlanJournal, busy_cluster, journals
@@ -47,6 +51,15 @@ class PlanJob(JobWithVerdict):
     @classmethod
     def of(cls, plan_id: str) -> "PlanJob":
         return cls(f"plan-{PlanJournal(plan_id).id}")
+
+    @classmethod
+    def of_file(cls, path: Path) -> "PlanJob | None":
+        with suppress(api.DispatchError, OSError, ValueError):  # outside git, or no path at all
+            if (job := cls.of(identify(path)[0])).exists():
+                return job
+        if path.suffix.lower() == ".toml" and os.path.isfile(path):
+            raise api.DispatchError(f"{path} has not been run here. `dispatch plan run` runs it.")
+        return None
 
     @classmethod
     def home(cls) -> Path:
@@ -114,6 +127,27 @@ class PlanJob(JobWithVerdict):
         except api.DispatchError:  # it has only just started, or the first release ran it and its file is gone
             return super().text()
         return command.printable(plan_text(status, self.record().apply_error))
+
+    # Its result
+
+    def parts(self) -> list[api.Part]:
+        merge = api.show(self.result())
+        return [] if merge.discarded or self.journal.is_discarded() else parts_of(plan_as_run(self.plan_id), merge)
+
+    def objection(self, session: api.Record) -> str | None:
+        if "merge" not in session.tags:
+            return None
+        if "partial" in session.tags:
+            return f"Session {session.id} holds the work of only {session.tags['partial']} tasks of {self.id}."
+        if rejected := take_back_rejected(self.journal.read_attempts()):
+            return f"A reviewer has rejected the work of {command.name_some([one.task for one in rejected])}."
+        return None
+
+    def apply_warnings(self, session: api.Record) -> list[str]:
+        plan = read_snapshot(self.journal)
+        if plan and "merge" in session.tags and plan.file.exists() and has_file_changed(plan):
+            return [f"{plan.file.name} has been edited since. This is the work of the plan as it was run."]
+        return []
 
     # Running
 

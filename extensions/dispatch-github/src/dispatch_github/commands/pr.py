@@ -18,6 +18,7 @@ from dispatch_github.publishing.work import find_work
 @click.option("--branch", metavar="NAME", help="The new branch. By default, dispatch/ and the subject.")
 @click.option("-m", "--message", metavar="TEXT", help="The commit message, whose first line is the title.")
 @click.option("-e", "--edit", is_flag=True, help="Edit the commit message first.")
+@click.option("--per-task", is_flag=True, help="For a plan, push one commit for each task.")
 @click.option("--no-verify", is_flag=True, help="Skip your pre-commit, commit-msg and pre-push hooks.")
 @click.option("-y", "--yes", is_flag=True, help="Let your unpushed commits go along, without asking.")
 @click.option("--force", is_flag=True, help="Push work that did not pass. The push itself is never forced.")
@@ -29,8 +30,8 @@ from dispatch_github.publishing.work import find_work
 @command.json_option
 def pr(
     session_id: str, dry_run: bool, base: str | None, branch: str | None, message: str | None, edit: bool,
-    no_verify: bool, yes: bool, force: bool, follow: bool, rounds: int | None, max_cost: float | None,
-    background: bool, progress: bool, quiet: bool, as_json: bool,
+    per_task: bool, no_verify: bool, yes: bool, force: bool, follow: bool, rounds: int | None,
+    max_cost: float | None, background: bool, progress: bool, quiet: bool, as_json: bool,
 ) -> None:  # fmt: skip
     """Push a job's changes, and open a draft pull request.
 
@@ -38,6 +39,7 @@ def pr(
     Examples:
       dispatch pr --dry-run
       dispatch pr ID
+      dispatch pr plan.toml --per-task
       dispatch pr ID --follow --background
 
     The change goes on the commit that the run began from, without your uncommitted files, and is verified again
@@ -51,9 +53,19 @@ def pr(
     if message is not None and not message.strip():
         raise api.DispatchError("The message is empty. Give -m some text, or leave it out.")
     work = find_work(session_id)
+    if per_task and not work.parts:
+        raise api.DispatchError(f"--per-task is for a plan, and {work.job_id} has no tasks. Leave it out.")
     if edit:
         message = command.edit_message(message or work.message, work.repository.root)
-    options = Options(base=base, branch=branch, message=message, no_verify=no_verify, force=force, unattended=follow)
+    options = Options(
+        base=base,
+        branch=branch,
+        message=message,
+        no_verify=no_verify,
+        per_task=per_task,
+        force=force,
+        unattended=follow,
+    )
     if dry_run:
         _print_preview(preview(work, options), as_json)
         return
@@ -66,7 +78,7 @@ def pr(
         record = PullRequestJob.begin(Request(source=work.record.id, options=options, follow=Caps(rounds, max_cost)))
         command.finish(record, background=background, as_json=as_json, progress=progress, quiet=quiet)
     published = Publisher(work, options, partial(_show_verification, progress=progress, quiet=quiet)).publish()
-    _print_published(published, work.record.id, as_json)
+    _print_published(published, work.job_id, as_json)
 
 
 def _show_verification(check: api.Record, progress: bool, quiet: bool) -> api.Record:

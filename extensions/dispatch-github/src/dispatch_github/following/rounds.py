@@ -43,6 +43,7 @@ class Follower:
     def __init__(self, job: api.CompositeJob, session: str, caps: Caps, publish: Callable[[], Published]) -> None:
         self._job = job
         self._session = session
+        self._key = find_work(session).key
         self._caps = caps
         self._publish = publish
         self._settings = github_settings()
@@ -56,7 +57,7 @@ class Follower:
         elif ending := self._take(rounds[-1]):
             return ending
         while True:
-            publication = stored.load(self._session)
+            publication = stored.load(self._key)
             assert publication
             assert publication.pull_request
             assert publication.pushed
@@ -100,10 +101,10 @@ class Follower:
         if not record.applies_as_it_is:
             return record
         published = self._publish()
-        with stored.exclusively(self._session):
-            publication = stored.load(self._session)
+        with stored.exclusively(self._key):
+            publication = stored.load(self._key)
             assert publication
-            stored.save(self._session, replace(publication, answered=[*publication.answered, *this.comments]))
+            stored.save(self._key, replace(publication, answered=[*publication.answered, *this.comments]))
         self._journal.add(replace(this, is_done=True), durable=True)
         if published.commit != this.commit_before:
             return None
@@ -127,7 +128,7 @@ class Follower:
     def _why_no_round(self) -> str | None:
         cap = self._settings.rounds if self._caps.rounds is None else self._caps.rounds
         if api.show(self._session).backend == "none":
-            return "The work was merged from several sessions, so no one worker can go on with it."
+            return "A plan has no one worker to mend it. Add a task that does, run the plan, and follow again."
         if len(self._rounds()) >= cap:
             return f"The limit of {command.counted(cap, 'round')} is reached."
         if self._budget_left() == 0:

@@ -1,7 +1,9 @@
 """The steps from a job's result to its pull request. Each can be taken again after a kill."""
 
+import os
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +17,7 @@ from dispatch_github.publishing import gates, stored
 from dispatch_github.publishing.destination import find_destination, unpushed_commits
 from dispatch_github.publishing.stored import Publication, Push
 from dispatch_github.publishing.work import Work, sections, subject_of
+from dispatch_github.settings import github_settings
 from dispatch_github.writing.body import find_template, new_body, updated_body
 from dispatch_github.writing.prompts import fix_message
 
@@ -29,6 +32,7 @@ class Options(Struct, kw_only=True):
     branch: str | None = None
     message: str | None = None
     no_verify: bool = False
+    per_task: bool = False  # for a plan's first push
     force: bool = False
     unattended: bool = False
     agreed: list[str] = []  # the user's unpushed commits that may go along
@@ -65,7 +69,7 @@ def preview(work: Work, options: Options) -> Preview:
 
 def plan(work: Work, options: Options) -> tuple[Publication, dict[str, str]]:
     """Return the work's publication so far or a new one, and the user's unpushed commits that it would publish."""
-    known = stored.load(work.record.id)
+    known = stored.load(work.key)
     if known and _has_branch(work, known) and options.branch in (None, known.branch):
         if options.base not in (None, known.destination.base):
             raise api.DispatchError(
@@ -89,10 +93,12 @@ class Publisher:
         self._options = options
         self._wait = wait
         self._warnings: list[str] = []
+        # Hooks run outside the sandbox, and one that starts the tests would run the worker's code there, unread.
+        self._skips_hooks = options.no_verify or (options.unattended and not github_settings().unattended_hooks)
 
     def publish(self) -> Published:
         work, session = self._work, self._work.record.id
-        with stored.exclusively(session):
+        with stored.exclusively(work.key):
             publication, unpushed = plan(work, self._options)
             if others := [line for commit, line in unpushed.items() if commit not in self._options.agreed]:
                 raise gates.NotPushed(
@@ -104,7 +110,7 @@ class Publisher:
             has_pushed = self._push(publication, tip)
             is_new = publication.pull_request is None
             pull_request = self._describe(publication, body)
-            stored.save(session, publication)
+            stored.save(work.key, publication)
         assert publication.pushed
         api.note_sent(session, publication.pushed.work_commit, pull_request.url)
         stored.forget_pruned()
@@ -153,9 +159,9 @@ class Publisher:
             return False
         parent = tip or publication.start
         onto = last.onto if last else repository.tree(publication.start)
-        if last and last.work_base != record.base:
+        if last and _builds_on(work, last):
             onto = last.tree
-            self._warnings.append("The work was applied and then resumed, so only what changed after that is added.")
+            self._warnings.append("The earlier work was applied, so only what changed after that is added.")
         replayed = tree = _replayed(work, onto)
         is_ours_alone = not last or (last.is_ours_alone and tip == last.commit)
         if last and not is_ours_alone:
@@ -165,7 +171,7 @@ class Publisher:
             raise api.DispatchError("The work only undoes your uncommitted edits, so there is nothing to push.")
         if last and (replayed == last.tree or tree == repository.tree(parent)):
             publication.pushed = replace(
-                last, work_base=record.base, work_commit=record.commit, onto=onto, tree=replayed
+                last, session=record.id, work_base=record.base, work_commit=record.commit, onto=onto, tree=replayed
             )
             self._pin(onto, replayed)
             return False
@@ -174,36 +180,56 @@ class Publisher:
             gates.require_accepted(work, options.unattended)
             untouched = changed_paths(repository, publication.start, parent) - changed_paths(repository, parent, tree)
             gates.refuse_hazards(work, options.unattended, untouched)
-        made = api.commit_aside(repository, tree, parent, self._message(last), no_verify=options.no_verify)
-        self._warnings += made.warnings
-        refuse_uncommitted(repository, work.start, record, parent, made.id)
-        checked = self._verdict_on(made.id, publication, is_ours_alone)
+        commit = self._commit(tree, parent, last)
+        checked = self._verdict_on(commit, publication, is_ours_alone)
 
         self._pin(onto, replayed)
         publication.pending = Push(
-            commit=made.id,
+            commit=commit,
+            session=record.id,
             work_base=record.base,
             work_commit=record.commit,
             onto=onto,
             tree=replayed,
             workers_message=record.commit_message or "",
+            parts=[part.after for part in work.parts],
             is_ours_alone=is_ours_alone,
             checked=checked,
         )
         if not last:
             publication.own_message = options.message
-        stored.save(record.id, publication)
-        remotes.push(repository, publication.destination.pushed.name, made.id, publication.branch, options.no_verify)
+        stored.save(work.key, publication)
+        remotes.push(repository, publication.destination.pushed.name, commit, publication.branch, self._skips_hooks)
         publication.pushed, publication.pending = publication.pending, None
-        stored.save(record.id, publication)
+        stored.save(work.key, publication)
         return True
 
+    def _commit(self, tree: str, parent: str, last: Push | None) -> str:
+        """Commit `tree` on `parent`, after a commit for each earlier task if that was asked for."""
+        work = self._work
+        if self._options.per_task and work.parts and not last:
+            made, last_part = api.commit_all_but_last(work.repository, work.parts, parent, self._skips_hooks)
+            message = last_part.message
+        else:
+            made, message = [], self._message(last)
+        tip = made[-1].id if made else parent
+        made.append(api.commit_aside(work.repository, tree, tip, message, no_verify=self._skips_hooks))
+        for commit in made:
+            refuse_uncommitted(work.repository, work.start, work.record, parent, commit.id)
+        self._warnings += made[-1].warnings
+        if self._skips_hooks and not self._options.no_verify and (hooks := _installed_hooks(work.repository)):
+            self._warnings.append(
+                f"With nobody looking, your hooks were skipped: {', '.join(hooks)}. They would run outside the "
+                "sandbox. To run them, set unattended_hooks = true under [github] in your config."
+            )
+        return made[-1].id
+
     def _pin(self, onto: str, tree: str) -> None:
-        """Keep the two trees that the next update starts from, for as long as the session is kept."""
-        repository = self._work.repository
-        repository.pin(
-            f"{self._work.record.id}/sent-{onto[:8]}-{tree[:8]}", repository.commit(tree, repository.commit(onto))
-        )
+        """Keep what the next update starts from, for as long as the session or the plan is kept."""
+        work, repository = self._work, self._work.repository
+        owner = work.record.id if work.key == work.record.id else work.job.id
+        commit = repository.commit(tree, repository.commit(onto), str(work.record.commit))
+        repository.pin(f"{owner}/sent-{onto[:8]}-{tree[:8]}-{commit[:8]}", commit)
 
     def _message(self, last: Push | None) -> str:
         work, record = self._work, self._work.record
@@ -211,6 +237,8 @@ class Publisher:
             return self._options.message
         if not last:
             return work.message
+        if work.parts:
+            return _message_for_tasks([part for part in work.parts if part.after not in last.parts]) or work.message
         if for_this_fix := fix_message(record.answer or ""):
             return work.cleaned(for_this_fix)
         if record.commit_message and record.commit_message != last.workers_message:
@@ -250,6 +278,34 @@ class Publisher:
         elif (text := updated_body(body, parts)) != body:
             pulls.update(project, publication.pull_request.number, body=text)
         return publication.pull_request
+
+
+def _builds_on(work: Work, last: Push) -> bool:
+    """Whether the work's base holds what was last pushed, so that its change no longer does."""
+    record, repository = work.record, work.repository
+    assert record.base
+    if last.work_base == record.base:
+        return False
+    if last.session in (None, record.id):
+        return True
+    try:  # a plan's base also moves with the user's own edits
+        return repository.transplant(last.work_commit, last.work_base, record.base) != repository.tree(record.base)
+    except api.Conflict:
+        return True
+
+
+def _message_for_tasks(parts: list[api.Part]) -> str | None:
+    if len(parts) < 2:
+        return parts[0].message if parts else None
+    subjects = [subject_of(part.message) for part in parts]
+    title = f"{subjects[0]}, and {command.counted(len(parts) - 1, 'more change')}"
+    return command.clip("\n".join([title, "", *(f"- {subject}" for subject in subjects)]), 4000)
+
+
+def _installed_hooks(repository: api.Repository) -> list[str]:
+    """Name the user's hooks that git's --no-verify skips."""
+    folder = Path(repository.root, api.UsersGit(repository.root)("rev-parse", "--git-path", "hooks"))
+    return [name for name in ("pre-commit", "commit-msg", "pre-push") if os.access(folder / name, os.X_OK)]
 
 
 def _has_branch(work: Work, publication: Publication) -> bool:

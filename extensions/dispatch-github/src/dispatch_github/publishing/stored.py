@@ -1,4 +1,4 @@
-"""What is remembered of a session's pull request, so that the next `dispatch pr` updates it."""
+"""What is remembered of a pull request, under its work's key, so that the next `dispatch pr` updates it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,11 +16,13 @@ FORMAT = 1
 
 class Push(Struct, kw_only=True):
     commit: str
+    session: str | None = None  # that held the work
     work_base: str
     work_commit: str
     onto: str  # the tree that the work was replayed on
     tree: str  # and the result of that, before any hook or anyone else's commit
     workers_message: str
+    parts: list[str] = []  # the commit of each task of a plan
     is_ours_alone: bool  # nobody else has added to the branch
     checked: api.Record  # the verdict on `commit`
 
@@ -37,18 +39,18 @@ class Publication(Struct, kw_only=True):
     answered: list[str] = []  # the review comments that the worker has been given
 
 
-def load(session_id: str) -> Publication | None:
-    path = _path(session_id)
+def load(key: str) -> Publication | None:
+    path = _path(key)
     return api.read_stored(path, Publication, FORMAT) if path.exists() else None
 
 
-def save(session_id: str, publication: Publication) -> None:
-    api.write_atomically(_path(session_id), msgspec.json.encode(publication))
+def save(key: str, publication: Publication) -> None:
+    api.write_atomically(_path(key), msgspec.json.encode(publication))
 
 
 @contextmanager
-def exclusively(session_id: str) -> Iterator[None]:
-    with api.locked(_path(session_id).with_suffix(".lock")):
+def exclusively(key: str) -> Iterator[None]:
+    with api.locked(_path(key).with_suffix(".lock")):
         yield
 
 
@@ -56,9 +58,10 @@ def forget_pruned() -> None:
     """Remove what is kept for sessions that are gone."""
     kept = set(api.session_ids())
     for path in api.extension_folder("github").glob("[!.]*"):
-        if path.stem not in kept:
+        is_of_a_plan = "-" in path.stem
+        if path.stem not in kept and not (is_of_a_plan and api.sessions(tags={"work": path.stem}, limit=1)):
             path.unlink(missing_ok=True)
 
 
-def _path(session_id: str) -> Path:
-    return api.extension_folder("github") / f"{session_id}.json"
+def _path(key: str) -> Path:
+    return api.extension_folder("github") / f"{key}.json"

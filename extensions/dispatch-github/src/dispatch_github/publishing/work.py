@@ -1,23 +1,45 @@
 """The work that a pull request is made of, and how the pull request describes it."""
 
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatch_core import api, command
 from dispatch_github.writing.evidence import evidence_text
 from dispatch_github.writing.prompts import without_quotation
-from dispatch_github.writing.quoting import code_block, prose, without_commands
+from dispatch_github.writing.quoting import code, code_block, prose, without_commands
+
+_MOST_PARTS = 40
 
 
-class Work(Struct):
+class Work(Struct, dict=True):
     job_id: str  # as the user named it
     record: api.Record  # of the session that holds the result
     repository: api.Repository
     start: str  # the user's own commit that it began from
 
     @property
+    def key(self) -> str:
+        """What its pull request is remembered by. Each run of a plan has a new result, and all have this tag."""
+        return self.record.tags.get("work", self.record.id)
+
+    @cached_property
+    def job(self) -> api.Job:
+        """The flow or plan that it is the result of, or else the job that was named."""
+        return api.job_of(self.record) or api.find_job(self.job_id)
+
+    @cached_property
+    def parts(self) -> list[api.Part]:
+        """The tasks that it was merged from, with their messages as they may be pushed."""
+        try:
+            parts = self.job.parts() if self.job.result() == self.record.id else []
+        except api.DispatchError:  # the job has gone on without it
+            return []
+        return [replace(part, message=self.cleaned(part.message)) for part in parts]
+
+    @cached_property
     def task(self) -> str:
         """The user's own words."""
         return without_quotation(api.read_log(self.record.id, "prompt").text)
@@ -68,15 +90,30 @@ def sections(work: Work, message: str, checked: api.Record, commit: str | None) 
     explanation = message.strip().partition("\n")[2].removesuffix(footer).strip()
     change = [prose(command.clip(explanation, 4000)), footer, "**Task**", code_block(command.clip(work.task, 4000))]
     heading = f"**Evidence** for {commit}" if commit else "**Evidence**"
-    evidence = [heading, evidence_text(checked), _cost(work)]
-    return {"change": "\n\n".join(filter(None, change)), "evidence": "\n\n".join(evidence)}
+    evidence = [heading, evidence_text(checked), _table(work.parts), _cost(work)]
+    return {"change": "\n\n".join(filter(None, change)), "evidence": "\n\n".join(filter(None, evidence))}
+
+
+def _table(parts: list[api.Part]) -> str:
+    """List a plan's tasks with their own outcomes, since a plan that passed can hold unproven ones."""
+    if not parts:
+        return ""
+    lines = ["| Task | Done by | Outcome |", "|---|---|---|"]
+    for part in parts[:_MOST_PARTS]:
+        cells = (code(part.name), code(part.worker) if part.worker else "a shell command", part.outcome)
+        lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
+    if len(parts) > _MOST_PARTS:
+        lines.append(f"| and {len(parts) - _MOST_PARTS:,} more | | |")
+    return "\n".join(lines)
 
 
 def _cost(work: Work) -> str:
     """Name the worker and what was spent, by every session if the work is that of a flow or a plan."""
     record = work.record
-    job = api.job_of(record) or api.find_job(work.job_id)
-    used = {step.session: step.usage for step in job.steps()} | {record.id: record.usage}
+    if work.parts:  # its steps are only those of its latest run
+        total, effort = work.job.record().usage, command.counted(len(work.parts), "task")
+        return f"**Cost**: {command.usage_text(total) or 'not reported'}. Written in {effort}, through dispatch."
+    used = {step.session: step.usage for step in work.job.steps()} | {record.id: record.usage}
     total = reduce(api.Usage.plus, used.values())
     effort = command.counted(len(used), "session") if len(used) > 1 else command.counted(record.turns, "turn")
     worker = "" if record.backend == "none" else f" by {prose(record.worker)}"

@@ -16,6 +16,7 @@ _SUMMARIES = {
     "run": "Run what has not passed yet, then merge and verify it all.",
     "status": "Show each task's state, question and tokens.",
     "approve": "Approve a task that waits for you.",
+    "apply": "Land a finished plan, as one change or one commit for each task.",
     "stop": "Stop a run and its workers.",
     "discard": "Forget a plan's progress and drop its work.",
     "list": "List the plans that have been run.",

@@ -12,7 +12,7 @@ from dispatch_flows.plans.file.plan import Plan, PlanTask
 from dispatch_flows.plans.file.schema import Kind
 from dispatch_flows.plans.reporting.estimates import Estimate, estimates, weights
 from dispatch_flows.plans.state.approvals import Approval, awaited
-from dispatch_flows.plans.state.outcomes import update_attempt, update_result, was_resumed, way_on
+from dispatch_flows.plans.state.outcomes import take_back_rejected, update_attempt, update_result, was_resumed, way_on
 from dispatch_flows.plans.state.progress import Progress
 from dispatch_flows.plans.store.journal import Attempt, PlanJournal, Result, busy_cluster
 
@@ -95,6 +95,8 @@ def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, E
     if running is None:
         running = journal.folder.is_running()
     header, attempts, estimated = journal.read_header(), journal.read_attempts(), estimated or estimates(plan)
+    if not running:
+        take_back_rejected(attempts)
     steps = {task.name: _catch_up(task, attempts, running) for task in plan.tasks() if task.name in attempts}
     progress = Progress(plan, attempts, journal.approved())
     tasks = _tasks(plan, progress, estimated)

@@ -99,7 +99,7 @@ def _check_of(run: RunState, commit: str) -> api.Task:
     trees = [repository.tree(run.base), repository.tree(commit)]
     chosen = [name for name in ("allow_old_failures", "expect", "mutants") if getattr(check, name)]
     key = digest(trees, check.verify, check.cwd, check.allow_check_edits, check.title, *chosen)
-    check.tags = {"plan": plan.id, "merge": key}
+    check.tags = {"plan": plan.id, "merge": key, "work": f"plan-{plan.id}-{run.header.begun_as}"}
     if passed < plan.size:
         check.tags |= {"partial": f"{passed} of {plan.size}", "next": f"dispatch plan status plan-{plan.id}"}
     return check

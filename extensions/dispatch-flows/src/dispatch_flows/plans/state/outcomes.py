@@ -1,5 +1,6 @@
 """What a session's record means for its task."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec.structs import replace
@@ -24,11 +25,23 @@ def update_attempt(attempt: Attempt, record: api.Record, spec: Spec) -> None:
         attempt.state = "running"
     elif is_success(record, spec):
         attempt.state, attempt.commit_message = "passed", record.commit_message
+        attempt.holds_key = any(hazard.kind == "key" for hazard in record.hazards)
         if record.sandbox.mode == "read-only" and record.answer:
             attempt.findings = command.clip(record.answer, _MOST_FINDINGS)
     else:
         attempt.state = "needs_input" if record.outcome == "needs_input" else "failed"
         attempt.error = _reason(record)
+
+
+def take_back_rejected(attempts: Mapping[str, Attempt]) -> list[Attempt]:
+    """Fail each attempt whose session a reviewer has rejected since it passed, and return those."""
+    kept, rejected = set(api.session_ids()), []
+    for attempt in attempts.values():
+        record = api.session_if_kept(attempt.session) if attempt.state == "passed" and attempt.session in kept else None
+        if record and record.rejection:
+            attempt.give_up("rejected", record.error or api.Error("review", "A reviewer has rejected it."))
+            rejected.append(attempt)
+    return rejected
 
 
 def update_result(result: Result, record: api.Record) -> None:

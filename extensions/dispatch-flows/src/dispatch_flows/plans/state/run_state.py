@@ -7,7 +7,7 @@ from dispatch_flows.plans.file.plan import Plan, PlanTask
 from dispatch_flows.plans.file.snapshot import save_snapshot
 from dispatch_flows.plans.state.commits import Commits
 from dispatch_flows.plans.state.matching import Matcher
-from dispatch_flows.plans.state.outcomes import holds_the_work, update_attempt
+from dispatch_flows.plans.state.outcomes import holds_the_work, take_back_rejected, update_attempt
 from dispatch_flows.plans.state.progress import Progress
 from dispatch_flows.plans.state.sessions import sessions_of
 from dispatch_flows.plans.store.journal import Attempt, Header, PlanJournal
@@ -18,6 +18,8 @@ class RunState:
         self.journal = journal
         self.header = journal.read_header() or Header(file=str(plan.file), repository=str(plan.repository.root))
         self.attempts = journal.compact()
+        for rejected in take_back_rejected(self.attempts):
+            journal.add(rejected)
         self.sessions = sessions_of(plan.id)  # of earlier runs
         self.commits = Commits(plan.repository, plan.id)
         self.base = self.commits.next_base(self.header, plan.base)

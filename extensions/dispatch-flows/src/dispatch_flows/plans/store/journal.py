@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from dispatch_core import api
 from dispatch_flows.stored import refuse_newer
@@ -37,6 +37,7 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     findings: str | None = None  # the answer of a task that only read
     removed_its_file_as: str | None = None  # the definition, if a task of `each` deleted or renamed its file
     commit_message: str | None = None
+    holds_key: bool = False  # in its change: one that the worker was given
     # For a task of `each`.
     batch: list[str] = []  # its files, if there are several
     definition: str | None = None
@@ -101,6 +102,8 @@ class Header(_Versioned, kw_only=True):
     passed: int = 0
     base: str | None = None
     result: Result | None = None
+    # Stays until the plan is discarded, so that each merged result can take over the last one's pull request.
+    begun_as: str = field(default_factory=api.new_id)
     awaited: dict[str, str] = {}  # the stamp of each approval that the run waits for, by its task
 
 
