@@ -32,7 +32,7 @@ def review_work(chat: Conversation, reviewers: list[str], focus: str, adversaria
         own = [with_model(name, template.model) for name in chat.workers if name != AUTO]
         choice = Control(on_note=command.say)
         reviewers = choose_reviewers(work, own, for_reading(task, "Review", "Review"), choice)
-    flow = calls.start(review, task, work and work.id, reviewers=reviewers, adversarial=adversarial)
+    flow = calls.start(review, task, work.id if work else None, reviewers=reviewers, adversarial=adversarial)
     command.follow(api.show(flow.id))
     verdict = calls.wait(flow.id)
     chat.history.add_review(verdict)
@@ -44,6 +44,6 @@ def verify_work(chat: Conversation, options: dict[str, Any]) -> api.Record:
     if not work:
         chosen = {name: getattr(chat.template, name) for name in _FOR_VERIFY}
         options = {name: value for name, value in chosen.items() if value is not None} | options
-    check = command.follow(api.start_verify(work and work.id, **options))
+    check = command.follow(api.start_verify(work.id if work else None, **options))
     chat.history.add_verify(check)
     return check
