@@ -11,12 +11,11 @@ from harness.machine import eventually
 
 def held_back(machine, script):
     """A script that runs once `go` exists."""
-    return f"touch $STATE/waiting; until [ -e {machine.gates}/go ]; do sleep 0.05; done\n{script}"
+    return f"until [ -e {machine.gates}/go ]; do sleep 0.05; done\n{script}"
 
 
 def start(machine, script, **options):
-    (machine.gates / "go").unlink(missing_ok=True)
-    name = api.start(api.Task("sh", held_back(machine, script), **options)).id
+    name = api.start(api.Task("sh", "touch $STATE/waiting; " + held_back(machine, script), **options)).id
     eventually((machine.state / "work" / name / "state/waiting").exists)
     return name
 
@@ -32,6 +31,22 @@ def test_a_correction_is_the_next_turn_and_comes_before_the_verdict_and_the_appl
     assert (inside.repo / "a.txt").read_text() == "three\n"
     with pytest.raises(api.DispatchError, match="dispatch resume"):
         api.tell(name, "too late")
+
+    (inside.gates / "go").unlink()
+    api.resume(name, held_back(inside, "echo Because."))
+    api.tell(name, "echo In short.")
+    (inside.gates / "go").touch()
+    answered = api.wait(name)
+    assert (answered.answer, answered.outcome, answered.applied) == ("In short.", record.outcome, True)
+    assert not api.rewind(name, 1).applies_as_it_is  # it was never verified
+
+
+def test_a_correction_during_verify_is_not_missed(inside):
+    name = api.start(api.Task("sh", "echo two > a.txt", [held_back(inside, "true")], allow_read=[str(inside.gates)])).id
+    eventually(lambda: api.show(name).state == "verifying")
+    api.tell(name, "touch b.txt")
+    (inside.gates / "go").touch()
+    assert [file.path for file in api.wait(name).files] == ["a.txt", "b.txt"]
 
 
 def test_a_correction_that_a_turn_ended_too_soon_for_goes_with_the_next_resume(inside):

@@ -139,7 +139,10 @@ def test_a_result_stays_as_decided_and_a_second_candidate_is_applied_with_a_warn
     assert f"warning: {winner}, another candidate" in inside.dispatch("apply", loser).stderr
 
     decided = [candidate.record for candidate in flows.race_result(race.flow).candidates]
-    api.wait(api.resume(winner, "more").id)
+    assert loser in api.wait(api.resume(race.flow, "more", api.FollowUp(apply=True)).id).warnings[0]
+    api.reject(winner, "No.")
+    with pytest.raises(api.DispatchError, match="has finished"):
+        api.resume(race.flow)
     api.discard(loser)
     assert [candidate.since for candidate in flows.races()[0].candidates] == ["resumed", "discarded"]
     api.discard(winner)

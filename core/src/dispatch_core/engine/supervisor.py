@@ -51,6 +51,7 @@ if TYPE_CHECKING:
 
 _STORED_PROMPT = 100_000
 _TOKEN_LASTED_SECONDS = 1800  # a new token that is refused after this long has merely expired
+_CORRECTED = Error("user", "A correction came before this turn was verified.")
 _NOT_TOLD = "It ended before the worker got your correction, which goes with the next `dispatch resume`."
 _AFTER_A_NEW_TOKEN = "You were cut off while your sign-in was renewed. Go on from where you stopped, with this:\n\n"
 
@@ -181,7 +182,9 @@ class Supervisor:
             if ending and ending.outcome != "needs_input":  # a correction may answer a question
                 return ending
             over_budget = self._guards.over_budget(record.steps, record.usage)
-            if not ending:
+            if not (ending or over_budget) and self._mailbox.waiting():
+                ending = Ending("killed", _CORRECTED)  # verify would only keep the correction waiting
+            elif not ending:
                 judgement = self._judge(can_repair=bool(retries) and not over_budget)
                 ending = Ending(judgement.outcome, judgement.error, judgement.own_failures)
                 repair = judgement.repair if retries else None

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from dispatch_core.jobs import launching
 from dispatch_core.jobs.job import BY_THE_USER, Step, Told
 from dispatch_core.jobs.journal import Journal
+from dispatch_core.jobs.kinds import find_job
 from dispatch_core.jobs.state import JobState
 from dispatch_core.jobs.steps import session_if_kept
 from dispatch_core.jobs.stored import StoredJob
@@ -160,7 +161,7 @@ class CompositeJob(StoredJob):
         from dispatch_core.operations import resuming
 
         if not self.goes_on_with(text):
-            return resuming.resume(self.result(), text or "", changes)
+            return find_job(self.result()).resume(text, changes)
         state = self.state()
         if text is None:
             self._refuse_to_go_on(state, changes)

@@ -47,4 +47,9 @@ class SessionJob(Job):
 
         if text is None:
             raise DispatchError(f'A session needs a message: `dispatch resume {self.id} "continue"`.')
-        return resuming.resume(self.id, text, changes)
+        warnings = []
+        if changes.apply:
+            from dispatch_core.jobs.actions import apply_warnings  # which finds jobs through this module
+
+            warnings = apply_warnings(self.id)
+        return resuming.resume(self.id, text, changes, warnings=warnings)

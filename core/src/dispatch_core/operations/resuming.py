@@ -1,5 +1,7 @@
 """Giving a finished session another turn."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from dispatch_core.engine.held import HeldSession
@@ -56,7 +58,14 @@ class FollowUp(Struct):
     seen: str | None = None  # the revision that the caller saw; any other is refused
 
 
-def resume(session_id: str, text: str, changes: FollowUp | None = None, *, interactive: bool = False) -> Record:
+def resume(
+    session_id: str,
+    text: str,
+    changes: FollowUp | None = None,
+    *,
+    interactive: bool = False,
+    warnings: Sequence[str] = (),
+) -> Record:
     """Start another turn, with the session's directory, account, model, sandbox and checks, and return at once."""
     changes = changes or FollowUp()
     message = checked_prompt(text)
@@ -88,7 +97,7 @@ def resume(session_id: str, text: str, changes: FollowUp | None = None, *, inter
         session.stop_request.unlink(missing_ok=True)
         session.rescue_marker.unlink(missing_ok=True)
         _reopen(held, "attached" if interactive else "running")
-        held.record.warn(change_of_account)
+        held.record.warn(change_of_account, *warnings)
         session.mark_live()
         session.write_record(held.record)
         held.record.pid = begin()

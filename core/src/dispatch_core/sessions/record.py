@@ -206,6 +206,8 @@ class Record(Struct, kw_only=True):
         besides = ""
         if self.needs_reviewer:
             besides = ", and waits for a reviewer's approval"
+            if self.review_command:
+                besides += f": `{self.review_command}`"
         elif self.outcome == "checks_changed":  # which alone would not stand in the way
             besides = ", and a reviewer rejected it" if self.error else ", with findings"
         raise NotAccepted(job_id, f"{subject} ended as {self.outcome}{besides}.")

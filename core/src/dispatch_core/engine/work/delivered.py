@@ -1,6 +1,6 @@
 """Work that was applied or sent elsewhere stays so through a turn that changes nothing, such as a question."""
 
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from dispatch_core.engine.endings import Ending
 from dispatch_core.engine.held import HeldSession
@@ -11,10 +11,11 @@ _CHANGED_NOTHING = ("no_change", "unproven", "done")  # the last two where the t
 
 
 def keep_applied(held: HeldSession, ending: Ending) -> Ending:
-    """If the turn after an apply changed nothing, show the applied work again. Returns how the turn then ends."""
+    """If nothing has changed since an apply, show the applied work again. Returns how the turn then ends."""
     meta, record = held.meta, held.record
-    applied = next(iter(meta.lineage()), None)
-    if record.files or meta.uncaptured or not (applied and applied.landing and applied.base and applied.commit):
+    until_the_apply = list(dropwhile(lambda turn: not turn.landing, meta.lineage()))
+    applied = until_the_apply[0] if until_the_apply else None
+    if record.files or meta.uncaptured or not (applied and applied.base and applied.commit):
         return ending
     from dispatch_core.engine.work.settling import stand_at  # it loads all that an apply needs
 
@@ -23,11 +24,11 @@ def keep_applied(held: HeldSession, ending: Ending) -> Ending:
     stand_at(held, applied, applied.base, applied.commit)
     record.answer, meta.rewound_to = answer, rewound_to
     meta.landing, applied.landing, record.applied = applied.landing, None, True
-    if ending.outcome == "no_change":  # so no verify has replaced that log
+    if ending.outcome == "no_change" and applied.number == record.turns - 1:  # so no verify has replaced that log
         record.verify.log = log
     if ending.outcome in _CHANGED_NOTHING:
         # A turn that failed and changed nothing says nothing of the work.
-        same_work = list(takewhile(lambda turn: turn.commit == applied.commit, meta.lineage()))
+        same_work = list(takewhile(lambda turn: turn.commit == applied.commit, until_the_apply))
         return Ending(same_work[-1].outcome or ending.outcome, same_work[-1].error)
     return ending
 

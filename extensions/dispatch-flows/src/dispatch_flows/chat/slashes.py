@@ -147,7 +147,7 @@ SLASHES = {
     "/diff": Slash("show the changes", partial(_on_the_work, "diff")),
     "/review": Slash("have them reviewed, by the workers that you name", _review, _worker_names),
     "/verify": Slash("verify them on top of your checkout as it is now", _verify),
-    "/apply": Slash("merge them into your files", partial(_on_the_work, "apply")),
+    "/apply": Slash("merge them into your checkout", partial(_on_the_work, "apply")),
     "/rewind": Slash("undo the apply, or the last turn", _rewind),
     "/discard": Slash("drop the changes", partial(_on_the_work, "discard")),
     "/recipe": Slash("save the last task under a name", _recipe),

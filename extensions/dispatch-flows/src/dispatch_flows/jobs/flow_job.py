@@ -70,6 +70,9 @@ class FlowJob(JobWithVerdict):
 
     def resume(self, text: str | None, changes: api.FollowUp) -> api.Record:
         """A follow-up to a solve whose work no reviewer has approved is reviewed, as the work itself would be."""
+        decided = self.verdict_as_decided()
+        if text is None and decided and decided.succeeded:  # whatever a later review says, it is not decided anew
+            raise api.DispatchError(f"{self.id} has finished as {decided.outcome}. To ask for more, give a message.")
         session = self._unapproved_session()
         if text is None or not session or self.asking_session():
             return super().resume(text, changes)
@@ -107,8 +110,8 @@ class FlowJob(JobWithVerdict):
             return []
         others = (api.session_if_kept(step.session) for step in self.steps() if step.session != session.id)
         return [
-            f"{other.id}, another candidate of the same race, is already applied, and both do the same task. "
-            f"To take it out: dispatch rewind {other.id}"
+            f"{other.id}, another candidate of the same race, is already applied, and both do the same task."
+            + ("" if other.discarded else f" To take it out: dispatch rewind {other.id}")
             for other in others
             if other and other.applied
         ]

@@ -51,7 +51,7 @@ def review(
 
 def _change_to_review(task: api.Task, job_id: str | None, control: Control) -> Change:
     if job_id:
-        return of_session(control.remember("the session to review", api.Record, lambda: api.result(job_id)))
+        return of_session(control.remember("the session to review", api.Record, lambda: _work_of(job_id)))
 
     def commits_of_the_checkout() -> tuple[str, str]:
         change = of_checkout(task.folder, task.base)
@@ -59,6 +59,14 @@ def _change_to_review(task: api.Task, job_id: str | None, control: Control) -> C
 
     base, commit = control.remember("the change to review", tuple[str, str], commits_of_the_checkout)
     return Change(repository_at(task.folder), base, commit)
+
+
+def _work_of(job_id: str) -> api.Record:
+    """Return the job's result. For a `verify` of a session, that session is what a rejection must mark."""
+    record = api.result(job_id)
+    if record.verifies and record.verifies != api.OWN_FILES:
+        return api.show(record.verifies)
+    return record
 
 
 def _reviewers(named: list[str], change: Change, task: api.Task, control: Control) -> list[str]:
