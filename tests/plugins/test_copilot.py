@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
+from dispatch_copilot import own_setup
 from dispatch_core import account, api
+from dispatch_core.plugin import BackendSettings, convert
 from dispatch_scaffold.contract import contract_tests
 from dispatch_scaffold.model import Say, Shell, UsageLimit
 from harness.machine import VENDOR_BIN, need
@@ -73,6 +75,19 @@ def test_copilots_own_login_outranks_stray_credentials_and_stays_out_of_reach(ma
     assert "gho_" not in (machine.repo / "seen").read_text()
 
 
+def test_the_cli_is_asked_only_for_a_token_that_its_file_does_not_show(machine, github, request, monkeypatch):
+    machine.write({".copilot/config.json": json.dumps(OWN_LOGIN)}, machine.home)
+    request.getfixturevalue("inside")
+    backend = api.load_backend("copilot")
+    never_started = backend.host(BackendSettings(executable="false"))
+    assert own_setup.find_login(never_started).key.value == OWN_TOKEN
+
+    as_with_a_keyring = convert({"lastLoggedInUser": ACCOUNT}, own_setup.UserSettings, "config")
+    monkeypatch.setattr(own_setup, "read_json", lambda *_: as_with_a_keyring)
+    real = backend.host(BackendSettings(executable=need("copilot", VENDOR_BIN)), 150)
+    assert own_setup.find_login(real).key.value == OWN_TOKEN
+
+
 def test_a_gh_login_is_enough_and_a_plans_limit_ends_the_run(machine, github):
     install_gh(machine)
     machine.env["GITHUB_TOKEN"] = "ghp_classic"
@@ -105,7 +120,7 @@ def test_a_refused_token_that_would_outrank_a_login_must_be_replaced(machine, gi
 
 @pytest.fixture
 def user(inside, monkeypatch):
-    monkeypatch.setenv("DISPATCH_COPILOT_EXECUTABLE", sys.executable)  # never started
+    monkeypatch.setenv("DISPATCH_COPILOT_EXECUTABLE", sys.executable)  # no worker is started
     return inside
 
 

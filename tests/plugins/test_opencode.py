@@ -18,7 +18,7 @@ LOGINS = ".local/share/opencode/auth.json"
 
 @pytest.fixture
 def user(inside, monkeypatch):
-    monkeypatch.setenv("DISPATCH_OPENCODE_EXECUTABLE", sys.executable)  # never started
+    monkeypatch.setenv("DISPATCH_OPENCODE_EXECUTABLE", sys.executable)  # no worker is started
     return inside
 
 

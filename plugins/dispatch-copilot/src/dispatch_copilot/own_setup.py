@@ -25,6 +25,7 @@ class UserSettings(msgspec.Struct, rename="camel"):
     model: str | None = None
     effort_level: str | None = None
     last_logged_in_user: _Account | None = None
+    copilot_tokens: dict[str, object] = {}  # by HOST:LOGIN, where there is no keyring
 
 
 class Login(msgspec.Struct):
@@ -61,12 +62,19 @@ def require_login(host: Host) -> Login:
 
 
 def _own_login(host: Host) -> Login | None:
-    # The CLI is asked, because the token may be in a keyring, which a sandbox cannot reach.
-    if account := read_json(copilot_home(host) / "config.json", UserSettings).last_logged_in_user:
-        for user in ask(host, "account.getAllUsers", list[_User]):
-            if user.token and user.auth_info == account:
-                return Login(Key(user.token, f"Copilot's login as {account.login}"), account.host.split("://")[-1])
-    return None
+    config = read_json(copilot_home(host) / "config.json", UserSettings)
+    if not (account := config.last_logged_in_user):
+        return None
+    token = config.copilot_tokens.get(f"{account.host}:{account.login}")
+    if not isinstance(token, str):
+        token = _token_from_cli(host, account)
+    return Login(Key(token, f"Copilot's login as {account.login}"), account.host.split("://")[-1]) if token else None
+
+
+def _token_from_cli(host: Host, account: _Account) -> str | None:
+    """Only the CLI knows where in the keyring its token is. Asking takes half a second."""
+    users = ask(host, "account.getAllUsers", list[_User])
+    return next((user.token for user in users if user.token and user.auth_info == account), None)
 
 
 def _gh_login(host: Host) -> Login | None:

@@ -113,7 +113,7 @@ class Runs:
         run.first_answered_at = run.first_answered_at or time.time()
         if run is self.killed and not self.subject.has_tools:
             self._was_killed.wait(PATIENCE)
-        steps = []
+        steps: list[Step] = []
         for step in run.steps:
             if not isinstance(step, WriteFile):
                 steps.append(step)
