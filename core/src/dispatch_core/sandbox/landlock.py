@@ -56,10 +56,12 @@ def confine(command: Command, policy: Policy) -> Command:
 
 def _around(path: str, hidden: set[str], above_hidden: set[str]) -> Iterator[str]:
     """Landlock can only allow, so a path is hidden by allowing all of its siblings."""
+    if path in hidden:
+        return
     if path in above_hidden:
         with suppress(OSError):
             for entry in os.scandir(path):
                 if not entry.is_symlink():
                     yield from _around(entry.path, hidden, above_hidden)
-    elif path not in hidden:
+    else:
         yield path
