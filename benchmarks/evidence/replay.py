@@ -38,8 +38,8 @@ def parse_arguments():
     return arguments
 
 
-def replay(history, commit):
-    """Run dispatch on a commit's parent, with a worker that makes the commit's change."""
+def replay(history, commit, first="", last=""):
+    """Run dispatch on a commit's parent, with a worker that makes the commit's change between two other commands."""
     patch = history.bench.folder / "change.patch"
     history.git("diff", "--binary", "--no-renames", f"--output={patch}", f"{commit}^", commit)
     script = (
@@ -47,7 +47,7 @@ def replay(history, commit):
     )
     task = "Make this change: " + history.git("log", "-1", "--format=%B", commit)
     history.check_out(f"{commit}^")
-    return history.bench.delegate(history.repository, task, [script], ["--verify", history.verify])
+    return history.bench.delegate(history.repository, task, [f"{first}\n{script}{last}\n"], ["--verify", history.verify])
 
 
 def measure(arguments, bench):

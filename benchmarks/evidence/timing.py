@@ -3,6 +3,7 @@
     python benchmarks/evidence/timing.py --repeats 5
 
 The change is the usual one: a new function, and a test of it in a file of tests that was there.
+With `--repo REPO --verify CMD`, the changes are that repository's newest commits, as for `replay.py`.
 """
 
 import argparse
@@ -10,9 +11,13 @@ import statistics
 import tempfile
 import time
 from datetime import datetime
+from itertools import islice
+from pathlib import Path
 
 import corpus
 from bench import Bench
+from history import SOURCE, TESTS, History
+from replay import replay
 
 VERIFY = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
 TESTS_IN_A_FILE = 20
@@ -33,6 +38,9 @@ def parse_arguments():
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=10, help="the processor time that the tests take")
     parser.add_argument("--files", type=int, default=5, help="the number of files of tests")
+    parser.add_argument("--repo", type=Path, help="a clean clone with its dependencies installed")
+    parser.add_argument("--verify", metavar="CMD", help="the command that runs that repository's tests")
+    parser.add_argument("--commits", type=int, default=5, help="how many of its commits")
     return parser.parse_args()
 
 
@@ -58,10 +66,13 @@ def worker(base, function, seconds):
 
 def to_verdict(bench, repository, base, pause):
     result = bench.delegate(repository, "Add mul.", [worker(base, MUL, pause)], ["--verify", VERIFY])
-    record = result["record"]
     assert result["outcome"] == "passed", result["verdict"]
-    ended = float(record["answer"].split()[0])
-    return datetime.fromisoformat(record["finished_at"]).timestamp() - ended, result["runs"]
+    return seconds_after_worker(result["record"]), result["runs"]
+
+
+def seconds_after_worker(record):
+    """The worker's answer begins with the time at which it ended."""
+    return datetime.fromisoformat(record["finished_at"]).timestamp() - float(record["answer"].split()[0])
 
 
 def to_repair(bench, repository, base, pause):
@@ -73,8 +84,24 @@ def to_repair(bench, repository, base, pause):
     return repair_began - ended, result["runs"]
 
 
-def main():
-    arguments = parse_arguments()
+def real_commits(arguments):
+    print("| Commit | dispatch | One verify by hand | Ratio | Outcome | Runs |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory(prefix="timing-", ignore_cleanup_errors=True) as folder:
+        history = History(Bench(folder), arguments.repo.resolve(), arguments.verify, TESTS, Path(folder))
+        with history.borrowed():
+            for commit in islice(history.commits(SOURCE), arguments.commits):
+                history.check_out(commit)
+                began = time.perf_counter()
+                is_green, _ = history.bench.by_hand(history.repository, history.verify)
+                floor = time.perf_counter() - began
+                if is_green:
+                    result = replay(history, commit, f"sleep {floor * 1.2 + 3:.1f}", "date +%s.%N")
+                    own = seconds_after_worker(result["record"])
+                    cells = f"{own:.1f} s | {floor:.1f} s | {own / floor:.2f} | {result['outcome']}"
+                    print(f"| {commit[:10]} | {cells} | {', '.join(result['runs'])} |", flush=True)
+
+
+def made_up_project(arguments):
     rows = {"To the verdict (target at most 1.3)": to_verdict, "To a repair turn (target at most 0.2)": to_repair}
     with tempfile.TemporaryDirectory(prefix="timing-", ignore_cleanup_errors=True) as folder:
         bench, base = Bench(folder), project(arguments.seconds, arguments.files)
@@ -97,4 +124,8 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    chosen = parse_arguments()
+    if chosen.repo:
+        real_commits(chosen)
+    else:
+        made_up_project(chosen)
