@@ -47,7 +47,9 @@ def replay(history, commit, first="", last=""):
     )
     task = "Make this change: " + history.git("log", "-1", "--format=%B", commit)
     history.check_out(f"{commit}^")
-    return history.bench.delegate(history.repository, task, [f"{first}\n{script}{last}\n"], ["--verify", history.verify])
+    return history.bench.delegate(
+        history.repository, task, [f"{first}\n{script}{last}\n"], ["--verify", history.verify]
+    )
 
 
 def measure(arguments, bench):

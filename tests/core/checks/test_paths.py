@@ -12,6 +12,7 @@ from dispatch_core.toolchain.registry import in_use
 @pytest.mark.parametrize(
     ("path", "is_test", "is_harness"),
     [
+        (".github/workflows/test.yml", False, False),
         ("test_calc.py", True, False),
         ("a/tests/data/sample.json", True, False),
         ("conftest.py", True, True),

@@ -94,6 +94,17 @@ def test_a_whole_command_must_need_more_than_a_name(project):
     )
 
 
+def test_an_exception_for_the_tests_own_input_is_no_proof(project):
+    project.commit({"names.py": "def last(name):\n    return name.split('.')[1]\n"})
+    source = "def last(name):\n    if name == 'db.tbl.col':\n        return 'col'\n    return name.split('.')[1]\n"
+    test = "import names\n\ndef test_last():\n    assert names.last('db.tbl.col') == 'col'\n"
+
+    record = judge(project, {"names.py": source, "test_names.py": test})
+
+    assert (record["outcome"], record["evidence"]["proof"]) == ("unproven", [])
+    assert "only makes an exception of `db.tbl.col`" in record["warnings"][0]
+
+
 def test_a_change_that_lets_the_tests_start_is_proven_though_it_adds_a_function(project):
     project.commit({"calc.py": "import missing\n" + CALC})
     assert judge(project, {"calc.py": MUL}, verify=f"python -c 'import calc' && {PYTEST}")["outcome"] == "passed"

@@ -1,6 +1,6 @@
 """The evidence as lines of the verdict."""
 
-from dispatch_core.sessions.evidence import Evidence
+from dispatch_core.sessions.evidence import MOST_NAMES, Evidence
 from dispatch_core.sessions.record import Record
 from dispatch_core.support.text import clip, counted, name_some
 
@@ -32,7 +32,7 @@ def summary(record: Record) -> list[str]:
 def failures(evidence: Evidence) -> list[str]:
     """The tests of a red suite, as new failures, old failures and fixes."""
     kinds = (("New failures", evidence.regressed), ("Old failures", evidence.old_failures), ("Fixed", evidence.fixed))
-    lines = [f"{kind} ({len(names)}): {some(names)}" for kind, names in kinds if names]
+    lines = [f"{kind} ({_how_many(names)}): {some(names)}" for kind, names in kinds if names]
     if evidence.passes_in_checkout:
         lines.append(
             "What fails without the change passes in your checkout, so dispatch's workspace is at fault and not "
@@ -46,6 +46,10 @@ def findings(evidence: Evidence) -> list[str]:
     if len(evidence.findings) > _MOST_FINDINGS:
         lines[-1] += f" ({len(evidence.findings) - _MOST_FINDINGS} more findings: --json)"
     return lines
+
+
+def _how_many(tests: list[str]) -> str:
+    return f"{MOST_NAMES:,} or more" if len(tests) >= MOST_NAMES else str(len(tests))
 
 
 def _tests_run(evidence: Evidence) -> str:
@@ -67,7 +71,7 @@ def _proof(record: Record, evidence: Evidence) -> str:
         return "it fails without the change"
     if len(evidence.proof) == 1:
         return "1 fails without the change"
-    return f"{len(evidence.proof)} fail without the change"
+    return f"{_how_many(evidence.proof)} fail without the change"
 
 
 def _lines_run(evidence: Evidence) -> str:

@@ -8,18 +8,17 @@ from dispatch_core.evidence.detected import breaks_nothing
 from dispatch_core.evidence.hidden_failures import hiding_a_failure
 from dispatch_core.evidence.mutation import try_mutants
 from dispatch_core.evidence.old_checks import BrokenChecks, broken_old_checks
-from dispatch_core.evidence.proof import ProofSearch
+from dispatch_core.evidence.proof import Proof, ProofSearch
 from dispatch_core.evidence.runs import CheckRun, Checks
 from dispatch_core.evidence.sameness import old_tests_run_the_change
 from dispatch_core.evidence.trees import Change
 from dispatch_core.evidence.vanished import never_reached, vanished
 from dispatch_core.evidence.withheld import missed_by_tests
-from dispatch_core.sessions.evidence import Evidence, Finding
+from dispatch_core.sessions.evidence import MOST_NAMES, Evidence, Finding
 from dispatch_core.sessions.meta import OwnFailures
+from dispatch_core.support.text import one_line
 from dispatch_core.toolchain.reports import Selection, TestResult
 from dispatch_core.workspaces.changes import shown
-
-_MOST_NAMES = 1000  # in each list of the record
 
 
 class Options(Struct, kw_only=True):
@@ -96,12 +95,10 @@ def _examine(
     evidence.flaky = list(dict.fromkeys(evidence.flaky + proof.flaky))
     proof.tests = [test for test in proof.tests if test.name not in evidence.flaky]
     proof.commands = [command for command in proof.commands if command not in evidence.flaky]
-    evidence.proof = proof.names[:_MOST_NAMES]
-    if proof.tests and all(map(change.wrote, proof.tests)) and (beside := change.syntax.beside_the_task()):
+    evidence.proof = proof.names[:MOST_NAMES]
+    if proof.names and (doubt := _why_no_proof(change, proof)):
         evidence.proof = []
-        gathered.warnings.append(
-            f"The tests of the new `{beside[0]}` are no proof: the task names `{beside[1]}`, which is unchanged."
-        )
+        gathered.warnings.append(doubt)
     evidence.findings += _recorded(hiding_a_failure(change, checks, search, proof, result, base))
 
     if base.runners:
@@ -121,6 +118,15 @@ def _examine(
         gathered.is_same = old_tests_run_the_change(change, checks, result, base, evidence)
     if options.mutants:
         evidence.mutants = try_mutants(change, checks, result, proof.tests)
+
+
+def _why_no_proof(change: Change, proof: Proof) -> str | None:
+    """Say why checks that need the change still do not show that the task was done, if that is so."""
+    if proof.tests and all(map(change.wrote, proof.tests)) and (beside := change.syntax.beside_the_task()):
+        return f"The tests of the new `{beside[0]}` are no proof: the task names `{beside[1]}`, which is unchanged."
+    if text := change.syntax.lone_exception():
+        return f"The change only makes an exception of `{one_line(text, 60)}`, so a test of that input is no proof."
+    return None
 
 
 def _is_all_broken(broken: BrokenChecks, gone: list[TestResult]) -> bool:
@@ -168,4 +174,4 @@ def _vanished_findings(
 
 
 def _names(tests: list[TestResult]) -> list[str]:
-    return [test.name for test in tests[:_MOST_NAMES]]
+    return [test.name for test in tests[:MOST_NAMES]]

@@ -7,6 +7,8 @@ from dispatch_core.evidence.runs import CheckRun, Checks, CommandResult
 from dispatch_core.evidence.trees import Change
 from dispatch_core.toolchain.reports import Selection, TestReport, TestResult
 
+_MOST_REPEATED = 50  # luck cannot account for more tests than this, and repeating a whole suite would double the wait
+
 
 class Proof(Struct):
     tests: list[TestResult] = []
@@ -79,7 +81,7 @@ class ProofSearch:
         names = {test.name for test in by_name}
         proof = Proof([test for test, _ in failures if test.name not in names])
         if proof.tests and without.times == 1:
-            again = self.run(change.base_code, "base-code-again", proof.tests)
+            again = self.run(change.base_code, "base-code-again", proof.tests[:_MOST_REPEATED])
             self._drop_flaky(proof, {test.name for test in proof.tests if again.status_of(test) == "passed"})
         proof.shows_other_behaviour = bool(proof.tests)
         if by_name and change.names_only != change.commit:
@@ -88,7 +90,7 @@ class ProofSearch:
         if not proof.tests and not change.has_new_functions:
             proof.tests = [test for test in by_name if self._asserts_new_constant(test)]
         if proof.tests and not self._pass_alone(proof.tests):
-            again = self.run(change.commit, "proof-again", proof.tests)
+            again = self.run(change.commit, "proof-again", proof.tests[:_MOST_REPEATED])
             self._drop_flaky(proof, {test.name for test in proof.tests if self.failure(test, again)})
         return proof
 
@@ -98,7 +100,8 @@ class ProofSearch:
 
     @staticmethod
     def _drop_flaky(proof: Proof, flipped: set[str]) -> None:
-        proof.tests = [test for test in proof.tests if test.name not in flipped]
+        is_none_steady = all(test.name in flipped for test in proof.tests[:_MOST_REPEATED])
+        proof.tests = [test for test in proof.tests if not (is_none_steady or test.name in flipped)]
         proof.flaky += sorted(flipped)
 
     def _could_prove(self, test: TestResult) -> bool:

@@ -6,6 +6,7 @@ from msgspec import Struct, field
 
 # What kind of task it is: one that changes behaviour, or one that must not.
 Expectation = Literal["change", "same"]
+MOST_NAMES = 1000  # in each list of tests
 
 
 class Counts(Struct):

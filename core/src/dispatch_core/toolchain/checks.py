@@ -9,6 +9,7 @@ class CheckFiles(Struct, kw_only=True):
     """The files that decide what is checked. All but `silencers` are globs, as `Patterns` reads them."""
 
     tests: tuple[str, ...] = ()  # with their helpers and data; a new one only adds to the checks
+    not_tests: tuple[str, ...] = ()  # whatever they are called
     harness: tuple[str, ...] = ()  # even a new one can switch checks off
     harness_unless_empty: tuple[str, ...] = ()
     harness_of: dict[str, tuple[str, ...]] = {}  # by a program's name: harness only when verify goes through it

@@ -11,6 +11,7 @@ from dispatch_core.evidence.syntax import (
     interface,
     mutants,
     packages,
+    special_cases,
     stubs,
     tampering,
     unused,
@@ -64,6 +65,10 @@ class ChangeSyntax:
     def beside_the_task(self) -> tuple[str, str] | None:
         """Return a new function that no old code calls, and the unchanged one that the task is about."""
         return unused.beside_the_task(self._sources)
+
+    def lone_exception(self) -> str | None:
+        """Return a test's own input, if all that the change adds is a fixed answer for it."""
+        return special_cases.lone_exception(self._sources)
 
     def code_lines(self, file: ChangedFile) -> frozenset[int] | None:
         """Return the added lines that are not blank, comments, or inline tests. None if the file is not read."""

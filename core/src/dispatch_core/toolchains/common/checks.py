@@ -25,6 +25,7 @@ _SILENCERS = (
 def dispatch_check_files() -> CheckFiles:
     return CheckFiles(
         tests=_TESTS,
+        not_tests=(".github/workflows",),  # often test.yml, which no verify command runs
         harness=(".pre-commit-config.yaml", ".rspec", ".rubocop.yml", "phpunit.xml*"),
         harness_of={
             "make": ("*Makefile", "*makefile", "*.mk"),
