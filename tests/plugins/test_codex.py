@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import time
 from base64 import urlsafe_b64encode
 from datetime import UTC, datetime
@@ -13,7 +12,8 @@ from dispatch_core import api
 from dispatch_scaffold.isolation import DUMMY_KEY
 from dispatch_scaffold.model import INPUT_TOKENS, Fail, Say, Shell, UsageLimit
 from dispatch_scaffold.model.proxy import proxy_to
-from harness.machine import VENDOR_BIN, eventually, need
+from harness.keyring import system_keyring
+from harness.machine import VENDOR_BIN, need
 from plugins.terminal import TYPED, talk_at_a_terminal
 
 STRAY_KEY = "sk-a-stray-key-in-the-environment-0123456789"
@@ -115,36 +115,16 @@ def test_a_stored_key_beats_the_login_and_a_stray_key_and_the_model_that_ran_is_
 def test_a_login_in_the_keyring_works_and_is_written_to_no_file(codex, machine, model):
     codex('cli_auth_credentials_store = "keyring"\n')
     del machine.env["DISPATCH_CODEX_BASE_URL"]
-    bus = f"unix:abstract=dispatch-test-{os.getpid()}"
-    machine.env["DBUS_SESSION_BUS_ADDRESS"] = bus
-    quiet = {"env": machine.env, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "stdin": subprocess.PIPE}
-    commands = (
-        [need("dbus-daemon"), "--session", "--print-address", f"--address={bus}"],
-        [need("gnome-keyring-daemon"), "--foreground", "--unlock", "--components=secrets"],
-    )
     store = """
 import hashlib, pathlib, sys
 from keyring.backends.SecretService import Keyring
 home = str(pathlib.Path.home().resolve() / ".codex")
 Keyring().set_password("Codex Auth", "cli|" + hashlib.sha256(home.encode()).hexdigest()[:16], sys.stdin.read())
 """
-    owned = ["dbus-send", "--session", "--print-reply", "--dest=org.freedesktop.DBus", "/"]
-    owned += ["org.freedesktop.DBus.GetNameOwner", "string:org.freedesktop.secrets"]
-    with subprocess.Popen(commands[0], **quiet) as daemon:
-        try:
-            daemon.stdout.readline()
-            with subprocess.Popen(commands[1], **quiet) as keyring:
-                try:
-                    keyring.stdin.write(b"password")
-                    keyring.stdin.close()
-                    eventually(lambda: machine.execute(owned).returncode == 0)
-                    stored = machine.execute(["python", "-c", store], stdin=login_text())
-                    assert stored.returncode == 0, stored.stderr
-                    record = machine.json("run", "codex", "hi", env={"OPENAI_API_KEY": STRAY_KEY})
-                finally:
-                    keyring.terminate()
-        finally:
-            daemon.terminate()
+    with system_keyring(machine):
+        stored = machine.execute(["python", "-c", store], stdin=login_text())
+        assert stored.returncode == 0, stored.stderr
+        record = machine.json("run", "codex", "hi", env={"OPENAI_API_KEY": STRAY_KEY})
 
     assert (record["answer"], record["usage"]["billing"]) == ("Hello.", "subscription")
     assert bearers(model) == {f"Bearer {token('old')}"}
