@@ -21,9 +21,7 @@ def dashboard(machine):
 @pytest.fixture
 def page(browser):
     """Fails the test on a script error, or on anything that the content security policy had to block."""
-    context = browser.new_context(
-        viewport={"width": 1300, "height": 800}, permissions=["clipboard-read", "clipboard-write"]
-    )
+    context = browser.new_context(viewport={"width": 1300, "height": 800})
     context.set_default_timeout(60_000)
     tab, problems = context.new_page(), []
     tab.on("pageerror", lambda error: problems.append(error.stack))

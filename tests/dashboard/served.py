@@ -61,6 +61,24 @@ class Dashboard:
         return self.http.post(f"api/{route}", json=body, headers={"origin": self.origin})
 
 
+def panel(page, name):
+    return page.get_by_role("group", name=name, exact=True)
+
+
+def confirm(page, button, answer=None):
+    page.locator(".detail").get_by_role("button", name=button, exact=True).click()
+    page.get_by_role("dialog").get_by_role("button", name=answer or button, exact=True).click()
+
+
+def cut_off(box):
+    """The text of whatever in the box is wider than its place. The name of a tool may be."""
+    return box.evaluate(
+        """box => [box, ...box.querySelectorAll(":not(.step b)")]
+            .filter((each) => each.clientWidth && each.scrollWidth > each.clientWidth + 1)
+            .map((each) => each.textContent)"""
+    )
+
+
 def store_sessions(machine, count):
     """Finished sessions, older than any that is run, without the cost of running them. Newest first."""
     ids = [f"0{number:012}" for number in range(count)]

@@ -51,7 +51,7 @@ def test_bad_requests_are_refused_with_a_reason_and_can_change_no_other_setting(
         assert http.post(f"api/sessions/{name}/resume", content=body, headers=own).status_code == 400
     assert http.post(f"api/sessions/{name}/resume", content=b" " * ((11 << 20) + 1), headers=own).status_code == 413
 
-    assert "unknown field" in dashboard.post(f"sessions/{name}/resume", text="go", allow_write=["/"]).text
+    assert "unknown field" in dashboard.post(f"sessions/{name}/resume", seen="", text="go", allow_write=["/"]).text
     assert "unknown field" in dashboard.post("backends/sh/model", model="m", executable="other").text
     assert dashboard.post("backends/sh.options/model", model="m").status_code == 409
     assert dashboard.post("backends/sh/model", model="--flag").status_code == 409

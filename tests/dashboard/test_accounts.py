@@ -50,6 +50,9 @@ def test_usage_is_charted_by_day_and_backend_with_pass_rates_and_balances(machin
     machine.json("run", "sh2", event("usage", input_tokens=90, output_tokens=10))
     expect(tokens).to_have_accessible_name(re.compile(r": sh 3\.5k, sh2 100$"))
     expect(page.get_by_role("row", name="sh:m")).to_contain_text("50% of 2")
+    totals = page.get_by_role("region", name="Totals by backend").get_by_role("row")
+    expect(totals.nth(1).get_by_role("cell")).to_have_text(["sh", "2", "3k", "\u2013", "500", "\u2013"])
+    expect(totals.nth(2).get_by_role("cell")).to_have_text(["sh2", "1", "90", "\u2013", "10", "\u2013"])
     expect(page.get_by_text("1 session reported no tokens.")).to_be_visible()
     balances = page.get_by_role("region", name="Balances")
     expect(balances).to_contain_text(re.compile(r"Credit\$12\.50.*5 hours80% usedResets in 2h"))
@@ -67,11 +70,14 @@ def test_a_key_can_be_stored_but_never_read_and_a_model_chosen(machine, dashboar
     expect(card.get_by_role("alert")).to_contain_text("not an API key")
     card.get_by_label("Key", exact=True).fill(DUMMY_KEY)
     page.keyboard.press("Enter")
-    expect(card).to_contain_text("Stored in")
+    expect(card).to_contain_text("Saved.")
     expect(card.get_by_label("Key", exact=True)).to_have_value("")
+    page.reload()
+    expect(card).to_contain_text(f"A key is stored in {machine.state}")
     has_key = f'test "$STANDIN_API_KEY" = {DUMMY_KEY} && echo yes || echo no'
     assert machine.run(has_key)["answer"] == "yes"
-    assert DUMMY_KEY not in page.content() + str([dashboard.get("backends"), dashboard.get("backends/sh/login")])
+    replies = [dashboard.get(route) for route in ("backends", "backends/sh/login", "backends/sh/key-status")]
+    assert DUMMY_KEY not in page.content() + str(replies)
 
     card.get_by_label("Model", exact=True).fill("4.5")
     page.keyboard.press("Enter")
@@ -82,4 +88,5 @@ def test_a_key_can_be_stored_but_never_read_and_a_model_chosen(machine, dashboar
     card.get_by_label("Remove key").click()
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
     expect(card).to_contain_text("Removed.")
+    expect(card).not_to_contain_text("A key is stored")
     assert machine.run(has_key)["answer"] == "no"

@@ -92,12 +92,22 @@ def test_a_conversation_whose_process_was_never_seen_is_announced(machine, dashb
     assert [row["title"] for row in dashboard.get("claude")["rows"]] == ["Quick one"]
 
 
-def test_a_slash_command_reads_as_it_was_typed(machine, dashboard):
-    def said(text):
-        return json.dumps({"type": "user", "message": {"content": text}}) + "\n"
+def test_slash_commands_read_as_they_were_typed_with_their_output(machine, model, dashboard):
+    model.script = [Say("Tidied.")]
+    machine.write({".claude/commands/tidy.md": "Tidy $ARGUMENTS"})
+    env = {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_AUTH_TOKEN": DUMMY_KEY}
+    env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+    for arguments in (["/tidy the <b> tags"], ["--continue", "/usage"], ["--continue", "/compact"]):
+        assert machine.execute([need("claude", VENDOR_BIN), "-p", *arguments], env=env).returncode == 0
+    [transcript] = machine.home.glob(".claude/projects/*/*.jsonl")
+    only_interactive = ["<bash-input>ls</bash-input>", "<bash-stdout>a.txt</bash-stdout><bash-stderr></bash-stderr>"]
+    with transcript.open("a") as file:
+        for text in [*only_interactive, "<div>is mine</div>"]:
+            file.write(json.dumps({"type": "user", "message": {"content": text}}) + "\n")
 
-    stored = "<command-message>model</command-message>\n<command-name>/model</command-name>\n"
-    lines = said(f"{stored}<command-args>opus</command-args>") + said("Tidy the code")
-    machine.write({".claude/projects/p/one.jsonl": lines}, machine.home)
-    assert [each["prompt"] for each in dashboard.get("claude/one/events")["events"]] == ["/model opus", "Tidy the code"]
-    assert dashboard.get("claude/one")["conversation"]["title"] == "Tidy the code"
+    events = dashboard.get(f"claude/{transcript.stem}/events")["events"]
+    prompts = [each["prompt"] for each in events if "prompt" in each]
+    assert prompts == ["/tidy the <b> tags", "/usage", "/compact", "! ls", "<div>is mine</div>"]
+    usage, compact, listing = (each["output"] for each in events if "output" in each)
+    assert ("Total duration" in usage, compact.split()[0], listing) == (True, "Compacted", "a.txt")
+    assert "command-" not in str(events)

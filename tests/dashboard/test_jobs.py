@@ -11,7 +11,7 @@ def test_the_work_of_a_flow_that_failed_is_applied_only_by_force(machine, dashbo
     machine.configure(f'[backends.sh2]\nscript = "{machine.repo}/.git/crash.sh"')
     failed = machine.json("solve", "echo two > a.txt", "--with", "sh", "--no-plan", "--reviewer", "sh2")
     for name in (failed["flow"], failed["id"]):
-        refused = dashboard.post(f"sessions/{name}/apply", commit=failed["commit"])
+        refused = dashboard.post(f"sessions/{name}/apply", seen=dashboard.get(f"sessions/{name}")["seen"])
         assert (refused.status_code, "ended as worker_failed" in refused.text) == (409, True)
 
     page.goto(f"{dashboard.url}#/workers/{failed['id']}")
@@ -19,7 +19,7 @@ def test_the_work_of_a_flow_that_failed_is_applied_only_by_force(machine, dashbo
     expect(page.get_by_role("dialog")).to_contain_text(f"{failed['flow']}, which ended as worker_failed")
     page.keyboard.press("Escape")
     page.get_by_role("link", name="its job").click()
-    expect(page.get_by_role("group", name="Steps").get_by_role("link")).to_have_text(["executor sh", "reviewer sh2"])
+    expect(page.get_by_role("group", name="Steps").locator(".title")).to_have_text(["executorsh", "reviewersh2"])
     expect(page.locator(".line.added code")).to_have_text(["two"])
     page.get_by_role("button", name="Apply").click()
     page.get_by_role("button", name="Apply anyway").click()

@@ -7,20 +7,11 @@ import signal
 
 from playwright.sync_api import expect
 
-from harness.machine import event, eventually
+from harness.machine import event
 
-from .served import store_sessions
+from .served import confirm, cut_off, panel, store_sessions
 
 HOSTILE = '<img src=x onerror=document.title=1><script>document.title=1<\\script>"&amp;'
-
-
-def panel(page, name):
-    return page.get_by_role("group", name=name, exact=True)
-
-
-def confirm(page, button, answer=None):
-    page.locator(".detail").get_by_role("button", name=button, exact=True).click()
-    page.get_by_role("dialog").get_by_role("button", name=answer or button, exact=True).click()
 
 
 def test_the_list_searches_filters_and_updates_without_losing_its_place(machine, dashboard, page, gate):
@@ -40,11 +31,12 @@ def test_the_list_searches_filters_and_updates_without_losing_its_place(machine,
     held.focus()
     position = held.bounding_box()["y"]
     gate.open("go")
+    machine.dispatch("wait", slow["id"])
     machine.dispatch("apply", quick["id"])
     machine.run("true", "--title", "Newest")
-    expect(rows.locator(".name")).to_contain_text(["Newest", "Quick", "Slow"])
-    expect(rows.nth(1)).to_contain_text("applied")
-    expect(rows.nth(2).locator(".mark")).to_have_text(["✓finished", "✕verify failed"])
+    expect(rows.locator(".name")).to_contain_text(["Newest", "Slow", "Quick"])
+    expect(rows.nth(2)).to_contain_text("applied")
+    expect(rows.nth(1).locator(".mark")).to_have_text(["✓finished", "✕verify failed"])
     expect(held).to_be_focused()
     assert abs(held.bounding_box()["y"] - position) < 2
 
@@ -57,6 +49,9 @@ def test_the_list_searches_filters_and_updates_without_losing_its_place(machine,
     page.keyboard.press("/")
     page.keyboard.type("FOUND.txt slow")
     expect(rows.locator(".name")).to_have_text(["Slow"])
+    expect(page.get_by_label("group").get_by_role("button")).to_have_text(
+        ["All", "Running", "Needs you", "Failed1", "Closed"]
+    )
     page.keyboard.press("Enter")
     page.keyboard.press("Enter")
     expect(page.locator(".detail")).to_contain_text(slow["id"])
@@ -93,8 +88,6 @@ def test_a_session_is_followed_killed_resumed_and_applied(machine, dashboard, pa
     expect(panel(page, "Prompt").locator("pre")).to_be_hidden()
     assert timeline.locator(".call .took").first.inner_text().endswith("s")
 
-    confirm(page, "Take over", "Copy")
-    eventually(lambda: page.evaluate("navigator.clipboard.readText()") == f"dispatch attach {name}")
     confirm(page, "Kill")
     expect(detail.locator(".marks .worker")).to_contain_text("killed")
     expect(detail.locator(".facts")).to_contain_text("1.2k in, 30 out partial")
@@ -110,8 +103,8 @@ def test_a_session_is_followed_killed_resumed_and_applied(machine, dashboard, pa
     expect(page.locator(".line.removed")).to_have_text("2\u2212    return a - b")
     expect(page.locator(".line.added .keyword")).to_have_text("return")
 
-    for action in ("apply", "discard"):
-        assert "has changed" in dashboard.post(f"sessions/{name}/{action}", commit="an earlier one").text
+    for action, rest in (("apply", {}), ("discard", {}), ("resume", {"text": "true"})):
+        assert "has changed" in dashboard.post(f"sessions/{name}/{action}", seen="an earlier one", **rest).text
     machine.write({"calc.py": "def add(a, b):\n    return 0\n"})
     confirm(page, "Apply")
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("calc.py")
@@ -144,7 +137,8 @@ def test_hostile_text_stays_text_and_fits_a_narrow_window(machine, dashboard, pa
     expect(page.locator("main img, main script")).to_have_count(0)
     assert page.title() == "Workers · dispatch"
     expect(page.locator(".list")).to_be_hidden()
-    assert page.locator(".detail").evaluate("box => box.scrollWidth") <= 380
+    expect(panel(page, "Timeline").locator(".command").first).to_contain_text("; false")
+    assert cut_off(page.locator(".detail")) == []
     page.keyboard.press("End")
     expect(panel(page, "Verify output")).to_be_in_viewport()
 
@@ -154,7 +148,8 @@ def test_hostile_text_stays_text_and_fits_a_narrow_window(machine, dashboard, pa
     assert dark != "rgb(255, 255, 255)"
 
     page.keyboard.press("a")
-    expect(page.get_by_role("dialog")).to_contain_text("ended as “verify failed”")
+    expect(page.get_by_role("dialog")).to_contain_text("ended as verify_failed")
+    assert cut_off(page.get_by_role("dialog")) == []
     page.keyboard.press("Enter")  # on Cancel, since this one is risky
     confirm(page, "Discard")
     expect(page.locator(".detail .marks")).to_contain_text("discarded")
@@ -214,6 +209,7 @@ def test_a_session_that_leaves_the_filter_or_is_removed_is_not_left_on_show(mach
     confirm(page, "Discard")
     expect(page.locator(".list .name")).to_have_text(["Older"])
     expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.locator(".list .row")).to_be_focused()
     page.keyboard.press("j")
     expect(page.locator(".detail h2")).to_have_text("Older")
 
@@ -229,13 +225,35 @@ def test_a_verify_log_that_the_record_does_not_name_is_not_shown(machine, dashbo
     record = machine.json("show", name) | {"verify": {"status": "passed", "tail": "its own"}}
     files = {"status.json": json.dumps(record), "verify.log": "a later turn's"}
     machine.write(files, machine.state / "sessions" / name)
-    assert dashboard.get(f"sessions/{name}")["verify_log"] == "its own"
+    assert dashboard.get(f"sessions/{name}")["work"]["verify_log"] == "its own"
 
 
-def test_unproven_and_suspect_work_have_marks_of_their_own(machine, dashboard, page):
-    unproven = machine.run("touch x", "--verify", "true")["id"]
-    machine.run("printf 'def mul(a, b):\\n    raise NotImplementedError\\n' > calc.py", "--verify", "true")
-    page.goto(f"{dashboard.url}#/workers/{unproven}")
-    expect(page.locator(".list .mark.verify.bad")).to_contain_text("suspect")
-    expect(page.locator(".list .mark.verify.warn")).to_contain_text("unproven")
-    expect(page.get_by_text("no check needs the change")).to_be_visible()
+def test_a_search_finds_every_path_and_word_of_a_row_and_a_resumed_session_moves_up(machine, dashboard, gate):
+    machine.commit({"old-name.txt": "the same\n" * 9})
+    script = event("usage", input_tokens=1200) + "mv old-name.txt new.txt; for n in $(seq 300); do echo $n > f$n; done"
+    older = machine.run(script)["id"]
+    newer = machine.run(event("failure", kind="crash", message="Out of cheese") + "exit 1")["id"]
+
+    def found(search):
+        return [row["id"] for row in dashboard.get("sessions", search=search)["rows"]]
+
+    for search in ("f99", "OLD-NAME", "finished not verified", "1.2k tok", "+300"):
+        assert found(search) == [older], search
+    assert found("worker failed cheese") == [newer]
+    assert found("") == [newer, older]
+    machine.dispatch("apply", older)
+    assert (found("applied"), found("")) == ([older], [newer, older])
+    machine.dispatch("resume", older, "echo It counts.")
+    assert found("") == [older, newer]
+    listed = dashboard.get("sessions", search="f99")
+    assert (listed["rows"][0]["fate"], listed["groups"]) == ("applied", {"closed": 1})
+    assert dashboard.get(f"sessions/{older}")["work"]["record"]["answer"] == "It counts."
+
+
+def test_the_output_of_a_verify_that_is_killed_stays(machine, dashboard, page):
+    name = machine.run("touch b", "--verify", "ls b && echo so far | tr o O && sleep 999", "--background")["id"]
+    page.goto(f"{dashboard.url}#/workers/{name}")
+    expect(panel(page, "Verify output")).to_contain_text("sO far")
+    confirm(page, "Kill")
+    expect(panel(page, "Verify output")).to_contain_text("until it was stopped")
+    expect(panel(page, "Verify output")).to_contain_text("sO far")

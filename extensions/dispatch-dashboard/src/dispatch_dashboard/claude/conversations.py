@@ -79,8 +79,9 @@ def _summarise(path: Path, version: Stamp) -> Summary:
         summary.folder = summary.folder or entry.cwd
         if entry.message and entry.message.model and entry.message.model != "<synthetic>":
             summary.model = entry.message.model
-        prompts = (event.prompt for event in events_of(entry) if isinstance(event, api.TurnStarted))
-        first = first or next((text for text in prompts if not text.startswith(("<", "/"))), None)  # not a command
+        prompts = [event.prompt for event in events_of(entry) if isinstance(event, api.TurnStarted)]
+        last = last or next(iter(prompts), None)
+        first = first or next((text for text in prompts if not text.startswith(("/", "!"))), None)  # not a command
     summary.title = command.one_line(named or generated or first or last or "Untitled", 120)
     return summary
 

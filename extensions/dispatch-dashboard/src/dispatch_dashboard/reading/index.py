@@ -1,115 +1,59 @@
-"""One small row for each session, remembered so that a search reads only the records that changed."""
+"""One small row for each session, remembered so that a list reads only the records that changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
-from typing import Literal
+from threading import Lock
 
 from msgspec import Struct
 
-from dispatch_core import api, command
-
-Group = Literal["running", "waiting", "failed", "closed"]
-_SEARCHED_FILES = 200
+from dispatch_core import api
+from dispatch_dashboard.reading.rows import Row, row_of, searched_text
 
 
-class Row(Struct, gc=False):
-    id: str
-    title: str
-    backend: str
-    model: str | None
-    repository: str
-    parent: str | None
-    race: str | None  # the one that it is a candidate in
-    plan: str | None  # the one that it is a task of
-    group: Group
-    state: api.State
-    outcome: api.Outcome | None
-    verify: str | None
-    step: str | None  # what it is doing, or why it stopped
-    files: int
-    added: int
-    removed: int
-    applied: bool
-    discarded: bool
-    usage: api.Usage
-    started_at: datetime
-    finished_at: datetime | None
-
-
-def row_of(record: api.Record) -> Row:
-    added, removed = record.lines_changed
-    return Row(
-        id=record.id,
-        title=record.title,
-        backend=record.backend,
-        model=record.model,
-        repository=record.repository,
-        parent=record.parent,
-        race=record.tags.get("flow") if record.tags.get("role") == "candidate" else None,
-        plan=record.tags.get("plan") if "task" in record.tags else None,
-        group=_group(record),
-        state=record.state,
-        outcome=record.outcome,
-        verify=record.verify.status,
-        step=command.one_line(record.error.message) if record.error else record.step,
-        files=len(record.files),
-        added=added,
-        removed=removed,
-        applied=record.applied,
-        discarded=record.discarded,
-        usage=record.usage,
-        started_at=record.started_at,
-        finished_at=record.finished_at,
-    )
-
-
-def _group(record: api.Record) -> Group:
-    if record.state != "finished":
-        return "running"
-    if record.discarded or (record.applied and not record.in_place):
-        return "closed"
-    if record.applies_as_it_is:
-        return "waiting" if record.has_unapplied_work else "closed"
-    return "waiting" if record.outcome == "needs_input" else "failed"
-
-
-class _Entry(Struct, gc=False):
+class Entry(Struct, gc=False):
     row: Row
     text: str  # what a search looks in
-    version: object  # of its record
-    checked_at: object = None  # the revision
+    version: object = None  # of its record
+
+
+def entry_of(row: Row, record: api.Record, version: object = None) -> Entry:
+    return Entry(row, searched_text(row, record), version)
+
+
+def in_order(entries: Iterable[Entry]) -> list[Entry]:
+    """Put running ones first, and then those that ended last."""
+
+    def rank(entry: Entry) -> tuple[bool, datetime]:
+        return not entry.row.finished_at, entry.row.finished_at or entry.row.started_at
+
+    return sorted(entries, key=rank, reverse=True)
 
 
 class Index:
     def __init__(self) -> None:
-        self._entries: dict[str, _Entry] = {}
+        self._entries: list[Entry] = []
+        self._revision: object = None
+        self._lock = Lock()
 
-    def rows(self, search: str = "") -> Iterator[Row]:
-        """Yield those that hold every word of `search`: running ones first, then the newest."""
-        revision, ids, words = api.revision(), api.session_ids(), search.casefold().split()
-        if len(self._entries) > len(ids):
-            self._entries = {name: entry for name in ids if (entry := self._entries.get(name))}
-        for name in ids:
-            entry = self._entries.get(name)
-            if not entry or entry.checked_at != revision or entry.row.state != "finished":
-                try:
-                    entry = self._entries[name] = _up_to_date(name, entry)
-                except (api.DispatchError, FileNotFoundError):  # half made, damaged, or removed meanwhile
-                    continue
-                entry.checked_at = revision
-            if all(map(entry.text.__contains__, words)):
-                yield entry.row
+    def entries(self) -> list[Entry]:
+        with self._lock:
+            revision = api.revision()
+            if revision is None or revision != self._revision:
+                self._entries, self._revision = self._read(), revision
+            return self._entries
 
+    def rows(self) -> list[Row]:
+        return [entry.row for entry in self.entries()]
 
-def _up_to_date(name: str, known: _Entry | None) -> _Entry:
-    record, version = api.read_if_changed(name, known.version if known else None)
-    if not record:
-        assert known
-        return known
-    row = row_of(record)
-    words = (name, row.title, record.worker, row.repository, row.outcome or row.state)
-    text = "\n".join([*words, *record.tags.values(), *(file.path for file in record.files[:_SEARCHED_FILES])])
-    return _Entry(row, text.casefold(), version)
+    def _read(self) -> list[Entry]:
+        known = {entry.row.id: entry for entry in self._entries}
+        entries = []
+        for name in api.session_ids():
+            with suppress(api.DispatchError, FileNotFoundError):  # half made, damaged, or removed meanwhile
+                record, version = api.read_if_changed(name, known[name].version if name in known else None)
+                entries.append(entry_of(row_of(record), record, version) if record else known[name])
+        return in_order(entries)
 
 
 INDEX = Index()

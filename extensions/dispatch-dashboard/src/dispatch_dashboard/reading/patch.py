@@ -30,6 +30,12 @@ class Line(Struct, omit_defaults=True):
 
 def read_lines(patch: Path, number: int, skip: int = 0) -> tuple[list[Line], bool]:
     """A page of the patch's file `number`, and whether more follows."""
+    lines = list(islice(each_line(patch, number), skip, skip + _PAGE_LINES + 1))
+    return lines[:_PAGE_LINES], len(lines) > _PAGE_LINES
+
+
+def each_line(patch: Path, number: int) -> Iterator[Line]:
+    """Yield the lines of the patch's file `number`."""
     starts = _file_starts(patch, stamp(patch))
     if number >= len(starts):
         raise api.DispatchError("The patch has changed. Reload the page.")
@@ -37,8 +43,7 @@ def read_lines(patch: Path, number: int, skip: int = 0) -> tuple[list[Line], boo
         file.seek(starts[number])
         header = file.readline()
         own = takewhile(lambda line: line == header or not line.startswith(_FILE_HEADER), file)
-        lines = list(islice(_numbered(own), skip, skip + _PAGE_LINES + 1))
-    return lines[:_PAGE_LINES], len(lines) > _PAGE_LINES
+        yield from _numbered(own)
 
 
 @lru_cache(maxsize=16)

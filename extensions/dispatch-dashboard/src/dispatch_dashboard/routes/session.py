@@ -1,4 +1,4 @@
-"""One job of any kind, and what can be done with it."""
+"""Reading one job of any kind."""
 
 from functools import partial
 from typing import Annotated
@@ -7,30 +7,49 @@ from msgspec import Meta
 
 from dispatch_core import api, command
 from dispatch_dashboard.reading.highlight import highlight
-from dispatch_dashboard.reading.index import row_of
 from dispatch_dashboard.reading.pages import Offset, Page, read_page
 from dispatch_dashboard.reading.patch import read_lines
+from dispatch_dashboard.reading.rows import job_row, row_of, step_row
+from dispatch_dashboard.reading.stamps import stamp
+from dispatch_dashboard.review.comments import comments_on
+from dispatch_dashboard.review.notes import notes_on
+from dispatch_dashboard.routes.terminal import terminal_of
 from dispatch_dashboard.server.changes import Probe, Topics
-from dispatch_dashboard.server.endpoints import get, post
+from dispatch_dashboard.server.endpoints import get
 
 _SHOWN_BYTES = 100_000
 
 
 def session(session_id: str) -> object:
-    """Describe a job of any kind. One that is made of sessions shows the prompt and log of its result."""
+    """Describe a job of any kind. Its `work` is the session that holds its result, as that is now."""
     job = api.find_job(session_id)
-    record, result = job.record(), _result_of(job)
+    seen = api.revision_of(job.id)  # before the records, so that a change in between refuses an action
+    record = job.record()
+    described: dict[str, object] = {"seen": seen, "refusal": _why_not_accepted(job.id)}
+    described["problems"] = command.problems(record)
+    if not isinstance(job, api.CompositeJob):
+        owner = _job_of(record)
+        return described | {"row": row_of(record), "work": _work(record, owner), "job": owner and owner.id}
+    result = api.session_if_kept(_result_of(job))
+    return described | {
+        "row": job_row(job, record),
+        "record": record,
+        "work": result and _work(result, job),
+        "steps": list(map(step_row, job.steps())),
+        "notes": job.notes()[-200:],
+    }
+
+
+def _work(record: api.Record, job: api.CompositeJob | None) -> object:
     record.answer = record.answer and command.printable(command.clip(record.answer, _SHOWN_BYTES))
     return {
         "record": record,
-        "row": row_of(record),
-        "evidence": command.evidence_summary(record) if record.evidence else [],
-        "problems": command.problems(record),
-        "prompt": _prompt(result) if result else record.title,
-        "verify_log": _verify_log(result, record) if result else None,
-        "refusal": _why_not_accepted(job.id),
-        "job": _job_of(record),
-        "steps": job.steps() if isinstance(job, api.CompositeJob) else None,
+        "summary": command.evidence_summary(record) if record.evidence else [],
+        "notes": notes_on(record, job),
+        "comments": comments_on(record.id),
+        "prompt": _prompt(record.id),
+        "verify_log": _verify_log(record),
+        "terminal": terminal_of(record.id),
     }
 
 
@@ -42,12 +61,11 @@ def _result_of(job: api.Job) -> str | None:
         return None
 
 
-def _job_of(record: api.Record) -> str | None:
+def _job_of(record: api.Record) -> api.CompositeJob | None:
     try:
-        job = api.job_of(record)
+        return api.job_of(record)
     except api.DispatchError:
         return None
-    return job.id if job else None
 
 
 def _why_not_accepted(job_id: str) -> str | None:
@@ -68,10 +86,10 @@ def _prompt(session_id: str) -> str | None:
     return text or None
 
 
-def _verify_log(session_id: str, record: api.Record) -> str | None:
+def _verify_log(record: api.Record) -> str | None:
     if not (record.verify.log or record.state == "verifying"):  # the stored log is another turn's
         return command.printable(record.verify.tail or "")
-    excerpt = api.read_log(session_id, "verify", _SHOWN_BYTES, from_end=True)
+    excerpt = api.read_log(record.id, "verify", _SHOWN_BYTES, from_end=True)
     text = command.printable(command.without_colour(excerpt.text))
     if excerpt.left_out:
         return f"[{excerpt.left_out:,} more bytes are in {excerpt.path}]\n{text}"
@@ -94,44 +112,21 @@ def diff(session_id: str, path: str, skip: Annotated[int, Meta(ge=0, le=1 << 31)
     return {"lines": lines, "more": more}
 
 
-# Wrapped, so that a request can reach none of the other options.
-
-
-def kill(session_id: str) -> api.Record:
-    return api.kill(session_id)
-
-
-def resume(session_id: str, text: str | None = None) -> api.Record:
-    return api.resume(session_id, text)
-
-
-def apply(session_id: str, commit: str, force: bool = False) -> api.Record:
-    _require_seen(session_id, commit)
-    return api.apply(session_id, force=force)
-
-
-def discard(session_id: str, commit: str | None) -> api.Record:
-    _require_seen(session_id, commit)
-    return api.discard(session_id)
-
-
-def _require_seen(session_id: str, commit: str | None) -> None:
-    """Refuse unless the work is still `commit`, whose diff the page showed."""
-    job = api.find_job(session_id)
-    if api.show(_result_of(job) or job.id).commit != commit:
-        raise api.DispatchError("The work has changed since you looked at it. Read the diff again.")
+def report(session_id: str) -> object:
+    """Return what `dispatch show --json` prints, such as the table of a bench."""
+    return api.find_job(session_id).report()
 
 
 def _probe(session_id: str) -> Probe:
     job = api.find_job(session_id)
     if isinstance(job, api.CompositeJob):
-        return lambda: (job.folder.is_running(), api.revision())
+        folder = job.folder
+        return lambda: (folder.is_running(), api.revision(), set(map(stamp, folder.path.iterdir())))
     return partial(api.session_revision, job.id)
 
 
 ROUTES = [
     get("/sessions/{session_id}", session),
-    *(get(f"/sessions/{{session_id}}/{read.__name__}", read) for read in (events, diff)),
-    *(post(f"/sessions/{{session_id}}/{act.__name__}", act) for act in (kill, resume, apply, discard)),
+    *(get(f"/sessions/{{session_id}}/{read.__name__}", read) for read in (events, diff, report)),
 ]
 TOPICS: Topics = {"session": _probe}

@@ -16,6 +16,10 @@ def models(backend: str) -> list[str]:
     return account.models(api.canonical_name(backend))
 
 
+def key_status(backend: str) -> account.KeyChange:
+    return account.key_status(backend)
+
+
 def set_key(backend: str, key: str) -> account.KeyChange:
     return account.set_key(backend, key)
 
@@ -40,6 +44,7 @@ ROUTES = [
     get("/backends", backends),
     get("/backends/{backend}/login", login),
     get("/backends/{backend}/models", models),
+    get("/backends/{backend}/key-status", key_status),
     post("/backends/{backend}/key", set_key),
     post("/backends/{backend}/remove-key", remove_key),
     post("/backends/{backend}/model", set_model),

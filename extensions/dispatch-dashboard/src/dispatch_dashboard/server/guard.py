@@ -8,13 +8,16 @@ from hmac import compare_digest
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
 
+_NOTHING_ELSE = "default-src 'none'; script-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+_POLICY = _NOTHING_ELSE + (
+    "style-src 'self'; img-src 'self'; frame-src 'self'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'"
+)
+# xterm.js writes styles of its own, so it is kept in a frame that allows them.
+_TERMINAL_POLICY = _NOTHING_ELSE + "style-src 'self' 'unsafe-inline'; frame-ancestors 'self'"
 _HEADERS = {
-    "content-security-policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-        "require-trusted-types-for 'script'; trusted-types 'none'"
-    ),
     "cache-control": "no-store",
     "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "same-origin",
@@ -29,13 +32,18 @@ class Guard:
         self._token = token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        policy = _TERMINAL_POLICY if scope["path"].endswith("/terminal.html") else _POLICY
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(_HEADERS | {"content-security-policy": policy})
             await send(message)
 
-        reason = self._objection(scope)
-        app = PlainTextResponse(reason, 403, {"connection": "close"}) if reason else self._app
+        app = self._app
+        if reason := self._objection(scope):
+            app = (
+                PlainTextResponse(reason, 403, {"connection": "close"}) if scope["type"] == "http" else WebSocketClose()
+            )
         await app(scope, receive, send_with_headers)
 
     def _objection(self, scope: Scope) -> str | None:
@@ -45,6 +53,7 @@ class Guard:
             return "The dashboard answers only as 127.0.0.1 or localhost, on its own port."
         if not compare_digest(scope["raw_path"][1:].partition(b"/")[0], self._token):
             return "Open the whole URL that `dispatch dashboard` printed. It changes at each launch."
-        if scope["method"] not in ("GET", "HEAD") and headers.get("origin") != f"http://{host}":
+        only_reads = scope["type"] == "http" and scope["method"] in ("GET", "HEAD")
+        if not only_reads and headers.get("origin") != f"http://{host}":
             return "Only the dashboard's own page may change anything."
         return None

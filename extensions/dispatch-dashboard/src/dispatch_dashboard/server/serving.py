@@ -13,6 +13,7 @@ from types import FrameType
 import uvicorn
 
 from dispatch_core import api
+from dispatch_dashboard.reading.index import INDEX
 from dispatch_dashboard.server.app import build_app
 from dispatch_dashboard.server.guard import Guard
 
@@ -43,13 +44,14 @@ def serve(port: int, announce: Callable[[str], None], *, open_browser: bool) -> 
             lifespan="off",
             proxy_headers=False,
             server_header=False,
-            ws="none",
+            ws="websockets-sansio",
         )
     )
     for stop in (signal.SIGINT, signal.SIGTERM):  # uvicorn does this too, but only once it is running
         signal.signal(stop, server.handle_exit)
     try:
         announce(url)
+        Thread(target=INDEX.entries, daemon=True).start()  # while the browser starts
         if open_browser:
             _open_through(signpost, url)
         server.run([listener])

@@ -6,17 +6,15 @@ import { connection } from "./lib/server.js";
 import { load, mount } from "./lib/store.js";
 import { openDialog } from "./parts/dialog.js";
 import { notice, prose } from "./parts/frames.js";
+import { toasts } from "./parts/toasts.js";
 import { claude } from "./views/claude.js";
-import { plans } from "./views/plans.js";
-import { races } from "./views/races.js";
+import { jobs, workers } from "./views/lists.js";
 import { settings } from "./views/settings.js";
 import { usage } from "./views/usage.js";
-import { workers } from "./views/workers.js";
 
 const VIEWS = [
   { name: "workers", label: "Workers", draw: workers },
-  { name: "plans", label: "Plans", draw: plans, needsFlows: true },
-  { name: "races", label: "Races", draw: races, needsFlows: true },
+  { name: "jobs", label: "Jobs", draw: jobs },
   { name: "usage", label: "Usage", draw: usage },
   { name: "claude", label: "Claude Code", draw: claude },
   { name: "settings", label: "Settings", draw: settings },
@@ -27,9 +25,13 @@ const KEYS = {
   Enter: "Open the row",
   Esc: "Close it",
   "/": "Search",
+  c: "Go to the diff, where the arrows choose a line and Enter comments on it",
   a: "Apply",
-  r: "Resume",
+  p: "Open a pull request",
+  r: "Resume, with your comments",
+  v: "Verify again",
   t: "Take over",
+  F6: "Step out of the terminal",
   x: "Kill",
   d: "Discard",
 };
@@ -37,8 +39,7 @@ const DISCONNECTED =
   "This page is disconnected, and no longer updates. Each `dispatch dashboard` prints a new URL: open that one.";
 
 function page() {
-  const hasFlows = load("features").data?.flows;
-  const views = VIEWS.filter((view) => hasFlows || !view.needsFlows);
+  load("features"); // so that it is kept from one view to the next
   const route = currentRoute();
   const current = VIEWS.find((view) => view.name === route.view) ?? VIEWS[0];
   document.title = `${current.label} · dispatch`;
@@ -48,7 +49,7 @@ function page() {
       h("span.brand", h("img", { src: "icon.svg", alt: " " }), h("span", "dispatch")),
       h(
         "nav",
-        views.map(({ name, label }, index) =>
+        VIEWS.map(({ name, label }, index) =>
           h(
             "a",
             {
@@ -65,7 +66,8 @@ function page() {
       h("button.flat", { onclick: showKeys, "aria-label": "Keys", "aria-keyshortcuts": "?", title: "Keys (?)" }, "?"),
     ),
     h(".connection", { role: "status" }, connection.lost && notice("warn", prose(DISCONNECTED))),
-    views.includes(current) && current.draw({ ...route, view: current.name }),
+    current.draw({ ...route, view: current.name }),
+    toasts(),
   ];
 }
 

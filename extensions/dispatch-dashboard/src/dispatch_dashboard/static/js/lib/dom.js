@@ -10,7 +10,10 @@ const INVISIBLE = new RegExp(
 );
 const drawn = new WeakMap();
 
-/** h("a.row", {href}, ...children). Children may be nested lists; null and false are left out. */
+/**
+ * h("a.row", {href}, ...children). Children may be nested lists; null and false are left out.
+ * The element gets the focus whenever its `takesFocus` has a new value that is not false.
+ */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const props = children[0]?.constructor === Object ? children.shift() : {};
@@ -73,10 +76,16 @@ function update(node, child, before) {
 
 function set(node, name, value) {
   if (name.startsWith("on") || name === "value") node[name] = value;
+  else if (name === "takesFocus") value && queueMicrotask(() => takeFocus(node));
   else if (name.startsWith("--")) node.style.setProperty(name, value);
   else if (value === false || value == null || value === "") node.removeAttribute(name);
   else if (name === "title") node.title = String(value).replace(INVISIBLE, spelledOut);
   else node.setAttribute(name, value === true ? "" : value);
+}
+
+function takeFocus(node) {
+  node.focus({ preventScroll: true });
+  node.scrollIntoView({ block: "nearest" });
 }
 
 // Characters that hide or reorder text must not pass unseen in a file name or a diff.

@@ -19,8 +19,7 @@ export const percent = (share) => (share == null ? UNKNOWN : `${Math.round(share
 export const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const words = (name) => name.replaceAll("_", " ");
 export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
-export const workerName = ({ backend, model }) =>
-  backend === "none" ? "no worker" : [backend, model].filter(Boolean).join(":");
+export const workerName = ({ backend, model }) => [backend, model].filter(Boolean).join(":");
 export const tokensOf = (usage) =>
   usage.input_tokens == null ? null : usage.input_tokens + (usage.output_tokens ?? 0);
 

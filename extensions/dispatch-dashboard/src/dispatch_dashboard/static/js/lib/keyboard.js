@@ -1,4 +1,4 @@
-// A key presses whichever control names it in `aria-keyshortcuts`; j and k walk the list.
+// A key presses whichever control names it in `aria-keyshortcuts`; j and k walk the list, and c and the arrows a diff.
 
 const STEPS = { j: 1, k: -1 };
 const PAGING = ["PageDown", "PageUp", "Home", "End"];
@@ -19,27 +19,27 @@ export function onKey(event) {
     return;
   } else if (key in STEPS || (key in ARROWS && target.matches(".list .row"))) {
     walk(STEPS[key] ?? ARROWS[key]);
+  } else if (key === "c" || (key in ARROWS && target.matches("button.gutters"))) {
+    walkLines(ARROWS[key] ?? 1);
   } else {
     const control = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
     if (!control) return;
-    if (key === "Escape") returnToRow();
-    control.focus();
+    if (!control.matches("button")) control.focus(); // a button's dialog gives the focus back to where it is now
     control.click();
   }
   event.preventDefault();
 }
 
-/** Once the detail has closed, so that j and k go on from there. */
-function returnToRow() {
-  const row = document.querySelector(".list .row[aria-current]");
-  addEventListener("hashchange", () => row?.focus(), { once: true });
+function walkLines(step) {
+  const lines = [...document.querySelectorAll("button.gutters")];
+  lines[lines.indexOf(document.activeElement) + step]?.focus();
 }
 
 function walk(step) {
   const rows = [...document.querySelectorAll(".list .row")];
   const selected = rows.findIndex((row) => row.ariaCurrent);
   const focused = rows.indexOf(document.activeElement);
-  const next = rows[Math.max(0, (focused < 0 ? selected : focused) + step)];
+  const next = rows[Math.min(rows.length - 1, Math.max(0, (focused < 0 ? selected : focused) + step))];
   next?.focus();
   if (document.querySelector(".detail")) next?.click(); // even if its row has left the filter
 }

@@ -17,6 +17,11 @@ export function href(view, id, query) {
   return withQuery(id ? `#/${view}/${encodeURIComponent(id)}` : `#/${view}`, query);
 }
 
+/** A session is shown beside the other sessions, and a job that is made of them beside the other jobs. */
+export function jobHref(id) {
+  return href(id.includes("-") ? "jobs" : "workers", id);
+}
+
 /** Changes the filters without adding to the browser's history. */
 export function setQuery(changes) {
   const { view, id, query } = currentRoute();

@@ -2,7 +2,10 @@
 // by name as it runs; what no view asks for any more is dropped, and no longer watched.
 
 import { patch } from "./dom.js";
+import { keepingFocus } from "./focus.js";
 import { listen, request } from "./server.js";
+
+const LONGEST_REST = 500;
 
 let kept = new Map();
 let previous = kept;
@@ -25,9 +28,7 @@ function drawNow() {
   scheduled = null;
   previous = kept;
   kept = new Map();
-  const focused = document.activeElement;
-  patch(root, [view()]);
-  if (document.activeElement === document.body) focused.focus({ preventScroll: true }); // moving a row blurs it
+  keepingFocus(() => patch(root, [view()]));
   const topics = Array.from(kept.values(), (each) => each.topics);
   listen(Object.assign({}, ...topics), changed);
 }
@@ -75,6 +76,7 @@ export class Source {
     this.#busy = true;
     while (this.#again) {
       this.#again = false;
+      const began = performance.now();
       try {
         this.data = await this.fetch();
         this.error = null;
@@ -82,7 +84,9 @@ export class Source {
         this.error = error.message;
       }
       redraw();
-      if (this.rest) await new Promise((wake) => setTimeout(wake, this.rest));
+      // What is slow to work out is asked for less often, so that a busy worker cannot keep the server busy too.
+      const rest = this.rest ?? Math.min(performance.now() - began, LONGEST_REST);
+      await new Promise((wake) => setTimeout(wake, rest));
     }
     this.#busy = false;
   }

@@ -5,7 +5,7 @@ import { percent } from "../lib/format.js";
 
 const COLOURS = 8;
 const dayName = new Intl.DateTimeFormat([], { day: "numeric", month: "short", timeZone: "UTC" });
-const seriesClass = (backends, backend) => `series-${backends.indexOf(backend) % COLOURS}`;
+export const seriesClass = (backends, backend) => `series-${backends.indexOf(backend) % COLOURS}`;
 
 export function swatch(backends, backend) {
   return h("span.swatch", h("i", { class: seriesClass(backends, backend) }), backend);
@@ -56,7 +56,7 @@ export function dailyChart({ days, cells }, backends, field, format) {
   );
 }
 
-function roundUp(number) {
+export function roundUp(number) {
   const power = 10 ** Math.floor(Math.log10(number));
   return [1, 1.5, 2, 3, 4, 5, 6, 8, 10].map((step) => step * power).find((round) => round >= number);
 }

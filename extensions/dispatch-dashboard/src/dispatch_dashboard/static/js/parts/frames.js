@@ -45,6 +45,21 @@ export function facts(values) {
   );
 }
 
+/** A table of figures, whose first column names each row. */
+export function table(kind, headings, rows) {
+  const row = (tag, cells) =>
+    h(
+      "tr",
+      cells.map((cell) => h(tag, cell)),
+    );
+  return h(
+    "table.figures",
+    { class: kind },
+    row("th", headings),
+    rows.map((cells) => row("td", cells)),
+  );
+}
+
 /** A list, beside what is selected in it. A narrow window shows one or the other. */
 export function split(route, toolbar, list, detail) {
   return h(

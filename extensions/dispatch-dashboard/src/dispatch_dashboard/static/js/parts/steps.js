@@ -59,6 +59,9 @@ function take(list, event, place) {
       else list.add({ ...place, kind: "text", text: event.text });
       break;
     }
+    case "heard":
+      list.add({ ...place, kind: "prompt", text: event.text });
+      break;
     case "warning":
     case "failure":
       list.add({ ...place, kind: type, text: event.message });

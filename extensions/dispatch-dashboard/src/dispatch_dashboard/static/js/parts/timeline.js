@@ -7,6 +7,9 @@ import { whenLoaded } from "./frames.js";
 import { steps } from "./steps.js";
 import { Transcript } from "./transcript.js";
 
+const LONGEST_BRIEF = 200;
+const isLong = (detail) => detail.length > LONGEST_BRIEF || detail.trimEnd().includes("\n");
+
 /** Paths are shown relative to `folder`. `links` leads from a tool call's id to the subagent that it started. */
 export function timeline(path, { query, topics, isLive, folder, links = {} }) {
   const name = `${path} ${JSON.stringify(query)}`;
@@ -42,7 +45,9 @@ function row(step, isLive, folder, link) {
   const when = h("span.when", clockTime(at));
   const took = h("span.took", isTimed ? timeTaken(at, ended) : null);
   if (kind === "call" || kind === "command") {
-    const state = step.failed ? "failed" : isRunning ? "live" : "";
+    // Verify also runs on other trees, such as the base, where a failure is what a proof needs.
+    const isComparison = kind === "command" && !["verify", "setup"].includes(step.name);
+    const state = step.failed && !isComparison ? "failed" : isRunning ? "live" : "";
     const cells = [when, h("b", step.failed && "✕ ", step.name), h("span.what", briefly(step, folder, link)), took];
     return expandable(key, `${kind} ${state}`, cells, inFull(step));
   }
@@ -55,14 +60,13 @@ function row(step, isLive, folder, link) {
 }
 
 function briefly({ detail = "" }, folder, link) {
-  const start = detail.slice(0, 1000);
+  const start = isLong(detail) ? `${detail.slice(0, LONGEST_BRIEF).split("\n")[0]} …` : detail;
   const brief = folder?.length > 1 ? start.replaceAll(`${folder}/`, "") : start;
   return link ? h("a", { href: link }, brief) : brief;
 }
 
 function inFull({ detail = "", output = "" }) {
-  const isCut = detail.length > 60 || detail.includes("\n");
-  return [isCut && detail, output.trimEnd()].filter(Boolean).join("\n\n");
+  return [isLong(detail) && detail, output.trimEnd()].filter(Boolean).join("\n\n");
 }
 
 function expandable(key, kind, cells, text) {

@@ -3,9 +3,10 @@ import { baseName, counted, relative } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { load } from "../lib/store.js";
 import { briefRow, empty, facts, growingLimit, heading, panel, split, whenLoaded } from "../parts/frames.js";
+import { jobRows } from "../parts/job-row.js";
 import { mark } from "../parts/marks.js";
 import { timeline } from "../parts/timeline.js";
-import { workerRows } from "../parts/worker-row.js";
+
 
 const EVERYTHING = { conversations: "all", sessions: "all" };
 const TONES = { busy: "live", waiting: "warn" };
@@ -49,7 +50,7 @@ function conversation(route) {
       return [
         h(".marks", statusMark(status), h("code.muted", id)),
         facts({ Folder: folder, Model: model, Updated: relative(updated) }),
-        workers.length > 0 && panel("Workers", workers.length, workerRows(workers)),
+        workers.length > 0 && panel("Workers", workers.length, jobRows(workers)),
         subagents.length > 0 && panel("Subagents", subagents.length, agentTree(id, agent, subagents, isLive)),
         panel(
           "Flow",

@@ -35,12 +35,12 @@ function backendCard(backend, backends) {
   const login = loadSlowly(`backends/${name}/login`);
   const [{ message }, change] = viewState(`backend ${name}`, { message: null });
 
-  /** Makes a function that sends one change, says how it went, and then reads `source` again. */
-  const sender = (source) => async (path, body, describe) => {
+  /** Makes a function that sends one change, says how it went, and then reads the `sources` again. */
+  const sender = (...sources) => async (path, body, describe) => {
     try {
       const reply = await request(`backends/${name}/${path}`, body);
       change({ message: notice("good", prose(describe(reply))) });
-      source.refresh();
+      for (const source of sources) source.refresh();
     } catch (error) {
       change({ message: notice("bad", prose(error.message)) });
     }
@@ -50,7 +50,7 @@ function backendCard(backend, backends) {
     summary && summary !== login.data?.detail && h("p", prose(summary)),
     whenLoaded(login, ({ detail, fix }) => h("p.muted", prose(detail), fix && h("code.fix", fix)), "Checking…"),
     !broken && modelField(backend, sender(backends)),
-    login.data?.takes_key && keyField(name, sender(login)),
+    login.data?.takes_key && keyField(name, sender, login),
     h("div", { role: "status" }, message),
   ]);
 }
@@ -66,9 +66,12 @@ function modelField({ name, model, hooks }, send) {
   return field("Model", input, save, h("datalist", { id: list }, options));
 }
 
-function keyField(name, send) {
-  const stored = (reply) => `Stored in ${reply.stored_in}.${overridden(reply)}`;
-  const removed = (reply) => `${reply.stored_in ? "Removed" : "No key was stored"}.${overridden(reply)}`;
+function keyField(name, sender, login) {
+  const status = load(`backends/${name}/key-status`);
+  const place = status.data?.stored_in;
+  const send = sender(status, login);
+  const stored = () => "Saved.";
+  const removed = (reply) => `Removed.${overridden(reply)}`;
   const save = (input) => {
     send("key", { key: input.value }, stored);
     input.value = "";
@@ -80,8 +83,13 @@ function keyField(name, send) {
       danger: true,
       act: () => send("remove-key", {}, removed),
     });
-  const remove = h("button", { type: "button", onclick, "aria-label": "Remove key" }, "Remove");
-  return field("Key", { type: "password", required: true, placeholder: "Paste a new key" }, save, remove);
+  const remove = place && h("button", { type: "button", onclick, "aria-label": "Remove key" }, "Remove");
+  const placeholder = place ? "Paste another key to replace it" : "Paste a key";
+  const where = place === "keyring" ? "the system keyring" : `\`${place}\``;
+  return [
+    field("Key", { type: "password", required: true, placeholder }, save, remove),
+    place && h("p.stored", mark("good", "A key is stored"), prose(` in ${where}.${overridden(status.data)}`)),
+  ];
 }
 
 function field(label, input, save, extra) {

@@ -14,7 +14,7 @@ import {
 import { loadSlowly } from "../lib/queue.js";
 import { load } from "../lib/store.js";
 import { dailyChart, meter, swatch } from "../parts/charts.js";
-import { card, choices, empty, facts, prose, sheet, whenLoaded } from "../parts/frames.js";
+import { card, choices, empty, facts, prose, sheet, table, whenLoaded } from "../parts/frames.js";
 
 const PERIODS = ["7", "30", "90"];
 
@@ -66,30 +66,40 @@ function history(data) {
       card("Tokens by day", legend("tokens"), dailyChart(data, backends, "tokens", short)),
       card("Cost by day", legend("cost"), dailyChart(data, backends, "cost", dollars)),
     ),
+    card("Totals by backend", null, backendTotals(byBackend)),
     card("Pass rate by model", null, passRates(byModel)),
   ];
 }
 
+const cost = (row) => (row.cost_usd == null && row.subscription ? "subscription" : dollars(row.cost_usd));
+
+function backendTotals(rows) {
+  const backends = rows.map((row) => row.backend);
+  return table(
+    "backend-totals",
+    ["Backend", "Sessions", "Tokens in", "Cached", "Tokens out", "Cost"],
+    rows.map((row) => [
+      swatch(backends, row.backend),
+      row.sessions,
+      ...[row.input_tokens, row.cached_tokens, row.output_tokens].map(short),
+      cost(row),
+    ]),
+  );
+}
+
 function passRates(rows) {
   const ranked = rows.toSorted((a, b) => (b.pass_rate ?? -1) - (a.pass_rate ?? -1));
-  return h(
-    "table.rates",
-    h(
-      "tr",
-      ["Model", "", "Passed", "Sessions", "Tokens", "Cost"].map((name) => h("th", name)),
-    ),
-    ranked.map((row) =>
-      h(
-        "tr",
-        { key: workerName(row) },
-        h("td", workerName(row)),
-        h("td", row.verified > 0 && meter(row.pass_rate, "good")),
-        h("td", percent(row.pass_rate), row.verified > 0 && h("span.muted", ` of ${row.verified}`)),
-        h("td", row.sessions),
-        h("td", short(tokensOf(row))),
-        h("td", row.cost_usd == null && row.subscription ? "subscription" : dollars(row.cost_usd)),
-      ),
-    ),
+  return table(
+    "rates",
+    ["Model", "", "Passed", "Sessions", "Tokens", "Cost"],
+    ranked.map((row) => [
+      workerName(row),
+      row.verified > 0 && meter(row.pass_rate, "good"),
+      [percent(row.pass_rate), row.verified > 0 && h("span.muted", ` of ${row.verified}`)],
+      row.sessions,
+      short(tokensOf(row)),
+      cost(row),
+    ]),
   );
 }
 

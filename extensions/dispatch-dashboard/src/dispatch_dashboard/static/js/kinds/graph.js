@@ -2,14 +2,15 @@
 
 import { h } from "../lib/dom.js";
 import { duration, words } from "../lib/format.js";
-import { href } from "../lib/route.js";
-import { mark } from "./marks.js";
+import { jobHref } from "../lib/route.js";
+import { mark } from "../parts/marks.js";
 
 const [WIDTH, HEIGHT, ACROSS, DOWN] = [184, 56, 232, 72];
 const MOST_NODES = 400;
 // In the order in which they speak for a group.
 const TONES = {
   running: "live",
+  needs_approval: "warn",
   needs_input: "warn",
   failed: "bad",
   blocked: "quiet",
@@ -92,5 +93,5 @@ function node(name, members, { x, y }) {
 }
 
 export function taskLink({ session, host }) {
-  return session && !host && href("workers", session);
+  return session && !host && jobHref(session);
 }

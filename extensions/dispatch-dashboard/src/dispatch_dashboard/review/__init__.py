@@ -1,0 +1,1 @@
+"""What a reviewer needs on a diff: the evidence at its lines, and their own comments."""

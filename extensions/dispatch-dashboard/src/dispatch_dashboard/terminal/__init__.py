@@ -1,0 +1,1 @@
+"""`dispatch attach` on a terminal that a page shows."""
