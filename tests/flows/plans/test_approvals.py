@@ -40,6 +40,7 @@ def test_only_a_persons_approval_of_this_very_work_lets_a_task_start(plans, insi
         flows.approve_plan(plan, "ship", stamp=shown.stamp)
     assert plans.log() == []
 
+    plans.write(tasks | {"slipped-in": {"run": plans.logged("slipped-in")}})
     assert plans.json("approve")["applied"]
     assert ((inside.repo / "shipped").read_text(), plans.log()) == ("second\n", ["ship"])
 
@@ -65,3 +66,7 @@ def test_a_run_that_waits_goes_on_after_each_approval_and_an_edit_takes_one_back
 
     plans.write(tasks | {"work": {"run": "touch other", "needs": "start"}}, {"verify": "true"})
     assert flows.run_plan(plans.file).error.message.startswith("sign-off: ")
+    for ending in ({}, {"sign-off": {"run": "true", "needs": "work"}}):
+        plans.write({"start": tasks["start"], "work": tasks["work"]} | ending)
+        with pytest.raises(api.DispatchError, match="sign-off waited for a person's approval"):
+            flows.run_plan(plans.file)

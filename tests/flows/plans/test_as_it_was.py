@@ -35,3 +35,5 @@ def test_a_failed_run_says_why_outlives_its_file_and_then_reads_as_discarded(pla
     plans.write({"again": {"run": "touch again"}})
     api.discard(flows.run_plan(plans.file).id)
     assert flows.plan_status(listed.id).state == "discarded"
+    later = api.run(api.Task(None, "a step", commands=["true"]))
+    assert [job.record.id for job in api.each_job()] == [later.id, f"plan-{listed.id}"]

@@ -13,6 +13,14 @@ import pytest
 
 from harness.machine import Machine, event, eventually, need
 
+REVIEW = """echo 'Verdict: {"verdict": "approve", "summary": "Fine.", "findings": []}'"""
+
+
+def critic(plans):
+    """The config of a worker that approves, and that can also plan."""
+    (plans.shared / "critic").write_text(REVIEW)
+    return f'\n[workers.critic]\nbackend = "sh"\nscript = "{plans.shared}/critic"\n'
+
 
 class Cluster:
     def __init__(self, plans, folder):
@@ -29,7 +37,8 @@ class Cluster:
     def _start(self, name, *arguments):
         (self._folder / name).mkdir()
         machine = self.machines[name] = Machine(self._folder / name)
-        machine.configure(f'allow_write = ["{self._plans.shared}"]\n[prices.m]\ninput = 1000\noutput = 1000')
+        prices = "[prices.m]\ninput = 1000\noutput = 1000"
+        machine.configure(f'allow_write = ["{self._plans.shared}"]\n{prices}{critic(self._plans)}')
         env = machine.env | {"STANDIN_API_KEY": f"{name}-0123456789abcdef"}
         loopback = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
         argv = [need("dask", str(Path(sys.executable).parent)), *map(str, arguments), *loopback]
@@ -93,6 +102,25 @@ def test_tasks_run_with_each_machines_own_key_and_outlive_a_killed_worker_and_a_
     assert {task["outcome"] for task in verdict["tasks"]} == {"unproven"}  # verified, by the project's own command
     assert [session["backend"] for session in machine.json("sessions")] == ["none"]
     assert list(cluster.machines[survivor].state.glob("work/*/tree")) == []
+
+    plans.configure(critic(plans))
+    pipeline = {
+        "make": {"run": "echo made > new.in"},
+        "solve": {"each": "*.in", "prompt": "cp {path} solved", "flow": "solve", "planner": "critic", "needs": "make"},
+        "race": {"prompt": "cp solved raced", "flow": "race", "worker": ["sh", "sh2"], "needs": "solve"},
+    }
+    plans.write(pipeline)
+    assert "needs a reviewer by name" in plans.command("run", "--cluster", cluster.address).stderr
+    pipeline["solve"]["reviewer"], pipeline["race"]["approve"] = "critic", True
+    plans.write(pipeline)
+    waiting = plans.run("--cluster", cluster.address)
+    assert [step["role"] for step in plans.tasks(waiting)["solve:new.in"]["steps"]] == [
+        "planner",
+        "executor",
+        "reviewer",
+    ]
+    assert plans.file_in(plans.json("approve"), "raced") == "made"
+    assert plans.tasks()["race"]["host"]
 
     spend = event("usage", input_tokens=1000, output_tokens=0)
     plans.write({name: f"touch {name}\n{spend}{plans.gate('never')}" for name in ("x", "y")}, {"worker": "sh:m"})

@@ -239,7 +239,7 @@ class CompositeJob(StoredJob):
             self.store(replace(state, verdict=None, pid=None))
             self._live_marker.touch()
             if not self.starts_sessions:  # a list finds every other job through its sessions
-                (places.state_folder("listed") / self.id).touch()
+                (places.state_folder("listed") / self.id).write_text(new_id())  # its own may not sort by age
             yield lock, undo
 
     @property

@@ -80,18 +80,20 @@ def composite_jobs() -> list["CompositeJob"]:
     return found
 
 
-def _ids_without_sessions() -> list[str]:
-    """Return, oldest first, the ids of the jobs whose kind may start no session."""
-    try:
-        return sorted(os.listdir(places.state() / "listed"), key=lambda name: name.partition("-")[2])
-    except FileNotFoundError:
-        return []
+def _ids_without_sessions() -> list[tuple[str, str]]:
+    """Return, oldest first, each job whose kind may start no session: an id that dates its start, and its own."""
+    found = []
+    with suppress(FileNotFoundError):
+        for marker in (places.state() / "listed").iterdir():
+            with suppress(FileNotFoundError):
+                found.append((marker.read_text() or marker.name.partition("-")[2], marker.name))
+    return sorted(found)
 
 
-def _take_newer(job_ids: list[str], session_id: str) -> Iterator[ListedJob]:
+def _take_newer(job_ids: list[tuple[str, str]], session_id: str) -> Iterator[ListedJob]:
     """Take from the end of the list each job that is newer than the session."""
-    while job_ids and job_ids[-1].partition("-")[2] > session_id:
-        job_id = job_ids.pop()
+    while job_ids and job_ids[-1][0] > session_id:
+        _, job_id = job_ids.pop()
         with suppress(DispatchError, FileNotFoundError):
             job = load_kind(job_id.partition("-")[0])(job_id)
             if job.exists():

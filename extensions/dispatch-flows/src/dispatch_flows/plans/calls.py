@@ -123,7 +123,7 @@ def approve_plan(plan_id: str, *tasks: str, stamp: str | Sequence[str] | None = 
     header = job.journal.read_header()
     if header and given.isdisjoint(header.awaited.values()) and job.record().succeeded:
         return job.record()
-    return job.start(job.amended(job.state(), api.FollowUp()))
+    return job.go_on_as_approved()
 
 
 def _read(source: Plan | Path | str, cwd: Path | str | None) -> Plan:

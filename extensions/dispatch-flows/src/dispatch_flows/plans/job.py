@@ -1,169 +1,41 @@
 """A plan as a job. Its id stays the same from run to run, and its verdict is that of the latest run."""
 
-import os
-import shutil
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Struct, field
 from msgspec.structs import replace
 
 from dispatch_core import api, command
-from dispatch_flows.jobs.base import JobWithVerdict
 from dispatch_flows.plans.cluster.connection import NoScheduler
-from dispatch_flows.plans.file.identity import identify
+from dispatch_flows.plans.discarding import IN_USE, discard
 from dispatch_flows.plans.file.plan import Plan
 from dispatch_flows.plans.file.reading import plan_as_run, read_plan
-from dispatch_flows.plans.file.snapshot import has_file_changed, read_snapshot
-from dispatch_flows.plans.reporting.status import PlanStatus, status_of
-from dispatch_flows.plans.reporting.text import next_command, plan_text
-from dispatch_flows.plans.running.run import RunOptions, run_with_lock, verdict_of_plan
-from dispatch_flows.plans.state.commits import Commits
-from dispatch_flows.plans.state.outcomes import take_back_rejected
-from dispatch_flows.plans.state.parts import parts_of
-from dispatch_flows.plans.state.sessions import release_sessions
+from dispatch_flows.plans.running.run import RunOptions, run_with_lock
 from dispatch_flows.plans.state.spending import spent_since
-from dispatch_flows.plans.store.journal import DamagedJournal, PlanJournal, busy_cluster, journals
+from dispatch_flows.plans.store.journal import busy_cluster
+from dispatch_flows.plans.stored_job import PlanRequest, StoredPlan
 from dispatch_flows.running.control import BY_THE_USER, Control
 from dispatch_flows.running.verdict import Verdict
 
-_IN_USE = "That plan is being run. End it with `dispatch plan stop` first."
-_DISCARDED_KEPT = 100
 
-
-class PlanRequest(Struct):
-    """A `plan run`, as it is stored."""
-
-    file: str
-    options: RunOptions
-    # Ids sort by age, so the sessions after this one are those that --max-cost covers, however often it is resumed.
-    began: str = field(default_factory=api.new_id)
-
-
-class PlanJob(JobWithVerdict):
-    prefix = "plan"
-    kept = None  # a plan stays until it is discarded
-    starts_sessions = False  # it may stop for an approval before its first
-
-    @classmethod
-    def of(cls, plan_id: str) -> "PlanJob":
-        return cls(f"plan-{PlanJournal(plan_id).id}")
-
-    @classmethod
-    def of_file(cls, path: Path) -> "PlanJob | None":
-        with suppress(api.DispatchError, OSError, ValueError):  # outside git, or no path at all
-            if (job := cls.of(identify(path)[0])).exists():
-                return job
-        if path.suffix.lower() == ".toml" and os.path.isfile(path):
-            raise api.DispatchError(f"{path} has not been run here. `dispatch plan run` runs it.")
-        return None
-
-    @classmethod
-    def home(cls) -> Path:
-        return api.extension_folder("plans")
-
-    @classmethod
-    def folder_of(cls, job_id: str) -> Path:
-        return cls.home() / job_id.removeprefix("plan-")
-
-    @property
-    def plan_id(self) -> str:
-        return self.id.removeprefix("plan-")
-
-    @property
-    def tags(self) -> dict[str, str]:
-        return {"plan": self.plan_id}
-
-    @property
-    def journal(self) -> PlanJournal:
-        return PlanJournal(self.plan_id)
-
-    # Reading. The first release kept only the journal, so for its plans the rest is worked out from that.
-
-    def exists(self) -> bool:
-        return super().exists() or (self.folder.path / "plan.json").exists()
-
-    def state(self) -> api.JobState:
-        header = None if super().exists() else self.journal.read_header()
-        if not header:
-            return super().state()
-        state = self.describe(_plain(PlanRequest(header.file, RunOptions())), Path(header.file).name)
-        return replace(state, repository=header.repository, cwd=header.repository, created_at=self.journal.saved_at())
-
-    def verdict(self) -> Verdict | None:
-        if super().exists() or self.folder.is_running():
-            return super().verdict()
-        try:
-            verdict = verdict_of_plan(plan_as_run(self.plan_id), stopped=None)
-        except api.DispatchError as error:  # its file is gone, or no longer valid
-            return self.verdict_without_result("lost", api.Error("lost", str(error)))
-        return replace(verdict, id=verdict.id or self.id)
-
-    def record(self) -> api.Record:
-        record = super().record()
-        return replace(record, discarded=True) if record.outcome and self.journal.is_discarded() else record
-
-    def status(self) -> PlanStatus:
-        """Return how its latest run stands, with its tasks as they were then."""
-        journal = self.journal
-        if journal.is_discarded():
-            return api.read_stored(journal.last_status_file, PlanStatus, 1)
-        plan = plan_as_run(self.plan_id)
-        status = status_of(plan)
-        status.file_changed = has_file_changed(plan)
-        verdict = super().verdict() if super().exists() and not status.running else None
-        if verdict and _was_cut_short(verdict) and not status.succeeded:
-            status.end_as(verdict.outcome, verdict.error)
-        if verdict and self.record().discarded:  # its merged result, by that session's own id
-            status.state, status.discarded = "discarded", True
-        return status
-
-    def text(self) -> str:
-        try:
-            status = self.status()
-        except api.DispatchError:  # it has only just started, or the first release ran it and its file is gone
-            return super().text()
-        return command.printable(plan_text(status, self.record().apply_error))
-
-    # Its result
-
-    def parts(self) -> list[api.Part]:
-        merge = api.show(self.result())
-        return [] if merge.discarded or self.journal.is_discarded() else parts_of(plan_as_run(self.plan_id), merge)
-
-    def objection(self, session: api.Record) -> str | None:
-        if "merge" not in session.tags:
-            return None
-        if "partial" in session.tags:
-            return f"Session {session.id} holds the work of only {session.tags['partial']} tasks of {self.id}."
-        if rejected := take_back_rejected(self.journal.read_attempts()):
-            return f"A reviewer has rejected the work of {command.name_some([one.task for one in rejected])}."
-        return None
-
-    def apply_warnings(self, session: api.Record) -> list[str]:
-        plan = read_snapshot(self.journal)
-        if plan and "merge" in session.tags and plan.file.exists() and has_file_changed(plan):
-            return [f"{plan.file.name} has been edited since. This is the work of the plan as it was run."]
-        return []
-
+class PlanJob(StoredPlan):
     # Running
 
     def state_for(self, plan: Plan, options: RunOptions) -> api.JobState:
         """Make the state to start a run with."""
         file = plan.shown_as if Path(plan.shown_as).resolve() == plan.file else str(plan.file)
-        state = self.describe(_plain(PlanRequest(file, options)), plan.title, plan.repository.root)
+        state = self.describe(PlanRequest(file, options).plain(), plan.title, plan.repository.root)
         return replace(state, privileges=_privileges(options))
 
     def run(self, request: dict[str, Any]) -> Verdict:
         call = msgspec.convert(request, PlanRequest)
-        if Path(call.file).exists() or not self.journal.snapshot_file.exists():
+        if call.keeps_to_snapshot or (self.journal.snapshot_file.exists() and not Path(call.file).exists()):
+            plan = plan_as_run(self.plan_id)
+        else:
             plan = read_plan(Path(call.file).absolute(), self.state().repository)
             plan.shown_as = call.file
-        else:
-            plan = plan_as_run(self.plan_id)
         if call.options.max_cost is not None:
             call.options.max_cost = max(0, call.options.max_cost - spent_since(call.began, self.journal))
         return self.run_read_plan(plan, call.options, Control())
@@ -186,7 +58,14 @@ class PlanJob(JobWithVerdict):
             call.options.max_cost = changes.max_cost
         call.options.apply = call.options.apply or changes.apply
         call.options.wait_for_answers = False  # each answer resumes it again
-        return replace(state, request=_plain(call), privileges=_privileges(call.options))
+        call.keeps_to_snapshot = False
+        return replace(state, request=call.plain(), privileges=_privileges(call.options))
+
+    def go_on_as_approved(self) -> api.Record:
+        """Resume the plan that the person saw. An edit made since then must not ride on their approval."""
+        state = self.amended(self.state(), api.FollowUp())
+        call = replace(msgspec.convert(state.request, PlanRequest), keeps_to_snapshot=True)
+        return self.start(replace(state, request=call.plain()))
 
     def goes_on_with(self, text: str | None) -> bool:
         if text is None:
@@ -244,7 +123,7 @@ class PlanJob(JobWithVerdict):
         try:
             self.run_here(self.state(), lambda: self.run_read_plan(plan, RunOptions(cluster=address), cancelled))
         except NoScheduler:
-            with self.folder.held(_IN_USE):
+            with self.folder.held(IN_USE):
                 for attempt in self.journal.read_attempts().values():
                     if attempt.is_on_cluster:
                         attempt.give_up("lost", api.Error("cluster", f"Its cluster, at {address}, is gone."))
@@ -252,62 +131,8 @@ class PlanJob(JobWithVerdict):
 
     def discard(self) -> api.Record:
         record = self.record()
-        self.forget()
+        discard(self)
         return replace(record, discarded=True)
-
-    def forget(self, repository: api.Repository | None = None) -> bool:
-        """Drop its progress, commits and workspaces, and say if it had any. The user's files stay as they are."""
-        try:
-            had_progress = self.journal.read_header() is not None
-        except DamagedJournal:  # this is the remedy for that
-            had_progress = True
-        if not self.exists() or self.journal.is_discarded():
-            return False
-        if not repository and (root := Path(self.state().repository)).is_dir():
-            repository = api.Repository.find(root)
-        record = last = None
-        with suppress(api.DispatchError):  # what is damaged leaves nothing to show
-            record, last = self.verdict(), self.status()
-        with self.folder.held(_IN_USE):
-            if busy_cluster(self.journal.read_attempts()):
-                raise api.DispatchError("That plan has tasks on a cluster. End them with `dispatch plan stop` first.")
-            records = self.sessions()
-            Control().kill([record.id for record in records if not record.outcome], BY_THE_USER)
-            release_sessions(record.id for record in records if not record.applied)
-            if repository:
-                Commits(repository, self.plan_id).drop()
-            if record and last:
-                self._keep_only_the_account(record, last)
-            else:
-                self.journal.erase()
-        _prune_discarded()
-        return had_progress
-
-    def _keep_only_the_account(self, verdict: Verdict, last: PlanStatus) -> None:
-        """Erase the progress, and leave the latest run's verdict and status, both marked as discarded."""
-        last.state, last.discarded, last.file_changed, last.approvals = "discarded", True, False, []
-        for task in last.having("running"):  # an orphan of a dead run, which has just been stopped
-            task.state, task.outcome, task.step = "failed", "killed", None
-        if last.result:
-            last.result.discarded = not last.result.applied
-        verdict = replace(verdict, discarded=True, next=next_command(last))
-        self.store(replace(self.state(), verdict=msgspec.to_builtins(verdict)))
-        api.write_atomically(self.journal.last_status_file, msgspec.json.encode(last))
-        self.journal.erase(self.journal.last_status_file, self.folder.path / self.state_file)
-
-
-def _was_cut_short(verdict: Verdict) -> bool:
-    """Say whether a run ended for a reason that none of its tasks shows: a stop, its budget, or a crash."""
-    is_crash = not verdict.workspace and verdict.error is not None and verdict.error.kind == "crash"
-    return verdict.outcome in ("killed", "lost") or is_crash
-
-
-def _prune_discarded() -> None:
-    with suppress(OSError):  # another discard is at it
-        discarded = sorted(filter(PlanJournal.is_discarded, journals()), key=PlanJournal.saved_at, reverse=True)
-        for journal in discarded[_DISCARDED_KEPT:]:
-            if not journal.folder.is_running():
-                shutil.rmtree(journal.folder.path)
 
 
 def _privileges(options: RunOptions) -> list[str]:
@@ -320,7 +145,3 @@ def _privileges(options: RunOptions) -> list[str]:
         "--network open": options.network == "open",
     }
     return [flag for flag, is_given in flags.items() if is_given]
-
-
-def _plain(request: PlanRequest) -> dict[str, Any]:
-    return dict(msgspec.to_builtins(request))

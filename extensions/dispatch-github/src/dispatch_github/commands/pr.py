@@ -7,7 +7,8 @@ from dispatch_github.commands.consent import agreed_commits
 from dispatch_github.following.job import PullRequestJob, Request
 from dispatch_github.following.rounds import Caps
 from dispatch_github.publishing import gates
-from dispatch_github.publishing.publisher import Options, Preview, Published, Publisher, plan, preview
+from dispatch_github.publishing.options import Options
+from dispatch_github.publishing.publisher import Preview, Published, Publisher, plan, preview
 from dispatch_github.publishing.work import find_work
 
 
@@ -43,7 +44,7 @@ def pr(
       dispatch pr ID --follow --background
 
     The change goes on the commit that the run began from, without your uncommitted files, and is verified again
-    if that differs from what was verified. Your files and branch stay as they are. Running it again updates the
+    if that differs from what was verified. Your checkout and branch stay as they are. Running it again updates the
     same pull request. It never merges. It needs GitHub's CLI, gh.
     """
     if not follow and (background or rounds is not None or max_cost is not None):

@@ -11,7 +11,7 @@ from dispatch_github.gh.issues import parse_reference, read_issue
 from dispatch_github.gh.program import Project
 from dispatch_github.git.remotes import choose_remotes
 from dispatch_github.publishing.destination import find_destination, unpushed_commits
-from dispatch_github.publishing.publisher import Options
+from dispatch_github.publishing.options import Options
 from dispatch_github.settings import refuse_worker_with_token
 from dispatch_github.writing.prompts import issue_task
 

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from dispatch_core import api, command
 from dispatch_github.following.rounds import Caps, Follower
-from dispatch_github.publishing.publisher import Options, Published, Publisher
+from dispatch_github.publishing.options import Options
+from dispatch_github.publishing.publisher import Published, Publisher
 from dispatch_github.publishing.work import find_work
 
 _POLL = 0.2

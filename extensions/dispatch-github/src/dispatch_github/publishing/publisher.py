@@ -1,9 +1,7 @@
 """The steps from a job's result to its pull request. Each can be taken again after a kill."""
 
-import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,30 +10,19 @@ from dispatch_core import api, command
 from dispatch_github.gh import pulls
 from dispatch_github.gh.program import require_login
 from dispatch_github.git import remotes
-from dispatch_github.git.replaying import changed_paths, is_ancestor, refuse_uncommitted, replay
+from dispatch_github.git.replaying import changed_paths, is_ancestor, replay
 from dispatch_github.publishing import gates, stored
+from dispatch_github.publishing.commits import make_commits
 from dispatch_github.publishing.destination import find_destination, unpushed_commits
+from dispatch_github.publishing.options import Options
 from dispatch_github.publishing.stored import Publication, Push
 from dispatch_github.publishing.work import Work, sections, subject_of
-from dispatch_github.settings import github_settings
 from dispatch_github.writing.body import find_template, new_body, updated_body
-from dispatch_github.writing.prompts import fix_message
 
 _NEEDS_UNCOMMITTED = (
     "It builds on work of yours that was not committed when it began, or that lies in a submodule. "
     "Commit that and run the task again, or apply the work and push it yourself."
 )
-
-
-class Options(Struct, kw_only=True):
-    base: str | None = None
-    branch: str | None = None
-    message: str | None = None
-    no_verify: bool = False
-    per_task: bool = False  # for a plan's first push
-    force: bool = False
-    unattended: bool = False
-    agreed: list[str] = []  # the user's unpushed commits that may go along
 
 
 class Published(Struct):
@@ -93,8 +80,6 @@ class Publisher:
         self._options = options
         self._wait = wait
         self._warnings: list[str] = []
-        # Hooks run outside the sandbox, and one that starts the tests would run the worker's code there, unread.
-        self._skips_hooks = options.no_verify or (options.unattended and not github_settings().unattended_hooks)
 
     def publish(self) -> Published:
         work, session = self._work, self._work.record.id
@@ -180,7 +165,8 @@ class Publisher:
             gates.require_accepted(work, options.unattended)
             untouched = changed_paths(repository, publication.start, parent) - changed_paths(repository, parent, tree)
             gates.refuse_hazards(work, options.unattended, untouched)
-        commit = self._commit(tree, parent, last)
+        commit, warnings = make_commits(work, options, tree, parent, last)
+        self._warnings += warnings
         checked = self._verdict_on(commit, publication, is_ours_alone)
 
         self._pin(onto, replayed)
@@ -199,30 +185,10 @@ class Publisher:
         if not last:
             publication.own_message = options.message
         stored.save(work.key, publication)
-        remotes.push(repository, publication.destination.pushed.name, commit, publication.branch, self._skips_hooks)
+        remotes.push(repository, publication.destination.pushed.name, commit, publication.branch, options.skips_hooks)
         publication.pushed, publication.pending = publication.pending, None
         stored.save(work.key, publication)
         return True
-
-    def _commit(self, tree: str, parent: str, last: Push | None) -> str:
-        """Commit `tree` on `parent`, after a commit for each earlier task if that was asked for."""
-        work = self._work
-        if self._options.per_task and work.parts and not last:
-            made, last_part = api.commit_all_but_last(work.repository, work.parts, parent, self._skips_hooks)
-            message = last_part.message
-        else:
-            made, message = [], self._message(last)
-        tip = made[-1].id if made else parent
-        made.append(api.commit_aside(work.repository, tree, tip, message, no_verify=self._skips_hooks))
-        for commit in made:
-            refuse_uncommitted(work.repository, work.start, work.record, parent, commit.id)
-        self._warnings += made[-1].warnings
-        if self._skips_hooks and not self._options.no_verify and (hooks := _installed_hooks(work.repository)):
-            self._warnings.append(
-                f"With nobody looking, your hooks were skipped: {', '.join(hooks)}. They would run outside the "
-                "sandbox. To run them, set unattended_hooks = true under [github] in your config."
-            )
-        return made[-1].id
 
     def _pin(self, onto: str, tree: str) -> None:
         """Keep what the next update starts from, for as long as the session or the plan is kept."""
@@ -230,21 +196,6 @@ class Publisher:
         owner = work.record.id if work.key == work.record.id else work.job.id
         commit = repository.commit(tree, repository.commit(onto), str(work.record.commit))
         repository.pin(f"{owner}/sent-{onto[:8]}-{tree[:8]}-{commit[:8]}", commit)
-
-    def _message(self, last: Push | None) -> str:
-        work, record = self._work, self._work.record
-        if self._options.message:
-            return self._options.message
-        if not last:
-            return work.message
-        if work.parts:
-            return _message_for_tasks([part for part in work.parts if part.after not in last.parts]) or work.message
-        if for_this_fix := fix_message(record.answer or ""):
-            return work.cleaned(for_this_fix)
-        if record.commit_message and record.commit_message != last.workers_message:
-            return work.message
-        summary = command.clip(command.printable(record.answer or ""), 4000)
-        return work.cleaned(f"{subject_of(work.message)}\n\n{summary}")
 
     def _verdict_on(self, commit: str, publication: Publication, is_ours_alone: bool) -> api.Record:
         """Return the verdict on exactly the files of this commit, verifying them if no verdict is about them."""
@@ -292,20 +243,6 @@ def _builds_on(work: Work, last: Push) -> bool:
         return repository.transplant(last.work_commit, last.work_base, record.base) != repository.tree(record.base)
     except api.Conflict:
         return True
-
-
-def _message_for_tasks(parts: list[api.Part]) -> str | None:
-    if len(parts) < 2:
-        return parts[0].message if parts else None
-    subjects = [subject_of(part.message) for part in parts]
-    title = f"{subjects[0]}, and {command.counted(len(parts) - 1, 'more change')}"
-    return command.clip("\n".join([title, "", *(f"- {subject}" for subject in subjects)]), 4000)
-
-
-def _installed_hooks(repository: api.Repository) -> list[str]:
-    """Name the user's hooks that git's --no-verify skips."""
-    folder = Path(repository.root, api.UsersGit(repository.root)("rev-parse", "--git-path", "hooks"))
-    return [name for name in ("pre-commit", "commit-msg", "pre-push") if os.access(folder / name, os.X_OK)]
 
 
 def _has_branch(work: Work, publication: Publication) -> bool:

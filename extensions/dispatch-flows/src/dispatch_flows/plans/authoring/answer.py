@@ -8,7 +8,7 @@ from dispatch_flows.plans.file.problems import InvalidPlan, Problem
 from dispatch_flows.plans.file.schema import spelt
 from dispatch_flows.settings import listed
 
-_USERS_CHOICES = ("worker", "model", "effort")
+_USERS_CHOICES = ("worker", "model", "effort", "flow", "planner", "reviewer")
 _FENCE = re.compile(r"^[ \t]*(```|~~~).*\n?", re.MULTILINE)
 _TABLE = re.compile(r"^[ \t]*(\[+[ \t]*(tasks|defaults)[ \t]*[].]|tasks[\w.-]*[ \t]*=)", re.MULTILINE | re.IGNORECASE)
 _MOST_FENCES = 40

@@ -8,10 +8,11 @@ from dispatch_core import api, command
 from dispatch_flows.plans.calls import approve_plan, awaited_approvals
 from dispatch_flows.plans.commands.options import id_of, plan_argument
 from dispatch_flows.plans.file.reading import plan_as_run
+from dispatch_flows.plans.file.snapshot import has_file_changed
 from dispatch_flows.plans.job import PlanJob
 from dispatch_flows.plans.state.approvals import Approval, work_before
 
-# The coding agents set these for the commands that they run.
+# The vendors' CLIs set these for the commands that they run.
 _SET_BY_AGENTS = (
     "AI_AGENT", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "COPILOT_CLI", "COPILOT_AGENT_SESSION_ID",
     "CURSOR_AGENT", "GEMINI_CLI", "OPENCODE", "QWEN_CODE",
@@ -38,7 +39,7 @@ def approve(
       dispatch plan approve plan.toml migrate
 
     The approval holds for the task as it is written, and for the work that it builds on. Only a person can give it,
-    so the command refuses to run inside a worker or a coding agent.
+    so the command refuses a worker or a host that starts it.
     """
     plan_id = id_of(file)
     approvals = awaited_approvals(plan_id, *tasks)
@@ -56,6 +57,8 @@ def approve(
             command.say(_described(approval, work_before(plan, approval.task, "--stat", "--stat-count=20")), err=True)
         click.confirm("Approve?", abort=True, err=True)
 
+    if has_file_changed(plan_as_run(plan_id)):
+        command.say("warning: Its file has changed. It goes on as it was run; `plan run` takes in the edits.", err=True)
     was_running = PlanJob.of(plan_id).folder.is_running()
     record = approve_plan(plan_id, *(one.task for one in approvals), stamp=[one.stamp for one in approvals])
     if not quiet:

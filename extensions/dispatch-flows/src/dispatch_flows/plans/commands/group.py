@@ -17,7 +17,7 @@ _SUMMARIES = {
     "status": "Show each task's state, question and tokens.",
     "approve": "Approve a task that waits for you.",
     "apply": "Land a finished plan, as one change or one commit for each task.",
-    "stop": "Stop a run and its workers.",
+    "stop": "Stop a plan and its workers.",
     "discard": "Forget a plan's progress and drop its work.",
     "list": "List the plans that have been run.",
 }
@@ -63,5 +63,6 @@ def plan() -> None:
       needs = ["schema"]
 
     A task takes the options of `dispatch run` that do not widen the sandbox. each = "src/**/*.py" makes one task
-    for every file, with its name in {path}.
+    for every file, with its name in {path}. run = "COMMAND" needs no worker, flow = "solve" or "race" and
+    reviewer = "WORKER" bring in more workers, and approve = true waits for you.
     """

@@ -11,7 +11,7 @@ from dispatch_flows.plans.commands.options import id_of, plan_argument
 @plan_argument
 @command.json_option
 def stop(file: Path, as_json: bool) -> None:
-    """Stop a run and its workers. The next run continues their work.
+    """Stop a plan and its workers. Running it again continues their work.
 
     \b
     Example:

@@ -57,11 +57,20 @@ def refuse_dropped_approvals(plan: Plan) -> None:
     if not (header and header.awaited and (earlier := read_snapshot(journal))):
         return
     approved = journal.approved()
-    unapproved = [name for name, stamp in header.awaited.items() if stamp not in approved]
-    gates = [name for name, group in plan.groups.items() if group.spec.approve and not group.spec.done]
-    waited, waits = graph.with_descendants(earlier.needs, unapproved), graph.with_descendants(plan.needs, gates)
-    if freed := [name for name in plan.groups if name in waited and name not in waits]:
+    unapproved = [name for name, stamp in header.awaited.items() if stamp not in approved and name in earlier.groups]
+    waited = graph.with_descendants(earlier.needs, unapproved)
+    # An approval further up has been given already, so it holds nothing back.
+    unreached = (group for name, group in plan.groups.items() if name in waited or name not in earlier.groups)
+    waits = graph.with_descendants(
+        plan.needs, (one.name for one in unreached if one.spec.approve and not one.spec.done)
+    )
+    freed = [name for name in plan.groups if name in waited and name not in waits]
+    for name in (name for name in unapproved if name not in plan.groups):
+        is_renamed = any(other not in earlier.groups and other not in waits for other in plan.groups)
+        if is_renamed or earlier.groups[name].spec.kind == "approval":
+            freed.append(name)
+    if freed:
         raise api.DispatchError(
             f"{command.name_some(freed)} waited for a person's approval, and an edit of the file cannot give it. "
-            f"Put `approve = true` back, or run `dispatch plan approve plan-{plan.id}` yourself."
+            f"Put `approve = true` back. Or run `dispatch plan approve plan-{plan.id}`, or `dispatch plan discard`."
         )
