@@ -7,10 +7,8 @@ import os
 import time
 from contextlib import ExitStack, closing, suppress
 from copy import copy
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from dispatch_core.backends.events import Notice
 from dispatch_core.backends.registry import backend_names, load_backend
 from dispatch_core.engine import turns
 from dispatch_core.engine.commands.runner import CommandRunner
@@ -21,39 +19,29 @@ from dispatch_core.engine.preparation import prepare
 from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.verdict import hints
 from dispatch_core.engine.verdict.early_base import EarlyBase
-from dispatch_core.engine.work import commits, ignored_files, in_place
-from dispatch_core.engine.work.commit_message import recent_subjects, split_answer, take_block
+from dispatch_core.engine.work import commits
 from dispatch_core.engine.work.delivered import keep_applied, keep_sent
-from dispatch_core.engine.work.hazards import note_keys
 from dispatch_core.engine.work.offered_note import offered_note
 from dispatch_core.engine.work.retiring import refresh_after_apply, retire_workspace
 from dispatch_core.engine.worker import brief
+from dispatch_core.engine.worker.conversation import Conversation
 from dispatch_core.engine.worker.guards import Guards
-from dispatch_core.engine.worker.launching import Plan, plan_turn, sign_in_advice
-from dispatch_core.engine.worker.renewal import plan_with_live_token, plan_with_new_token
-from dispatch_core.engine.worker.turn import Totals, WorkerResult, WorkerTurn
 from dispatch_core.sandbox.temporary import temporary_folder
 from dispatch_core.sessions import history
 from dispatch_core.sessions.mailbox import Mailbox
-from dispatch_core.sessions.record import Error, Usage, Verify
+from dispatch_core.sessions.record import Error, Verify
 from dispatch_core.sessions.store import Session
-from dispatch_core.sessions.transcript import TurnStarted
 from dispatch_core.support.errors import DispatchError
-from dispatch_core.support.text import clip
 from dispatch_core.system import locks
 from dispatch_core.toolchain.registry import BrokenToolchain
-from dispatch_core.workspaces.user_folder import UserFolder
 
 if TYPE_CHECKING:
     import sqlite3
 
     from dispatch_core.engine.verdict.judge import Judgement
 
-_STORED_PROMPT = 100_000
-_TOKEN_LASTED_SECONDS = 1800  # a new token that is refused after this long has merely expired
 _CORRECTED = Error("user", "A correction came before this turn was verified.")
 _NOT_TOLD = "It ended before the worker got your correction, which goes with the next `dispatch resume`."
-_AFTER_A_NEW_TOKEN = "You were cut off while your sign-in was renewed. Go on from where you stopped, with this:\n\n"
 
 
 def stand_by() -> None:
@@ -103,8 +91,8 @@ class Supervisor:
         self._guards = Guards(spec.present_limits, record.steps, record.usage)
         self._history: sqlite3.Connection | None = None
         self._mailbox = Mailbox(session)
+        self._conversation = Conversation(held, self._runner, self._guards, self._stop, self._progress, self._mailbox)
         self._is_repair = False  # whether the present turn is one that nobody asked for
-        self._workers_note: str | None = None
         self._turn_began = time.time()
 
     def run(self) -> None:
@@ -127,7 +115,7 @@ class Supervisor:
         apply_error = self._check_before_apply(ending)
         self._end_turn(ending)
         turns.conclude(held, ending)
-        record.offered_note = offered_note(held.meta, record.rejection, self._workers_note)
+        record.offered_note = offered_note(held.meta, record.rejection, self._conversation.note)
         record.warn(*hints.sandbox_warnings(held.session, held.spec, record, self._shell.policy))
         if held.spec.apply and record.succeeded and record.has_unapplied_work:
             record.apply_error = apply_error or self._apply()
@@ -235,8 +223,7 @@ class Supervisor:
 
                 ending = run_shell_step(held.spec, record, self._runner)
             else:
-                with in_place.watching_saves(held):
-                    ending = self._run_worker(self._plan(message))
+                ending = self._conversation.take_turn(message, self._is_repair)
         except (DispatchError, FileNotFoundError, PermissionError) as error:
             ending = Ending("worker_failed", Error("crash", f"The worker could not start. {error}"))
 
@@ -247,103 +234,6 @@ class Supervisor:
         if checkout_before:
             record.warn(hints.escaped_writes(held.repository, checkout_before))
         return ending
-
-    def _plan(self, message: str | None) -> Plan:
-        """Ask the backend how to start this turn, and announce the turn."""
-        session, spec, record = self._held.session, self._held.spec, self._held.record
-        folder, conversation = self._shell.folder, self._held.meta.conversation
-        task = session.read_text("prompt.txt")
-        context = session.read_text("context.txt") if spec.has_context else ""
-        verify_lines = list(map(folder.relocated, spec.verify.lines))
-        subjects = recent_subjects(spec.repository) if spec.repository and not spec.read_only else []
-        opening = brief.opening(spec, folder.path, task, context, verify_lines, subjects)
-        interactive = record.state == "attached"
-        if interactive:
-            prompt = told = ""
-        elif not message:
-            prompt, told = opening, task
-        elif conversation:
-            prompt = told = message
-        else:
-            prompt, told = brief.restart(opening, message), message
-        plan = plan_with_live_token(lambda: self._ask_backend(prompt, interactive))
-        self._progress.tell(TurnStarted(record.turns, clip(told, _STORED_PROMPT), self._is_repair))
-        self._progress.publish()
-        return plan
-
-    def _ask_backend(self, prompt: str, interactive: bool = False) -> Plan:
-        """A conversation that goes on has had the attachments of its earlier messages."""
-        held, conversation = self._held, self._held.meta.conversation
-        attached = [file for file in held.spec.attachments if file.turn == held.record.turns or not conversation]
-        root = self._shell.folder.path
-        return plan_turn(held.spec, held.session, root, prompt, conversation, interactive, attached if prompt else ())
-
-    def _run_worker(self, plan: Plan) -> Ending | None:
-        session, record = self._held.session, self._held.record
-        folder, copies = self._shell.folder, session.folder / f"ignored-{record.turns}"
-        ignored = folder.ignored() if isinstance(folder, UserFolder) else []
-        copied = ignored_files.copy_ignored(folder.path, ignored, copies)
-        record.warn(*plan.launch.warnings)
-        if plan.network.is_open:
-            record.sandbox.not_held = list(dict.fromkeys([*(record.sandbox.not_held or []), "network", "loopback"]))
-        result = self._start_worker(plan, is_restart=False)
-        if _is_token_refused(result):
-            result = self._go_on_with_a_new_token(plan, result)
-
-        record.answer = result.answer
-        if result.answer and not self._held.spec.read_only:
-            answer, self._workers_note = take_block(result.answer, "note")
-            record.answer, message = split_answer(answer)
-            record.commit_message = message or record.commit_message
-        record.warn(*result.warnings, ignored_files.keep_changed(folder.path, copied, copies))
-        if result.stderr:
-            session.write_text("stderr.log", result.stderr)
-        return result.ending
-
-    def _start_worker(self, plan: Plan, is_restart: bool) -> WorkerResult:
-        meta, record = self._held.meta, self._held.record
-        if not plan.turn.resume:
-            meta.conversation_usage = Usage()
-        before = Totals(record.steps, meta.usage, meta.conversation_usage, record.model)
-        if is_restart:
-            before.usage = record.usage
-            before.conversation_usage = meta.conversation_usage.plus(record.usage.minus(meta.usage))
-        turn = WorkerTurn(
-            plan, self._shell, self._guards, self._stop, self._progress, before, self._note_start, self._mailbox
-        )
-        # It may put one in a file, where it stays after the token has been replaced.
-        self._runner.secrets = list({*self._runner.secrets, *turn.secrets})
-        note_keys(self._held, turn.secrets)
-        return turn.perform(may_edit=not self._held.spec.read_only, meanwhile=self._load_verdict)
-
-    def _load_verdict(self) -> None:
-        if self._held.spec.verify.lines:
-            import_module("dispatch_core.engine.verdict.judge")
-
-    def _go_on_with_a_new_token(self, plan: Plan, result: WorkerResult) -> WorkerResult:
-        """Resume a worker whose token was refused: once, unless the new token too lasts until it expires."""
-        held, prompt = self._held, _AFTER_A_NEW_TOKEN + plan.turn.prompt
-
-        def make_plan() -> Plan:
-            return self._ask_backend(prompt)
-
-        while _is_token_refused(result) and (renewed := plan_with_new_token(plan, make_plan)):
-            self._progress.tell(Notice("The worker's token was refused, so it goes on with a new one."))
-            plan, began = renewed, time.monotonic()
-            result = self._start_worker(plan, is_restart=True)
-            if time.monotonic() - began < _TOKEN_LASTED_SECONDS:
-                break
-        if _is_token_refused(result):
-            held.record.warn(sign_in_advice(plan))
-        return result
-
-    def _note_start(self, conversation: str | None, model: str | None) -> None:
-        """Save the conversation's id as soon as it is known, so that a resume works after any crash."""
-        held = self._held
-        held.record.model = model or held.record.model
-        if conversation and conversation != held.meta.conversation:
-            held.meta.conversation = conversation
-            held.session.write_meta(held.meta)
 
     def _judge(self, can_repair: bool) -> "Judgement":
         from dispatch_core.engine.verdict.judge import Work, judge
@@ -358,7 +248,3 @@ class Supervisor:
 
     def _end_turn(self, ending: Ending) -> None:
         turns.end_turn(self._held, ending, self._progress, self._turn_began, self._history)
-
-
-def _is_token_refused(result: WorkerResult) -> bool:
-    return bool(result.ending and result.ending.error and result.ending.error.kind == "auth")
