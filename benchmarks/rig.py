@@ -26,6 +26,7 @@ read -r thread < /proc/sys/kernel/random/uuid
 echo '{"type":"thread.started","thread_id":"'$thread'"}'
 [ -z "$EVENTS" ] || cat "$EVENTS" || exit
 [ -z "$PAUSE" ] || sleep "$PAUSE"
+for name in $LARGE_FILES; do head -c 50000000 /dev/urandom > "$name"; done
 [ -w . ] && if [ -n "$LINES_WRITTEN" ]; then seq "$LINES_WRITTEN"; else echo "$thread"; fi > "result-$thread.txt"
 echo '{"type":"item.completed","item":{"id":"last","type":"agent_message","text":"done"}}'
 echo '{"type":"turn.completed","usage":{"input_tokens":100,"cached_input_tokens":40,"output_tokens":20}}'

@@ -5,13 +5,16 @@ python benchmarks/speed_table.py [--peer DIR] [--repeats N] [ROW...]
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -83,6 +86,38 @@ def large_run(rig, peer, repeats):
     one_run(rig, peer, max(3, repeats // 3), 30_000, "One run, 30,000 files, after a discard")
 
 
+def first_runs(rig, peer, repeats):
+    """With nothing stored of the repository, so each pays for a whole checkout."""
+    repository = rig.repository(30_000)
+
+    def forget():
+        time.sleep(0.5)  # a supervisor tidies up after its verdict
+        shutil.rmtree(rig.state, ignore_errors=True)
+        remove_worktrees(rig, repository)
+        os.sync()
+
+    def at_once(tool, count):
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(tool.delegate, [repository] * count))
+
+    for count, work in ((1, "The first run, 30,000 files"), (8, "Eight first runs at once, 30,000 files")):
+        actions = [tool and partial(at_once, tool, count) for tool in (rig, peer)]
+        report(work, *medians(actions, max(2, repeats // 5), forget), None)
+
+
+def large_apply(rig, _peer, _repeats):
+    """The most memory that `apply`, or any git that it starts, takes for a change of four files of 50 MB."""
+    record = rig.delegate(rig.repository(200), LARGE_FILES="a.bin b.bin c.bin d.bin")
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    began = time.perf_counter()
+    kilobytes = int(rig.run([sys.executable, "-c", measure, DISPATCH, "apply", record["id"]], rig.repository(200)))
+    milliseconds = (time.perf_counter() - began) * 1000
+    report("`apply` of 200 MB", milliseconds, None, None, f"{kilobytes / 1000:.0f} MB at most")
+
+
 def flood(rig, peer, repeats):
     with (path := rig.folder / "events.jsonl").open("w") as file:
         for number in range(100_000):
@@ -141,7 +176,10 @@ def waiting(rig, _peer, repeats):
     report("`wait` returns after the run ends", statistics.median(delays), None, None, "the peer polls every 10 s")
 
 
-ROWS = {"run": one_run, "large": large_run, "flood": flood, "sessions": stored_sessions, "wait": waiting}
+ROWS = {
+    "run": one_run, "large": large_run, "first": first_runs, "apply": large_apply, "flood": flood,
+    "sessions": stored_sessions, "wait": waiting,
+}  # fmt: skip
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
