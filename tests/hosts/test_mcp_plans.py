@@ -34,6 +34,8 @@ async def test_a_plan_is_mended_run_read_and_applied(inside, connect):
         assert [line.split()[0] for line in (await call("sessions"))["items"]] == [plan]
         assert "+two" in (await call("diff", id=plan))["patch"]
         assert (await call("apply", id=plan))["applied"]
+        shown = await call("show", id=plan)
+        assert (shown["applied"], shown.get("next")) == (True, None)
         assert "applied" not in await call("rewind", id=plan)
         await call("apply", id=plan)
     assert (inside.repo / "b.txt").read_text() == "two\n"

@@ -11,7 +11,8 @@ def add_what_flows_tell(result: Verdict, verdict: api.Record, answer_from: int |
         return
     result.cost_usd = verdict.total.cost_usd and round(verdict.total.cost_usd, 4)
     result.warnings += [command.one_line(note, 200) for note in verdict.notes[-3:]]
-    if verdict.kind == "plan" and not verdict.succeeded:
+    if verdict.kind == "plan":
+        result.worker = None  # its result is a merge, which no worker made
         result.next = _after_plan(verdict, result)
     if review := verdict.review:
         if not verdict.rejection:  # whose findings are there already
@@ -24,7 +25,7 @@ def add_what_flows_tell(result: Verdict, verdict: api.Record, answer_from: int |
 def _after_plan(verdict: flows.Verdict, result: Verdict) -> str | None:
     """A plan has no one worker to resume."""
     if verdict.error and verdict.error.kind == "approval":
-        return f"Ask the user to run `dispatch plan approve {result.flow}` in a terminal, then wait"
+        return f"You cannot approve. Ask the user to run `dispatch plan approve {result.flow}` in a terminal, then wait"
     if verdict.outcome == "needs_input":
         return "plan_status, then resume each session that asks, then plan_run"
     if verdict.outcome in ("lost", "killed") or verdict.discarded or verdict.applies_as_it_is:
@@ -35,6 +36,6 @@ def _after_plan(verdict: flows.Verdict, result: Verdict) -> str | None:
 def _after_review(review: flows.Review) -> str:
     if review.approved:
         return "Nothing: it is approved"
-    return (
-        f"resume {review.target}, which sends the findings, then review again" if review.target else "Fix the findings"
-    )
+    if review.target:
+        return f"resume {review.target}, which sends the findings, then review again"
+    return "Fix the findings"

@@ -2,6 +2,8 @@
 
 from importlib.util import find_spec
 
+from msgspec.structs import replace
+
 from dispatch_core import api, command
 from dispatch_hosts.mcp.results import Verdict, verdict_of
 
@@ -35,6 +37,8 @@ def ends_within(job: api.Job, seconds: float) -> bool:
 
 
 def _verdict_of_composite(job: api.CompositeJob, verdict: api.Record, answer_from: int | None) -> Verdict:
+    since = job.record()  # the stored verdict does not know what has become of the work
+    verdict = replace(verdict, applied=since.applied, discarded=since.discarded)
     result = verdict_of(verdict, answer_from)
     result.flow = job.id
     if not verdict.turns:  # it has no session to show
