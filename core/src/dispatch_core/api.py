@@ -46,12 +46,12 @@ from dispatch_core.jobs.sending import commit_message, note_sent, start_verify_c
 from dispatch_core.jobs.state import JobState, read_stored
 from dispatch_core.jobs.steps import session_if_kept
 from dispatch_core.operations.cleaning import clean
+from dispatch_core.operations.follow_up import FollowUp
 from dispatch_core.operations.inspecting import event_offset, line_start, read_if_changed, read_log, session_revision
 from dispatch_core.operations.listing import BackendInfo, backends, hidden_paths
 from dispatch_core.operations.notes import NOTES, remember
 from dispatch_core.operations.reading import read_events, revision, session_ids, sessions
 from dispatch_core.operations.rehearsal import WorkerProfile, profile_of, rehearse
-from dispatch_core.operations.resuming import FollowUp
 from dispatch_core.operations.starting import ask, run, start
 from dispatch_core.operations.suite import Suite, SuiteResult
 from dispatch_core.operations.task import Task, verify_commands

@@ -19,7 +19,7 @@ from dispatch_core.sessions.transcript import SessionEvent
 from dispatch_core.support.errors import DispatchError, NotAccepted
 
 if TYPE_CHECKING:
-    from dispatch_core.operations.resuming import FollowUp
+    from dispatch_core.operations.follow_up import FollowUp
     from dispatch_core.operations.task import Task
 
 
@@ -77,7 +77,7 @@ def resume(
     job_id: str, text: str | None = None, changes: "FollowUp | None" = None, *, seen: str | None = None
 ) -> Record:
     """Give a session another turn, or let another kind of job go on. Returns at once, with the record to follow."""
-    from dispatch_core.operations.resuming import FollowUp
+    from dispatch_core.operations.follow_up import FollowUp
 
     changes, job_id = changes or FollowUp(), find_job(job_id).id
     if seen is not None:

@@ -29,7 +29,7 @@ from dispatch_core.support.files import write_atomically
 from dispatch_core.support.text import name_some, one_line
 
 if TYPE_CHECKING:
-    from dispatch_core.operations.resuming import FollowUp
+    from dispatch_core.operations.follow_up import FollowUp
     from dispatch_core.operations.task import Task
 
 _POLL = 0.1

@@ -11,7 +11,7 @@ from dispatch_core.sessions.transcript import SessionEvent
 
 if TYPE_CHECKING:
     from dispatch_core.delivery.parts import Part
-    from dispatch_core.operations.resuming import FollowUp
+    from dispatch_core.operations.follow_up import FollowUp
 
 BY_THE_USER = Error("user", "Stopped by the user.")
 

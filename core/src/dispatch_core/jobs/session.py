@@ -10,7 +10,7 @@ from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import DispatchError
 
 if TYPE_CHECKING:
-    from dispatch_core.operations.resuming import FollowUp
+    from dispatch_core.operations.follow_up import FollowUp
 
 
 class SessionJob(Job):

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
-
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.recovery import catch_up, claim
 from dispatch_core.engine.verdict.review_gate import hold_to_reviews
 from dispatch_core.engine.worker import brief
 from dispatch_core.operations.detaching import supervisor_for
+from dispatch_core.operations.follow_up import FollowUp
 from dispatch_core.operations.grants import caps_of, grant_flags
 from dispatch_core.operations.rehearsal import rehearse_turn
 from dispatch_core.operations.task import (
@@ -20,42 +19,12 @@ from dispatch_core.operations.task import (
 )
 from dispatch_core.sandbox.enforcers import choose_enforcer
 from dispatch_core.sessions import attachments
-from dispatch_core.sessions.evidence import Expectation
 from dispatch_core.sessions.mailbox import Mailbox
 from dispatch_core.sessions.meta import Account, Commands, Spec
 from dispatch_core.sessions.record import Record, State, Verify, now
 from dispatch_core.sessions.store import find_session
 from dispatch_core.settings.load import checked_commands, user_settings
-from dispatch_core.settings.schema import Network
 from dispatch_core.support.errors import DispatchError
-
-
-class FollowUp(Struct):
-    """What a resume may change. None keeps what the session had."""
-
-    verify: list[str] | None = None
-    retries: int | None = None
-    allow_write: list[str] | None = None
-    allow_check_edits: bool = False
-    max_runtime: float | None = None
-    idle_timeout: float | None = None
-    verify_timeout: float | None = None
-    max_cost: float | None = None
-    max_tool_calls: int | None = None
-    apply: bool = False
-    budget: float | None = None  # as for `Task`: it holds for this resume only
-    switch_account: bool = False  # go on under whatever account a new run would use
-    expect: Expectation | None = None
-    allow_old_failures: bool = False
-    mutants: bool = False
-    allow_read: list[str] | None = None
-    allow_host: list[str] | None = None
-    network: Network | None = None
-    registry_credentials: bool | None = None
-    image: list[str] = []  # for this message, as is `attach`
-    attach: list[str] = []
-    context: str = ""  # background for this message that is not the user's own words
-    seen: str | None = None  # the revision that the caller saw; any other is refused
 
 
 def resume(

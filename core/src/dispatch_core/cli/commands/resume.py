@@ -5,7 +5,7 @@ import click
 from dispatch_core import command
 from dispatch_core.cli.job_choice import chosen_job
 from dispatch_core.jobs import actions
-from dispatch_core.operations.resuming import FollowUp
+from dispatch_core.operations.follow_up import FollowUp
 
 _AS_FOR_RUN = [
     name for name in FollowUp.__struct_fields__ if name not in ("switch_account", "budget", "context", "seen")

@@ -71,7 +71,7 @@ class FlowJob(JobWithVerdict):
     def resume(self, text: str | None, changes: api.FollowUp) -> api.Record:
         """A follow-up to a solve whose work no reviewer has approved is reviewed, as the work itself would be."""
         decided = self.verdict_as_decided()
-        if text is None and decided and decided.succeeded:  # whatever a later review says, it is not decided anew
+        if text is None and decided and decided.succeeded and not self.record().succeeded:  # it was rejected since
             raise api.DispatchError(f"{self.id} has finished as {decided.outcome}. To ask for more, give a message.")
         session = self._unapproved_session()
         if text is None or not session or self.asking_session():
