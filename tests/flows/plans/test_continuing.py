@@ -268,3 +268,9 @@ def test_running_again_remakes_a_discarded_result_and_does_not_undo_a_rejection(
     api.reject(plans.run()["id"], "Not like this.")
     verdict = plans.run("--apply")
     assert (verdict["outcome"], verdict["applied"], plans.log()) == ("rejected", False, ["a"])
+
+    plans.write({"a": plans.logged("a"), "b": plans.logged("b")})
+    verdict = plans.run("--apply")
+    assert (verdict["outcome"], verdict["applied"]) == ("rejected", False)
+    api.approve(verdict["id"])
+    assert plans.run("--apply")["applied"]

@@ -60,6 +60,9 @@ def _verify(run: RunState, result: Result, check: api.Task, control: Control) ->
     same = (r for r in earlier if r.tags["merge"] == check.tags["merge"] and not (r.applied or r.discarded))
     reusable = next((record for record in same if record.succeeded or record.outcome in (None, "rejected")), None)
     control.kill([record.id for record in earlier if not record.outcome and record is not reusable], _REPLACED)
+    of_this_work = (record.id for record in earlier if record.tags.get("work") == check.tags["work"])
+    if (latest := api.session_if_kept(next(of_this_work, None))) and latest.rejection:
+        check.builds_on = latest.id  # so that editing the plan does not get round the rejection
     result.session = (control.adopt(reusable.id) if reusable else control.start(check, "merge")).id
     run.save_header()
     update_result(result, control.wait(result.session))
