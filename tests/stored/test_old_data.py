@@ -29,7 +29,8 @@ def test_it_reads_as_it_did_and_the_work_goes_on(path):
         printed = {reading: machine.json(*reading.split()) for reading in sample["printed"]}
         assert as_far_as(printed, sample["printed"]) == sample["printed"]
         assert "turn 2" in machine.dispatch("watch", repaired).stdout
-        assert machine.json("rank", "--with", "sh:m")[0]["ratings"] == 1
+        [ranked] = machine.json("rank", "--with", "sh:m")
+        assert (ranked["passes"], ranked["runs"], ranked["ratings"]) == (1, 1, 1)
 
         resumed = machine.json("resume", repaired, "echo $TURN > turn; echo $STANDIN_API_KEY | rev > key", "--apply")
         assert (resumed["outcome"], resumed["usage"]["input_tokens"]) == ("passed", 2000)

@@ -106,7 +106,7 @@ def _prompt(commit: Commit, suite: api.Suite) -> str:
     lines = []
     for needed in suite.needed_by_tests(commit.parent, commit.id)[:_MOST_NAMES]:
         place = f"{needed.path}, in {needed.owner}" if needed.owner else needed.path
-        lines.append(f"- {place}: {command.one_line(needed.signature or needed.name, 400)}")
+        lines.append(f"- {command.exact_line(place, 400)}: {command.one_line(needed.signature or needed.name, 400)}")
     message = command.clip(commit.message, _LONGEST_MESSAGE)
     if not lines:
         return message

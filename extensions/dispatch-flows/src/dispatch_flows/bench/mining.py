@@ -4,13 +4,12 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from zlib import crc32
 
 from msgspec.structs import replace
 
-from dispatch_core import api
+from dispatch_core import api, command
 from dispatch_flows.bench.commits import Commit, commits
 from dispatch_flows.bench.examining import examine, examine_again, unfit_as_read
 from dispatch_flows.bench.installed_copies import InstalledCopies
@@ -77,6 +76,8 @@ class _Miner:
 
     def findings(self, wanted: int, jobs: int) -> Generator[Finding, None, None]:
         """Yield what each commit is, in order, until `wanted` are tasks. Several are examined at a time."""
+        from concurrent.futures import Future, ThreadPoolExecutor  # slow to import, and the flows' API loads this
+
         unread = self._commits()
         ahead: deque[Finding | Future[Finding]] = deque()
         with ThreadPoolExecutor(jobs) as pool:
@@ -103,9 +104,8 @@ class _Miner:
 
     def _commits(self) -> Iterator[Commit]:
         repository = self._suite.repository
-        for commit in commits(
-            repository, repository.commit_named(self._suite.task.base or "HEAD"), self._folder, MOST_COMMITS
-        ):
+        head = repository.commit_named(self._suite.task.base or "HEAD")
+        for commit in commits(repository, head, self._folder, MOST_COMMITS):
             self._meanwhile()
             yield commit
 
@@ -118,7 +118,7 @@ class _Miner:
         if isinstance(known, Dropped) and (known.reason != "does_not_run" or age < _RETRY_SECONDS):
             return known
         if copy := self._copies.with_work_of(commit):
-            return Dropped(commit.id, commit.subject, "installed", copy)
+            return Dropped(commit.id, commit.subject, "installed", command.exact_line(copy, 400))
         return known if age < _TRUSTED_SECONDS else None
 
     def _by_running(self, commit: Commit) -> Finding:
