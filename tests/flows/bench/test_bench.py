@@ -84,7 +84,8 @@ def test_mining_keeps_the_fair_commits_says_why_not_the_others_and_remembers(pro
 
     project.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"])
     shutil.copy(project.repo / "calc.py", next(project.repo.glob(".venv/lib/*/site-packages")))
-    assert ("Add multiplication", "installed") in [(one.subject, one.reason) for one in mine().dropped]
+    mined = mine()
+    assert (mined.tasks, mined.dropped[-1].reason) == ([], "installed")
 
 
 def test_hidden_tests_judge_and_a_worker_that_looks_for_the_answer_finds_none(project, crew, enforcer, monkeypatch):

@@ -9,6 +9,7 @@ from pathlib import Path
 from dispatch_core import api
 from dispatch_flows.bench.commits import Commit
 
+_FOREIGN_FOLDERS = {"vendor", "_vendor", "vendored", "third_party"}
 _TELLING_LINE = 12  # characters; shorter lines are in any file
 
 
@@ -21,7 +22,8 @@ class InstalledCopies:
     def with_work_of(self, commit: Commit) -> str | None:
         """Return an installed file that is a version of a changed one, and has most of the lines added to that."""
         for path in commit.lines:
-            if self._suite.is_check(path) or not (namesakes := self._by_name.get(os.path.basename(path))):
+            is_own_code = _FOREIGN_FOLDERS.isdisjoint(path.lower().split("/")) and not self._suite.is_check(path)
+            if not is_own_code or not (namesakes := self._by_name.get(os.path.basename(path))):
                 continue
             after = self._lines_at(commit.id, path)
             added = after - self._lines_at(commit.parent, path)

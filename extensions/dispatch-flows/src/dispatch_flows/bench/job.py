@@ -103,6 +103,13 @@ class BenchJob(api.CompositeJob):
         self._tasks.replace(mined.tasks)
         return mined.tasks
 
+    def resume(self, text: str | None, changes: api.FollowUp) -> api.Record:
+        if text is not None:
+            raise api.DispatchError(f"A bench takes no message. `dispatch resume {self.id}` makes the attempts left.")
+        if self.record().outcome == "done":
+            raise api.DispatchError(f"{self.id} has made every attempt. `dispatch bench` starts another.")
+        return super().resume(None, changes)
+
     def amended(self, state: api.JobState, changes: api.FollowUp) -> api.JobState:
         if changes.apply:
             raise api.DispatchError("A bench has nothing to --apply. Leave that out.")

@@ -49,6 +49,9 @@ def mine(
                 if finding.reason in ("no_proof", "flaky"):
                     broken = 0
                 broken += finding.reason == "does_not_run"
+                if finding.reason == "installed":
+                    tell(f"{finding.detail} holds {finding.commit[:8]} and all older commits, so they are no tasks.")
+                    break
             if broken == _MOST_BROKEN:
                 tell(f"The tests of {broken} commits in a row no longer run, so older ones were not read.")
                 break

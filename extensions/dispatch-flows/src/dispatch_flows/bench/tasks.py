@@ -61,7 +61,8 @@ class Mined(Struct):
             if commit.reason == "does_not_run":
                 return f"No task was found. Check verify, which on {commit.commit[:8]} gave: {commit.detail}"
             if commit.reason == "installed":
-                return f"No task was found, as a worker could read {commit.detail}. Install the project as editable."
+                remedy = "Remove that copy of the project, or install it as editable."
+                return f"No task was found, since a worker could read the answers in {commit.detail}. {remedy}"
         return (
             "No task was found. A task needs a commit that changes code and its tests. Fetch more history if you can."
         )
