@@ -12,6 +12,14 @@ from harness.machine import eventually
 
 from .served import confirm
 
+AWAIT_A_RESIZE = 'trap "touch by-hand" WINCH; echo $((6 * 7))nd; while sleep 0.1; do :; done'
+
+
+def read_until(socket, text):
+    recent = b""
+    while text not in recent:
+        recent = recent[-100:] + socket.recv(60)
+
 
 def test_the_cli_opens_in_the_sandbox_outlives_a_reload_and_its_work_is_verified(machine, dashboard, page):
     record = machine.run("touch headless; sleep 999", "--verify", "ls headless by-hand", "--background")
@@ -60,14 +68,18 @@ def test_it_needs_the_token_the_origin_and_a_request_and_stopping_saves_the_work
     assert all(refused(url, other) for other in (None, "null", "http://127.0.0.1", "http://elsewhere.invalid"))
     assert machine.json("show", name)["turns"] == 1
 
-    with connect(url, origin=origin, proxy=None) as first:
-        first.send(json.dumps({"rows": 24, "columns": 80}))
-        assert any(b"bash-" in piece for piece in first)
-        with connect(url, origin=origin, proxy=None) as second:
-            assert b"bash-" in second.recv()
+    size = json.dumps({"rows": 24, "columns": 80})
+    with connect(url, origin=origin, proxy=None, max_size=None) as first:
+        first.send(size)
+        read_until(first, b"bash-")
+        first.send(f"printf %01100000d; bash -c '{AWAIT_A_RESIZE}'\n".encode())
+        read_until(first, b"42nd")
+        with connect(url, origin=origin, proxy=None, max_size=None) as second:
+            kept = second.recv()
+            assert (len(kept), b"42nd" in kept) == (1 << 20, True)
             list(first)
             assert first.close_reason == "moved"
-            second.send(b"touch by-hand\n")
+            second.send(size)  # the same, and yet the CLI is asked to draw what is no longer kept
             eventually(Path(record["workspace"], "by-hand").exists)
             dashboard.process.terminate()
             assert dashboard.process.wait() == 0

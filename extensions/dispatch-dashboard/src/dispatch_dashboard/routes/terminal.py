@@ -27,29 +27,32 @@ class _Size(Struct):
 def terminal_of(session_id: str) -> str | None:
     """Return a name for the session's terminal, which differs each time that it is taken over."""
     terminal = _terminals.get(session_id)
-    return terminal.name if terminal else None
+    return terminal.name if terminal and not terminal.has_lapsed else None
 
 
 def take_over(session_id: str) -> object:
     """Make a terminal for the job's result. The CLI starts once a page shows it, since that sets its size."""
     session = api.result(session_id).id
-    if session not in _terminals or _terminals[session].has_ended:
+    earlier = _terminals.get(session)
+    if not (earlier and earlier.is_open):
         _terminals[session] = Attached(session)
     return {"id": session}
 
 
 def close_terminal(session_id: str) -> object:
     terminal = _terminals.get(session_id)
-    if terminal and terminal.is_started and not terminal.has_ended:
+    if terminal and terminal.is_open:
         raise api.DispatchError("The CLI is still open. Leave it first, or press Kill.")
     _terminals.pop(session_id, None)
+    _viewers.pop(session_id, None)
     return {}
 
 
 async def view(socket: WebSocket) -> None:
     """Bytes go to and from the terminal. The page sends its size as text, first and whenever it changes."""
     session_id = socket.path_params["session_id"]
-    if not (terminal := _terminals.get(session_id)):
+    terminal = _terminals.get(session_id)
+    if not terminal or terminal.has_lapsed:
         await socket.close()
         return
     await socket.accept()
@@ -80,7 +83,7 @@ async def _listen(terminal: Attached, socket: WebSocket) -> None:
                 continue
             size = msgspec.json.decode(message["text"], type=_Size)
             if terminal.is_started:
-                terminal.resize(size.rows, size.columns)
+                await terminal.resize(size.rows, size.columns)
             else:
                 await asyncio.shield(terminal.start(size.rows, size.columns))
 

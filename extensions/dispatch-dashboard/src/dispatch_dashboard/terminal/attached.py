@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import termios
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from threading import Thread
@@ -12,6 +13,8 @@ from threading import Thread
 from dispatch_core import api
 
 _KEPT_BYTES = 1 << 20
+_LAPSE_SECONDS = 120
+_REDRAW_SECONDS = 0.1
 # Makes the pseudo-terminal the controlling one, which Popen cannot do safely in a process that has threads.
 _ON_THE_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.executable, [sys.executable, *sys.argv[1:]])"
 
@@ -25,9 +28,19 @@ class Attached(asyncio.Protocol):
         self.has_ended = False
         self.size = 0  # of all the output so far
         self._session_id = session_id
+        self._asked_at = time.time()
         self._output = bytearray()
         self._grown = asyncio.Event()
         self._keyboard: asyncio.WriteTransport | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.is_started and not self.has_ended
+
+    @property
+    def has_lapsed(self) -> bool:
+        """Whether no page showed it in time. Starting it now could stop a worker that the user no longer means."""
+        return not self.is_started and time.time() - self._asked_at > _LAPSE_SECONDS
 
     async def start(self, rows: int, columns: int) -> None:
         """Start the command. When this process ends, the terminal closes, and the session saves its work."""
@@ -50,7 +63,14 @@ class Attached(asyncio.Protocol):
         if self._keyboard and not self._keyboard.is_closing():
             self._keyboard.write(data)
 
-    def resize(self, rows: int, columns: int) -> None:
+    async def resize(self, rows: int, columns: int) -> None:
+        """Set the size. If old output has been dropped, a new page needs a redraw, which only a change asks for."""
+        if self.size > _KEPT_BYTES:
+            self._set_size(rows + 1, columns)
+            await asyncio.sleep(_REDRAW_SECONDS)
+        self._set_size(rows, columns)
+
+    def _set_size(self, rows: int, columns: int) -> None:
         if self._keyboard and not self._keyboard.is_closing():
             with suppress(termios.error):  # the command has just ended
                 termios.tcsetwinsize(self._keyboard.get_extra_info("pipe"), (rows, columns))

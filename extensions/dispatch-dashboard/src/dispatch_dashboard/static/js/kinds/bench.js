@@ -36,7 +36,15 @@ function plot(workers, names) {
     const colour = seriesClass(names, each.worker);
     return h(
       ".point",
-      { key: each.worker, role: "img", "aria-label": told, "--x": x, "--y": rate, "--low": each.low, "--high": each.high },
+      {
+        key: each.worker,
+        role: "img",
+        "aria-label": told,
+        "--x": x,
+        "--y": rate,
+        "--low": each.low,
+        "--high": each.high,
+      },
       h("i.interval", { class: colour }),
       h("i.dot", { class: colour, title: told }, names.indexOf(each.worker) + 1),
     );

@@ -22,7 +22,9 @@ function lane({ row, since, has_its_change: isAsItRaced }, isWinner, topics) {
   // A session whose change is gone, or is no longer the one that raced, is not shown in its place.
   const source = isAsItRaced ? load(`sessions/${row.id}`, { topics }) : null;
   const job = source?.data;
-  const said = isAsItRaced ? (row.step ?? job?.work.summary[0]) : `Its session has been ${since} since the race, and no longer holds this change.`;
+  const said = isAsItRaced
+    ? (row.step ?? job?.work.summary[0])
+    : `Its session has been ${since} since the race, and no longer holds this change.`;
   return h(
     "section.lane",
     { key: row.id, class: isWinner && "winner" },

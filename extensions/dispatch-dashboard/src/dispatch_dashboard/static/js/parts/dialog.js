@@ -48,7 +48,11 @@ export function openDialog({ title, about, prepare, isRoutine, body, confirm, da
   function draw(changes) {
     const { isReady, prepared, isBusy, error } = Object.assign(state, changes);
     // Disabled outright, the button would lose the focus.
-    const submit = { type: "submit", class: danger ? "danger" : "primary", "aria-disabled": String(isBusy || !isReady) };
+    const submit = {
+      type: "submit",
+      class: danger ? "danger" : "primary",
+      "aria-disabled": String(isBusy || !isReady),
+    };
     patch(dialog, [
       h(
         "form",

@@ -69,7 +69,10 @@ const doubt = (refusal) => refusal && notice("warn", prose(`${refusal} Read the 
 
 /** News that stays, in a warning's colour, if there are warnings. */
 function withWarnings(content, warnings) {
-  return { content: [content, prose(warnings.map((each) => `\n${each}`).join(""))], tone: warnings.length ? "warn" : "good" };
+  return {
+    content: [content, prose(warnings.map((each) => `\n${each}`).join(""))],
+    tone: warnings.length ? "warn" : "good",
+  };
 }
 
 function apply({ row, refusal, seen, work: { record } }) {

@@ -23,6 +23,7 @@ class Comments {
   #unsaved = new Map();
   #saving = Promise.resolve();
   #opened = null;
+  #hasFailed = false; // so that it is said once, and not for every key
 
   constructor(record) {
     this.#record = record;
@@ -71,9 +72,12 @@ class Comments {
       oninput: ({ target }) => this.#write({ ...comment, text: target.value }),
       onfocus: () => isOpened || (this.#opened = { key }),
       onblur: () => this.#leave(key),
-      onkeydown: backToTheLine,
+      onkeydown,
     });
-    const onclick = () => this.#write({ ...comment, text: "" });
+    const onclick = ({ target }) => {
+      backToTheLine(target);
+      this.#write({ ...comment, text: "" });
+    };
     return h(
       ".comment-box",
       { key },
@@ -102,17 +106,21 @@ class Comments {
     this.#unsaved.delete(key);
     try {
       await request(`sessions/${this.#record.id}/comment`, { comment });
-      this.hasFailed = false;
+      this.#hasFailed = false;
     } catch (error) {
       const content = `Your comment is not saved. ${error.message}`;
-      if (!this.hasFailed) announce({ tone: "bad", subject: this.#record.title, content });
-      this.hasFailed = true;
+      if (!this.#hasFailed) announce({ tone: "bad", subject: this.#record.title, content });
+      this.#hasFailed = true;
     }
   }
 }
 
-function backToTheLine(event) {
+function onkeydown(event) {
   if (event.key !== "Escape" && !(event.key === "Enter" && (event.ctrlKey || event.metaKey))) return;
   event.stopPropagation();
-  event.target.closest(".annotated, .diff").querySelector("button.gutters")?.focus();
+  backToTheLine(event.target);
+}
+
+function backToTheLine(from) {
+  from.closest(".annotated, .diff").querySelector("button.gutters")?.focus();
 }

@@ -132,7 +132,11 @@ function annotated(line, { work, path, notes, own, comments, target }, notRun) {
     ".annotated",
     h(
       ".line",
-      { class: `${kind} ${notRun.has(line.new) ? "not-run" : ""}`, tabindex: isTarget && -1, takesFocus: isTarget && target.at },
+      {
+        class: `${kind} ${notRun.has(line.new) ? "not-run" : ""}`,
+        tabindex: isTarget && -1,
+        takesFocus: isTarget && target.at,
+      },
       takesComments(work.record) ? h("button.gutters", opener, numbers) : h("span.gutters", numbers),
       h("code", colours?.map(([name, piece]) => (name ? h("span", { class: name }, piece) : piece)) ?? text),
       notRun.has(line.new) && h("span.tag.warn", { title: "No test ran this line" }, "not run"),

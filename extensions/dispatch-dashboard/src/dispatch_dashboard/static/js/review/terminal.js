@@ -13,6 +13,6 @@ export function terminal({ id, title, state }, launch, source) {
     );
   return panel("Terminal", state === "attached" && "Leave the CLI to have your edits saved and verified.", [
     h("iframe.terminal", { key: launch, src: withQuery("terminal.html", { session: id }), title: "Terminal" }),
-    state !== "attached" && h("button.more", { onclick: close }, "Close the terminal"),
+    state === "finished" && h("button.more", { onclick: close }, "Close the terminal"),
   ]);
 }

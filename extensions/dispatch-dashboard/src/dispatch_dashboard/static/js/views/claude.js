@@ -7,7 +7,6 @@ import { jobRows } from "../parts/job-row.js";
 import { mark } from "../parts/marks.js";
 import { timeline } from "../parts/timeline.js";
 
-
 const EVERYTHING = { conversations: "all", sessions: "all" };
 const TONES = { busy: "live", waiting: "warn" };
 const statusMark = (status) => mark(TONES[status] ?? "quiet", status);

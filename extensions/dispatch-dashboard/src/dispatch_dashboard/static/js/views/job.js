@@ -120,7 +120,8 @@ function workPanels(work, { row, refusal }, topics) {
     hasWorker && panel("Prompt", null, h("pre.words", { tabindex: 0 }, prompt)),
     record.answer && panel("Answer", null, h("pre.words", { tabindex: 0 }, record.answer)),
     evidence(work, row.kind === "plan" && refusal && "of the part that was merged, and not of the plan"),
-    files.length > 0 && panel("Changes", [size, takesComments(record) && " · a line’s number opens a comment"], diff(work)),
+    files.length > 0 &&
+      panel("Changes", [size, takesComments(record) && " · a line’s number opens a comment"], diff(work)),
     panel(
       "Timeline",
       hasWorker && `${counted(record.turns, "turn")}, ${counted(record.steps, "tool call")}`,

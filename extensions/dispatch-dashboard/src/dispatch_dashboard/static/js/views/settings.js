@@ -36,15 +36,17 @@ function backendCard(backend, backends) {
   const [{ message }, change] = viewState(`backend ${name}`, { message: null });
 
   /** Makes a function that sends one change, says how it went, and then reads the `sources` again. */
-  const sender = (...sources) => async (path, body, describe) => {
-    try {
-      const reply = await request(`backends/${name}/${path}`, body);
-      change({ message: notice("good", prose(describe(reply))) });
-      for (const source of sources) source.refresh();
-    } catch (error) {
-      change({ message: notice("bad", prose(error.message)) });
-    }
-  };
+  const sender =
+    (...sources) =>
+    async (path, body, describe) => {
+      try {
+        const reply = await request(`backends/${name}/${path}`, body);
+        change({ message: notice("good", prose(describe(reply))) });
+        for (const source of sources) source.refresh();
+      } catch (error) {
+        change({ message: notice("bad", prose(error.message)) });
+      }
+    };
 
   return card(name, login.data && mark(...LOGINS[login.data.state]), [
     summary && summary !== login.data?.detail && h("p", prose(summary)),
