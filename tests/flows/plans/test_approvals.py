@@ -52,6 +52,7 @@ def test_a_run_that_waits_goes_on_after_each_approval_and_an_edit_takes_one_back
         "sign-off": {"approve": True, "needs": "work"},
     }
     plans.write(tasks, {"verify": "true"})
+    assert flows.plan_file_status(plans.file).approvals == []  # no run has reached one
     plan = flows.start_plan(plans.file, wait_for_answers=True).id
     try:
         assert [listed.record.id for listed in api.each_job()] == [plan]

@@ -43,14 +43,14 @@ def test_a_rejection_blocks_the_task_until_the_reviewer_approves(plans, crew, in
         "a": {"prompt": "echo bad > b", "reviewer": "critic", "rounds": 0},
         "then": {"run": "cp b c", "needs": "a"},
     }
-    plans.write(tasks)
-    assert flows.run_plan(plans.file).outcome == "rejected"
+    plans.write(tasks | {"idle": {"prompt": "true", "reviewer": "critic", "allow_no_change": True}})
+    assert flows.run_plan(plans.file, jobs=1).outcome == "rejected"
     session = flows.plan_file_status(plans.file).tasks[0].session
 
     api.wait(api.resume(session, "echo good > b; exit").id)
-    assert [task.state for task in flows.plan_file_status(plans.file).tasks] == ["ready", "waiting"]
+    assert [task.state for task in flows.plan_file_status(plans.file).tasks] == ["ready", "passed", "waiting"]
     assert inside.stored_file(flows.run_plan(plans.file).commit, "c") == "good"
-    assert turns() == [None, "critic", None, "critic"]
+    assert turns() == [None, "critic", None, None, "critic"]
 
 
 def test_a_race_keeps_to_the_backends_limit_and_its_winner_is_reviewed(plans, crew, inside):

@@ -10,6 +10,7 @@ from dispatch_flows.plans.file.plan import Plan, PlanTask
 from dispatch_flows.plans.file.schema import Spec
 from dispatch_flows.running.control import Control
 from dispatch_flows.running.verdict import Verdict, worker_of
+from dispatch_flows.steps.review.panel import review_command
 from dispatch_flows.strategies.race import race
 from dispatch_flows.strategies.route import route
 from dispatch_flows.strategies.solve import solve
@@ -49,7 +50,8 @@ class Assignment(Struct):
         """Race the workers, and have the winner reviewed if a reviewer is named. `best` ends a race that is over."""
         spec = self.spec
         if not best:
-            verdict = race(self.task, spec.worker, role=spec.role, category=spec.category, control=control)
+            task = replace(self.task, review_command=review_command(spec.reviewer)) if spec.reviewer else self.task
+            verdict = race(task, spec.worker, role=spec.role, category=spec.category, control=control)
             if not (verdict.succeeded and spec.reviewer):
                 return verdict
             best = verdict.id

@@ -115,15 +115,13 @@ def approve_plan(plan_id: str, *tasks: str, stamp: str | Sequence[str] | None = 
     for approval in approvals:
         job.journal.approve(approval.task, approval.stamp)
     given = {approval.stamp for approval in approvals}
-    while job.folder.is_running():  # it may be about to end without having seen the approval
-        header = job.journal.read_header()
-        if header and given.isdisjoint(header.awaited.values()):
+    while True:  # a run that is under way may be about to end without having seen the approval
+        is_running, header = job.folder.is_running(), job.journal.read_header()
+        if not header or given.isdisjoint(header.awaited.values()):
             return job.record()
+        if not is_running:
+            return job.go_on_as_approved()
         time.sleep(_POLL)
-    header = job.journal.read_header()
-    if header and given.isdisjoint(header.awaited.values()) and job.record().succeeded:
-        return job.record()
-    return job.go_on_as_approved()
 
 
 def _read(source: Plan | Path | str, cwd: Path | str | None) -> Plan:

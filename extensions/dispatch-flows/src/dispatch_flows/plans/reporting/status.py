@@ -99,7 +99,8 @@ def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, E
         take_back_rejected(attempts)
     steps = {task.name: _catch_up(task, attempts, running) for task in plan.tasks() if task.name in attempts}
     progress = Progress(plan, attempts, journal.approved())
-    tasks = _tasks(plan, progress, estimated)
+    approvals = awaited(progress, header)
+    tasks = _tasks(plan, progress, estimated, {approval.task for approval in approvals})
     for task in tasks:
         if task.name in attempts:
             task.step, task.usage = steps[task.name], attempts[task.name].usage
@@ -113,7 +114,7 @@ def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, E
         repository=str(plan.repository.root),
         running=running,
         state="running" if running else "unfinished",
-        approvals=awaited(progress),
+        approvals=approvals,
         cluster=_cluster_of(tasks, attempts),
         tasks=tasks,
         critical_path=[name for name in path if name in left],
@@ -176,7 +177,7 @@ def _cluster_of(tasks: list[TaskStatus], attempts: dict[str, Attempt]) -> str | 
     return busy_cluster(attempts) or next(used, None)
 
 
-def _tasks(plan: Plan, progress: Progress, estimated: dict[str, Estimate]) -> list[TaskStatus]:
+def _tasks(plan: Plan, progress: Progress, estimated: dict[str, Estimate], to_approve: set[str]) -> list[TaskStatus]:
     waves, lines = graph.waves(plan.needs), []
     blockers: dict[str, str] = {}  # for each group, a task that keeps it from passing
     for task in plan.tasks():
@@ -192,7 +193,10 @@ def _tasks(plan: Plan, progress: Progress, estimated: dict[str, Estimate]) -> li
             worker=_NO_WORKER.get(task.spec.kind) or ",".join(task.spec.worker) or "auto",
             estimate=estimated[group],
         )
-        _fill_in_state(line, task, progress, next((blockers[name] for name in line.needs if name in blockers), None))
+        if group in to_approve and not progress.has_passed(task):
+            line.state, line.error = "needs_approval", api.Error("approval", "It waits for your approval.")
+        else:
+            _fill_in_state(line, task, progress, next((blockers[one] for one in line.needs if one in blockers), None))
         if line.blocked_by or line.state in ("failed", "blocked"):
             blockers.setdefault(group, line.blocked_by or line.name)
         lines.append(line)
@@ -206,8 +210,6 @@ def _fill_in_state(line: TaskStatus, task: PlanTask, progress: Progress, blocked
         line.state, line.reason = "blocked", f"on hold: {task.spec.hold}"
     elif task.spec.kind == "approval" and progress.has_passed(task):
         line.state, line.reason = "passed", "approved"
-    elif task.group.name in progress.awaited and not progress.has_passed(task):
-        line.state, line.error = "needs_approval", api.Error("approval", "It waits for your approval.")
     elif attempt := progress.attempt(task):
         line.state, line.outcome, line.error = attempt.state, attempt.outcome, attempt.error
         line.reason = attempt.error.message if attempt.error else None

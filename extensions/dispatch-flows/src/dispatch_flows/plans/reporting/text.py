@@ -60,7 +60,7 @@ def status_row(task: TaskStatus) -> tuple[object, ...]:
         command.clip(task.worker, 32),
         session,
         task.seconds and command.duration(task.seconds),
-        estimated and command.short_number(estimated),
+        command.short_number(estimated) if estimated else None,
         tokens,
         cost,
         remark or None,
@@ -86,7 +86,8 @@ def status_footer(status: PlanStatus) -> str:
 
 def event_line(task: TaskStatus) -> str:
     took = command.duration(task.seconds) if task.seconds and task.state != "running" else None
-    parts = (task.name, _state_words(task), task.session, took, task.reason)
+    role = task.steps[-1].role if task.steps and task.state == "running" else None
+    parts = (task.name, _state_words(task), task.session, role, took, task.reason)
     return "  ".join(command.one_line(part, 300) for part in parts if part)
 
 
@@ -138,7 +139,7 @@ def next_command(status: PlanStatus) -> str:
         return f"dispatch plan status {_file(status)} --watch"
     if failed := next((t for t in status.having("failed") if t.session and not t.host and t.outcome != "killed"), None):
         if failed.kind == "shell":
-            return f"dispatch log {failed.session}   (then mend the cause, and: {run})"
+            return f"dispatch show {failed.session}   (then mend the cause, and: {run})"
         return f"dispatch show {failed.session}   (then resume it or edit the task, and: {run})"
     if status.succeeded:
         if status.result and status.result.files:

@@ -8,7 +8,7 @@ from dispatch_flows.plans.file.plan import Group, Plan
 from dispatch_flows.plans.file.snapshot import read_snapshot
 from dispatch_flows.plans.state.commits import Commits
 from dispatch_flows.plans.state.progress import Progress
-from dispatch_flows.plans.store.journal import PlanJournal
+from dispatch_flows.plans.store.journal import Header, PlanJournal
 
 
 class Approval(Struct):
@@ -19,9 +19,11 @@ class Approval(Struct):
     action: str  # what will happen once it is given
 
 
-def awaited(progress: Progress) -> list[Approval]:
-    plan = progress.plan
-    return [Approval(name, stamp, _action(plan.groups[name], plan)) for name, stamp in progress.awaited.items()]
+def awaited(progress: Progress, header: Header | None) -> list[Approval]:
+    """List the approvals that a run has reached. Before that, the work that they are about is not fixed."""
+    plan, reached = progress.plan, header.awaited if header else {}
+    stamps = {name: stamp for name, stamp in progress.awaited.items() if reached.get(name) == stamp}
+    return [Approval(name, stamp, _action(plan.groups[name], plan)) for name, stamp in stamps.items()]
 
 
 def _action(group: Group, plan: Plan) -> str:
