@@ -1,9 +1,12 @@
 """The session view and its actions take any job's id."""
 
+import json
 import os
 import signal
 
 from playwright.sync_api import expect
+
+from .served import confirm
 
 
 def test_the_work_of_a_flow_that_failed_is_applied_only_by_force(machine, dashboard, page):
@@ -37,3 +40,31 @@ def test_a_flow_that_died_is_resumed_with_no_text(machine, dashboard, page, gate
     page.get_by_role("dialog").get_by_role("button", name="Resume").click()
     expect(page.get_by_role("button", name="Apply")).to_be_visible()
     assert [record["turns"] for record in machine.json("sessions")] == [1]
+
+
+def test_a_worker_is_told_reviewed_and_repaired_and_its_note_is_kept(machine, dashboard, page, gate):
+    finding = {"file": "a.txt", "line": 2, "severity": "high", "message": "It skips two."}
+    rejection = json.dumps({"verdict": "reject", "summary": "No.", "findings": [finding]})
+    machine.write({"review.sh": f"echo '{rejection}'"}, machine.gates)
+    machine.configure(f'[backends.sh2]\nscript = "{machine.gates}/review.sh"')
+    name = machine.run(gate("go") + "echo 2 > a.txt", "--verify", "grep one a.txt", "--background")["id"]
+    page.goto(f"{dashboard.url}#/workers/{name}")
+    page.get_by_role("button", name="Tell").click()
+    page.get_by_role("textbox").fill("printf 'one\\nthree\\n' > a.txt")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("log")).to_contain_text("on its way")
+    gate.open("go")
+    expect(page.locator(".detail .mark.verify.warn")).to_contain_text("unproven")
+
+    machine.dispatch("review", name, "--with", "sh2")
+    expect(page.locator(".annotated", has_text="three").get_by_role("note")).to_have_text("reviewer: highIt skips two.")
+    machine.dispatch("resume", name, "printf 'one\\ntwo\\nthree\\n' > a.txt")
+    expect(page.locator(".file > .note-box")).to_contain_text("It skips two.")  # its line now holds something else
+
+    machine.write({"review.sh": """echo '{"verdict": "approve", "findings": []}'"""}, machine.gates)
+    machine.dispatch("review", name, "--with", "sh2")
+    expect(page.get_by_role("note")).to_have_count(0)
+    assert dashboard.post(f"sessions/{name}/remember", note="Any other text").status_code == 409
+    confirm(page, "Remember")
+    expect(page.get_by_role("log")).to_contain_text("Noted in")
+    assert "It skips two." in (machine.repo / ".dispatch/MEMORY.md").read_text()

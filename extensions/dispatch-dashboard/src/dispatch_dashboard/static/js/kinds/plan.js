@@ -15,8 +15,8 @@ export function plan({ row }, topics) {
     const passed = tasks.filter((task) => task.state === "passed").length;
     return [
       status.file_changed && notice("quiet", prose(`\`${file}\` has changed or gone. This is the plan as it ran.`)),
-      partial && notice("warn", `The change below is partial: only ${passed} of ${tasks.length} tasks passed.`),
       approvals.map((approval) => approvalBox(row, approval)),
+      partial && notice("quiet", `The change below is partial: only ${passed} of ${tasks.length} tasks passed.`),
       panel("Graph", status.critical_path.length > 1 && "the heavy line is the longest path left", graph(status)),
       panel("Tasks", `${passed} of ${counted(tasks.length, "task")} passed`, taskList(status)),
     ];
@@ -37,7 +37,7 @@ function approvalBox(row, { task, stamp, action }) {
   return h(
     ".notice.warn.offer",
     { key: task },
-    h("p", h("b", task), " waits for your approval: ", action),
+    h("p", h("b", task), " waits for your approval."),
     h("button.primary", { onclick }, "Review and approve"),
   );
 }
@@ -60,7 +60,7 @@ function taskRow(task) {
   const cells = h(
     ".task",
     taskMark(task),
-    h("span.title", h("span.name", name), h("span.now", note)),
+    h("span.title", h("span.name", name), h("span.now", note && prose(note))),
     h("span.muted", doer.filter(Boolean).join(" ")),
   );
   const stepLinks = task.steps.map(({ session, role, worker, outcome }) =>

@@ -97,13 +97,16 @@ function apply({ row, refusal, seen, work: { record } }) {
   };
 }
 
+// dispatch marks its own parts of a body with comments, which GitHub does not show either.
+const withoutMarkers = (body) => body.replace(/^<!-- \/?dispatch:\w+ -->\n*/gm, "");
+
 function pullRequest({ row, refusal, seen }) {
   return {
     title: "Push the change, and open a draft pull request?",
     prepare: () => request(`sessions/${row.id}/proposal`),
     body: ({ title, body, remote, branch, base, url, unpushed, verifies_again: verifiesAgain }) => [
       h("p", prose(`It goes to \`${branch}\` on \`${remote}\`, to be merged into \`${base}\`.`)),
-      url ? h("p", `This updates ${url}.`) : h("pre.words", { tabindex: 0 }, h("b", title), `\n\n${body}`),
+      url ? h("p", `This updates ${url}.`) : h("pre.log", { tabindex: 0 }, h("b", title), "\n\n", withoutMarkers(body)),
       verifiesAgain && h("p.muted", "It is verified again first, without your uncommitted files."),
       doubt(refusal),
       Object.keys(unpushed).length > 0 &&

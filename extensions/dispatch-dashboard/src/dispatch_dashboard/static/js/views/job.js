@@ -87,9 +87,10 @@ function notices({ problems, refusal, work, row }, record) {
   const { outcome, hazards, warnings, apply_error: applyError } = record;
   const named = hazards.map(({ path, reason }) => `${path} (${reason})`);
   const hasMovedOn = work && row.kind !== "race" && work.record.commit !== record.commit;
+  const hasOwnBox = record.error?.kind === "approval" && problems.length === 1;
   const isAsking = outcome === "needs_input" && work?.record.outcome === outcome && work.record.answer;
   return [
-    problems.length > 0 && notice(applyError || FAULTS.includes(outcome) ? "bad" : "warn", prose(problems.join("\n"))),
+    problems.length > 0 && !hasOwnBox && notice(applyError || FAULTS.includes(outcome) ? "bad" : "warn", prose(problems.join("\n"))),
     refusal && SUCCESSES.includes(outcome) && notice("warn", prose(refusal)),
     isAsking && notice("warn", "The worker asks a question, under Answer. Reply with Resume."),
     hasMovedOn && notice("warn", "Its result has changed since this verdict. The change below is as it is now."),
