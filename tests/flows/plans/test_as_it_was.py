@@ -2,7 +2,7 @@
 
 import pytest
 
-from dispatch_core import api
+from dispatch_core import api, command
 from dispatch_flows import api as flows
 
 
@@ -13,8 +13,9 @@ def test_a_failed_run_says_why_outlives_its_file_and_then_reads_as_discarded(pla
     status = flows.plan_status(listed.id)
     assert (status.state, status.outcome, listed.outcome) == ("finished", "worker_failed", "worker_failed")
     assert status.error.message == "bad: `echo no luck; false` failed. no luck"
-    assert (status.partial, status.result.succeeded, status.merge_outcome) == (True, False, "passed")
+    assert status.partial
     assert "merged in part" in flows.plan_text(status)
+    assert "holds only 1 of 2 tasks" in command.verdict_text(status.result)
     assert "no luck" in inside.dispatch("log", status.tasks[1].session).stdout
 
     plans.write({"other": "x"})

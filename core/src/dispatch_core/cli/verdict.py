@@ -129,6 +129,8 @@ def problems(record: Record) -> list[str]:
         lines += evidence_text.findings(evidence)
     if record.awaits_review and record.needs_reviewer and not (error or record.apply_error):
         lines.append("No reviewer has approved it yet.")
+    if "caveat" in record.tags:  # from its job, which knows what the record cannot
+        lines.append(record.tags["caveat"])
     if record.apply_error:
         lines.append(f"Not applied. {record.apply_error}")
     return lines

@@ -87,7 +87,7 @@ def _panel(status: PlanStatus, seconds: float) -> list[str]:
         name, spent = command.clip(task.name, width), command.duration(task.seconds or 0)
         lines.append(f"{MARKS[task.state]} {name:{width}}  {spent:>6}  {command.one_line(f'{task.worker}: {doing}')}")
     lines += [f"  and {len(active) - len(shown)} more"] if len(active) > len(shown) else []
-    if status.result and not status.merge_outcome:
+    if status.result and not status.result.outcome:
         lines.append(f"{MARKS['running']} the merged result: {command.one_line(status.result.step or 'starting')}")
     filled = _BAR * len(status.having("passed")) // len(status.tasks)
     lines.append(f"{'█' * filled}{'░' * (_BAR - filled)}  {command.duration(seconds)}  {tally(status)}")

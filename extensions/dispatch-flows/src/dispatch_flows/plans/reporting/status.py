@@ -63,9 +63,8 @@ class PlanStatus(Struct, kw_only=True):
     critical_path: list[str]  # groups, among those that have yet to pass
     usage: api.Usage
     approvals: list[Approval] = []  # those that are awaited now
-    result: api.Record | None = None  # the merge; if that is `partial`, with the plan's outcome in place of its own
-    partial: bool = False
-    merge_outcome: api.Outcome | None = None
+    result: api.Record | None = None  # the merge of the tasks that have passed
+    partial: bool = False  # `result` lacks some tasks, so its own outcome is no success of the plan
     conflict: api.Error | None = None  # why the tasks that have passed could not be merged
 
     def having(self, *states: TaskState) -> list[TaskStatus]:
@@ -82,12 +81,9 @@ class PlanStatus(Struct, kw_only=True):
         return [task for task in stopped if not task.blocked_by]
 
     def end_as(self, outcome: api.Outcome | None, error: api.Error | None) -> None:
-        """Set the plan's outcome. A merge that lacks some tasks takes it too, so that it never reads as a success."""
         self.outcome, self.error = outcome, error
         if outcome:
             self.state = "finished"
-        if self.result and self.partial:
-            self.result = replace(self.result, outcome=outcome, error=error)
 
 
 def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, Estimate] | None = None) -> PlanStatus:
@@ -124,13 +120,11 @@ def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, E
     if result and (merge := api.session_if_kept(result.session)):
         update_result(result, merge)
         if not merge.discarded:
-            status.result, status.merge_outcome = merge, merge.outcome
+            status.result = merge
             status.partial = len(status.having("passed")) < len(tasks)
     elif result and result.error and result.error.kind == "conflict":
         status.conflict = result.error
-    if running or status.having("ready", "running"):
-        status.end_as(None, None)
-    else:
+    if not (running or status.having("ready", "running")):
         status.end_as(*_ending(status, result))
     return status
 

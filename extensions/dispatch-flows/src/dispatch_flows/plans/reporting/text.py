@@ -102,7 +102,7 @@ def plan_text(status: PlanStatus, apply_error: str | None = None) -> str:
         lines.append(command.one_line(f"{status.error.kind}: {status.error.message}", 400))
     elif status.conflict and all(task.error != status.conflict for task in shown):
         lines.append(command.one_line(f"conflict: {status.conflict.message}", 400))
-    if status.result and status.merge_outcome and not status.discarded:
+    if status.result and status.result.outcome and not status.discarded:
         lines += _merge_lines(status, replace(status.result, apply_error=apply_error), _MOST_LINES - len(lines))
     if status.succeeded and not status.discarded and not (status.result and status.result.files):
         lines.append("There is nothing to apply: your checkout is already as the plan leaves it.")
@@ -113,7 +113,7 @@ def _merge_lines(status: PlanStatus, merge: api.Record, room: int) -> list[str]:
     if not status.partial:
         first, *rest, _ = command.verdict_text(replace(merge, model=None), room).splitlines()
         return [f"merged: {first.replace('  none  1 turn', '')}", *rest]
-    _, *rest, _ = command.verdict_text(replace(merge, outcome=status.merge_outcome, error=None), room).splitlines()
+    _, *rest, _ = command.verdict_text(replace(merge, tags={}), room).splitlines()
     passed = command.counted(len(status.having("passed")), "task")
     return [f"merged in part: {merge.id} holds only the {passed} that passed", *rest]
 

@@ -104,7 +104,9 @@ def _check_of(run: RunState, commit: str) -> api.Task:
     key = digest(trees, check.verify, check.cwd, check.allow_check_edits, check.title, *chosen)
     check.tags = {"plan": plan.id, "merge": key, "work": f"plan-{plan.id}-{run.header.begun_as}"}
     if passed < plan.size:
-        check.tags |= {"partial": f"{passed} of {plan.size}", "next": f"dispatch plan status plan-{plan.id}"}
+        check.tags["partial"] = f"{passed} of {plan.size}"
+        check.tags["caveat"] = f"This is no finished plan: it holds only {passed} of {plan.size} tasks."
+        check.tags["next"] = f"dispatch plan status plan-{plan.id}"
     return check
 
 
