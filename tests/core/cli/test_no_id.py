@@ -40,6 +40,8 @@ def test_it_never_guesses_between_two_unapplied_results(machine):
     terminal.sendline("2")
     terminal.expect(pexpect.EOF)
     assert machine.git("status", "--short") == "?? older"
+    refusal = machine.dispatch("rewind").stderr  # it could mean the apply, or the newer job's turn
+    assert (older in refusal, newer in refusal, machine.json("show", newer)["outcome"]) == (True, True, "done")
     assert machine.json("discard", "last")["id"] == newer
 
 

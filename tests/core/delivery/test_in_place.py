@@ -42,7 +42,7 @@ def test_it_refuses_and_then_keeps_the_users_edits(inside, edited_meanwhile):
 
 
 def test_the_files_that_are_kept_are_not_named_as_taken_out(inside, edited_meanwhile):
-    said = inside.dispatch("rewind", edited_meanwhile, "--others", "keep").stderr
+    said = inside.dispatch("rewind", edited_meanwhile, "--others", "keep").stdout
     assert said.splitlines()[0] == "Took the change out of your checkout."
 
 

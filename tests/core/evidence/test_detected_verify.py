@@ -35,7 +35,8 @@ def test_a_command_that_cannot_run_fails_nothing_and_costs_no_repair(machine):
     machine.commit({"Makefile": "test:\n\tno-such-program\n"})
     done = machine.dispatch("run", "sh", "touch b", "--retries", "1")
     assert (done.returncode, done.stdout.startswith("done (not verified)"), "1 turn " in done.stdout) == (0, True, True)
-    assert "Verify is `make test`, as detected" in done.stderr
+    assert "will verify with `make test`" in done.stderr
+    assert (done.stderr + done.stdout).count("Verify is `make test`, as detected") == 1
     assert machine.run("touch b", "--verify", "make test")["outcome"] == "verify_failed"
     assert machine.run("touch b", "--expect", "change")["outcome"] == "verify_failed"
 

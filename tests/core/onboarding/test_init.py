@@ -31,7 +31,7 @@ def on_a_terminal(machine, *answers):
 def test_it_writes_the_first_command_that_works_and_asks_nothing_in_a_script(machine):
     machine.commit({"Makefile": "test:\n\tno-such-program\n", "test_it.py": GREEN})
     done = machine.dispatch("init", stdin="y\ny\n")
-    assert (done.returncode, "was not compared" in done.stdout) == (0, True)
+    assert (done.returncode, "dispatch init --by-hand" in done.stdout) == (0, True)
     assert machine.git("status", "--short") == "?? .dispatch.toml"
     text = (machine.repo / ".dispatch.toml").read_text()
     assert tomllib.loads(text) == {"verify": ["python3 -m unittest"]}

@@ -9,7 +9,7 @@ import click
 
 from dispatch_core.cli.job_text import print_job, progress_text
 from dispatch_core.cli.printing import print_json, say, usage_text
-from dispatch_core.cli.verdict import detected_line, print_verdict
+from dispatch_core.cli.verdict import detected_commands, print_verdict
 from dispatch_core.jobs.job import Job
 from dispatch_core.jobs.kinds import find_job
 from dispatch_core.jobs.session import SessionJob
@@ -32,7 +32,7 @@ def follow(record: Record, *, progress: bool = False, quiet: bool = False) -> Re
         if is_session:
             say(f"session {job.id}", err=True)
             if record.detected_verify:
-                say(detected_line(record), err=True)
+                say(f"will verify with {detected_commands(record)}", err=True)
             if shows_progress:
                 show_progress(job.id, from_turn=record.turns)
         else:

@@ -124,5 +124,6 @@ def dispatch() -> None:
       dispatch diff && dispatch apply
 
     A first argument that holds a space is a task for your default worker, with one repair turn. The options of
-    `run` may follow it. An ID may be `last` or left out, for this repository's latest job.
+    `run` may follow it. An ID may be `last` or left out, for this repository's latest job. If another job
+    could be meant, a command that changes one asks which.
     """

@@ -60,13 +60,23 @@ def chosen_running_job(given: str | None) -> str:
     return chosen_job("last" if given is None else given, "all", changes_it=True)
 
 
+def chosen_job_to_undo(given: str | None) -> str:
+    """As `chosen_job`, for `rewind`. An earlier job that is applied could be meant as well as the latest."""
+    if given is None:
+        latest, *earlier = jobs_here("changes")
+        applied = next((record for record in earlier if record.applied), None)
+        if applied and not latest.applied:
+            return _ask_which([latest, applied], "The latest job here is not applied, but an earlier one is")
+    return chosen_job(given, "changes", changes_it=True)
+
+
 def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def _ask_which(candidates: list[Record]) -> str:
+def _ask_which(candidates: list[Record], reason: str | None = None) -> str:
     listed = candidates[:_MOST_LISTED]
-    opening = f"{len(candidates)} jobs here are running or unapplied"
+    opening = reason or f"{len(candidates)} jobs here are running or unapplied"
     if not can_ask():
         lines = "".join(f"\n  {_described(record)}" for record in listed)
         raise DispatchError(f"{opening}, so give an id, or `last` for the first of these:{lines}")

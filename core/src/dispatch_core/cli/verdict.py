@@ -40,7 +40,7 @@ _WHAT_TO_SAY = {
 def verdict_text(record: Record, most_lines: int = _MOST_LINES) -> str:
     facts = [*evidence_text.summary(record), *problems(record)]
     if record.detected_verify and record.verify.status:
-        facts.append(detected_line(record))
+        facts.append(f"Verify is {detected_commands(record)}, as detected. `dispatch init` or --verify sets another.")
     if record.step:
         facts.insert(0, f"now: {record.step}")
     head = [_headline(record), *(one_line(line, 400) for line in facts), *hazard_lines(record)]
@@ -57,9 +57,8 @@ def verdict_text(record: Record, most_lines: int = _MOST_LINES) -> str:
     return "\n".join([*head, *tail, *files, *answer, *warnings, f"next: {next_command(record)}"])
 
 
-def detected_line(record: Record) -> str:
-    commands = " and ".join(f"`{exact_line(line, 120)}`" for line in record.detected_verify)
-    return f"Verify is {commands}, as detected. `dispatch init` or --verify sets another."
+def detected_commands(record: Record) -> str:
+    return " and ".join(f"`{exact_line(line, 120)}`" for line in record.detected_verify)
 
 
 def print_verdict(record: Record, as_json: bool = False) -> None:
@@ -148,7 +147,7 @@ def hazard_lines(record: Record) -> list[str]:
             names = [f"{name} ({hazard.reason})" for name, hazard in zip(names, found, strict=True)]
         most = sum(width <= _HAZARD_WIDTH for width in accumulate(len(name) + 2 for name in names))
         rest = " (`show --json` lists all)" if most < len(names) else ""
-        lines.append(f"{opening}: {name_some(names, most)}{rest}")
+        lines.append(f"hazard: {opening}: {name_some(names, most)}{rest}")
     return lines
 
 

@@ -14,6 +14,23 @@ from dispatch_core.backends.events import (
 )
 from dispatch_core.support.text import exact_line, one_line, without_colour
 
+# The further runs of verify from which the evidence comes. A failure in one is often what is hoped for.
+_COMPARISONS = {
+    "base": "without the change",
+    "base-setup": "setup for a comparison",
+    "base-code": "with the change's checks but not its code",
+    "base-code-again": "again with the change's checks but not its code",
+    "base-checks": "with the checks as they were",
+    "base-checks-again": "again with the checks as they were",
+    "names-only": "with the new functions emptied",
+    "verify-again": "again with the change",
+    "proof-again": "again with the change",
+    "old-tests": "with only the old tests",
+    "mutant": "with a small fault put in",
+    "merged": "on top of your checkout",
+}
+_RESULTS = {"passed": "it passes", "failed": "it fails"}
+
 
 class TurnStarted(Event, tag="turn_started"):
     turn: int
@@ -22,7 +39,7 @@ class TurnStarted(Event, tag="turn_started"):
 
 
 class CommandStarted(Event, tag="command_started"):
-    purpose: str  # setup, verify, or one of verify's second opinions
+    purpose: str  # setup, verify, or a key of _COMPARISONS
     command: str
 
 
@@ -44,6 +61,10 @@ def event_decoder() -> "json.Decoder[SessionEvent]":
     return json.Decoder(SessionEvent)
 
 
+def purpose_in_words(purpose: str) -> str:
+    return _COMPARISONS.get(purpose, purpose)
+
+
 def progress_line(event: Event) -> str | None:
     """The event as one safe line for people, if it is worth one."""
     match event:
@@ -58,7 +79,9 @@ def progress_line(event: Event) -> str | None:
         case TurnStarted(turn=turn):
             line = f"turn {turn}"
         case CommandStarted(purpose=purpose, command=command):
-            return exact_line(f"{purpose}: {command.strip()}")
+            return exact_line(f"{purpose_in_words(purpose)}: {command.strip()}")
+        case CommandFinished(purpose=purpose, status=status) if purpose in _COMPARISONS:
+            line = f"{_COMPARISONS[purpose]}, {_RESULTS.get(status, 'it cannot run')}"
         case CommandFinished(purpose=purpose, status=status):
             line = f"{purpose} {status}"
         case _:

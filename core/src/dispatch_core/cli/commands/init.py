@@ -81,7 +81,7 @@ def _first_that_works(project: Project) -> Trial | None:
         if tried[-1].tests_something:
             return tried[-1]
         if commands != project.candidates[-1]:
-            command.say(f"  It passed no test, so another is tried. To see why: dispatch log {tried[-1].record.id}")
+            command.say(f"  So the next likely command is tried. To see why: dispatch log {tried[-1].record.id}")
     return tried[0] if tried else None
 
 
@@ -97,7 +97,7 @@ def _try(project: Project, commands: list[str]) -> Trial:
 def _write_file(project: Project, verify: list[str]) -> None:
     if not project.file.exists():
         write_project_file(project, verify)
-        command.say(f"Wrote {project.file}.")
+        command.say(f"Wrote {project.file}. Commit it, so that CI and others use the same checks.")
     elif verify and "verify" not in load_settings(project.folder).folders:
         command.say(f"{project.file} sets no verify. To fix the command, put this at its top: {verify_line(verify)}")
 
@@ -122,8 +122,11 @@ def _conclude(trial: Trial, reference: CheckRun | None) -> bool:
     """Say how the set-up stands, and return whether it is proven."""
     is_different = bool(reference and differences(trial.run, reference))
     if trial.run.is_green and not is_different:
-        comparison = "and matches the run by hand" if reference else "but was not compared with a run by hand"
-        command.say(f'Verify works in the sandbox, {comparison}.\nnext: dispatch "YOUR TASK"')
+        if reference:
+            command.say("Verify works in the sandbox, and matches the run by hand.")
+        else:
+            command.say("Verify works in the sandbox. To compare it with a run outside: dispatch init --by-hand")
+        command.say('next: dispatch "YOUR TASK"')
         return True
     if not trial.run.is_green:
         for line in last_lines(trial.run.verify.tail or "", 8).splitlines():

@@ -3,12 +3,13 @@ from typing import Literal
 import click
 
 from dispatch_core import command
-from dispatch_core.cli.job_choice import job_argument
+from dispatch_core.cli.job_choice import chosen_job, chosen_job_to_undo
+from dispatch_core.cli.options import complete_session
 from dispatch_core.jobs import actions
 
 
 @click.command()
-@job_argument("changes", changes_it=True)
+@click.argument("given", metavar="[ID]", required=False, shell_complete=complete_session)
 @click.option("--turn", type=click.IntRange(0), metavar="N", help="Return to the end of this turn; 0 is the start.")
 @click.option(
     "--others",
@@ -16,7 +17,7 @@ from dispatch_core.jobs import actions
     help="After --in-place: what to do with changes that are not known to be the worker's.",
 )
 @command.json_option
-def rewind(session_id: str, turn: int | None, others: Literal["keep", "undo"] | None, as_json: bool) -> None:
+def rewind(given: str | None, turn: int | None, others: Literal["keep", "undo"] | None, as_json: bool) -> None:
     """Undo an apply or edits in place, or return to an earlier turn.
 
     \b
@@ -27,8 +28,15 @@ def rewind(session_id: str, turn: int | None, others: Literal["keep", "undo"] | 
     Your own later edits are kept. If they overlap, it changes nothing and names the files.
     A copy is kept of each file that it replaces or removes.
     """
+    session_id = chosen_job_to_undo(given) if turn is None else chosen_job(given, "changes", changes_it=True)
     before = actions.result(session_id)
     record = actions.rewind(session_id, turn, others=others)
+    if before.applied and not record.applied and turn is None and not as_json:
+        command.say(command.what_was_rewound(before, record))
+        for note in record.warnings:
+            if note not in before.warnings:
+                command.say(command.one_line(note, 4096))
+        return
     if not as_json:
         command.say(command.what_was_rewound(before, record), err=True)
         if record.commit != before.commit and turn != record.turns:

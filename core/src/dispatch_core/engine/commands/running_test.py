@@ -9,6 +9,7 @@ import msgspec
 
 from dispatch_core.engine.commands.output import redact
 from dispatch_core.engine.progress import Progress
+from dispatch_core.sessions.transcript import purpose_in_words
 from dispatch_core.support.text import exact_line
 from dispatch_core.toolchain.records import RUNNING_FILE, open_plain_file
 
@@ -25,7 +26,7 @@ class RunningTest:
 
     def __init__(self, folder: Path, purpose: str, progress: Progress | None, secrets: list[bytes]) -> None:
         self._folder = folder
-        self._purpose = purpose
+        self._purpose = purpose_in_words(purpose)
         self._progress = progress
         self._secrets = secrets
         self._looked = time.monotonic()

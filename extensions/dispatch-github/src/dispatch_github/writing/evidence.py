@@ -5,7 +5,7 @@ from dispatch_github.writing.quoting import code, prose
 
 _MOST_LISTED = 20
 _MEANINGS: dict[api.Outcome | None, str] = {
-    "passed": "The checks pass, and they show that the change does what was expected of it.",
+    "passed": "The checks pass, and they exercise this change. Read them to see that they ask for the right thing.",
     "unproven": "The checks pass, but none of them tells this change from no change.",
     "done": "No checks were run.",
     "no_change": "There is no change to judge.",
