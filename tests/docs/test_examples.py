@@ -108,13 +108,13 @@ def session_with_work(machine):
     return (next(waiting, None) or machine.json("run", "sh", "touch fixed"))["id"]
 
 
-def type_in(machine, command):
+def type_in(machine, command, exit_code):
     """Run a command as in one long shell, where `cd` lasts, and return what it prints."""
     noted = machine.folder / "cwd"
     script = f"trap 'echo $PWD > {noted}' EXIT\n{command}"
     # Whatever asks for a line gets the key.
     done = machine.execute(["bash", "-o", "pipefail", "-c", script], stdin=f"{DUMMY_KEY}\n")
-    assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+    assert done.returncode == exit_code, f"{command}\n{done.stdout}{done.stderr}"
     machine.repo = Path(noted.read_text().strip())
     return done.stdout
 
@@ -133,7 +133,8 @@ def test_the_commands_of_a_page_work_in_their_order(reader, model, page):
         if example.command.startswith("dispatch claude "):
             need("claude", VENDOR_BIN)
             reader.env["PATH"] += f":{VENDOR_BIN}"
-        output = type_in(reader, re.sub(r"\bID\b", lambda _: session_with_work(reader), example.command))
+        filled = re.sub(r"\bID\b", lambda _: session_with_work(reader), example.command)
+        output = type_in(reader, filled, api.EXIT_CODES.get(example.output.partition(" ")[0], 0))
         assert not example.output or shows(example.output, output), f"{example.command}\n{output}"
         printed += output.splitlines()
     assert set(PRINTED.get(page.name, ())) <= set(printed)
