@@ -172,6 +172,7 @@ def test_the_prompt_names_what_the_tests_need_and_gives_no_more_away(inside):
     after += "LIMIT = 42\ndef _helper(a):\n    return a\nclass Bag:\n    def __init__(self, *things):\n        pass\n"
     commit(inside, "Start", {"calc.py": before})
     test = "import calc\ndef test_it():\n    assert calc.Box(1, lid=True).size < calc.LIMIT, calc.old(calc.Bag())\n"
+    test += "class Fake:\n    def _helper(self):\n        pass\n"
     commit(inside, "More", {"calc.py": after, "test_calc.py": test})
     needed = api.Suite(api.Task(None, "", ["pytest"])).needed_by_tests(*inside.git("rev-parse", "@~", "@").split())
     assert [(one.owner, one.signature or one.name) for one in needed] == [

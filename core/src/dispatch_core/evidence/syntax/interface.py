@@ -39,7 +39,8 @@ def needed_by_tests(sources: Sources) -> Iterator[Definition]:
 
 def _names_in_added_tests(changed: ChangedSource) -> Iterator[str]:
     for node in changed.added_nodes:
-        if node.type.endswith("identifier") and changed.is_test(node):
+        is_defined_here = node.field == "name" and node.parent in changed.after.functions
+        if node.type.endswith("identifier") and changed.is_test(node) and not is_defined_here:
             yield node.text
 
 
