@@ -96,7 +96,7 @@ def test_a_filter_that_lacks_its_key_stores_no_plain_text_and_names_the_remedy(m
     machine.write({"key": "y/a/A/\n"}, machine.home)
     machine.git("config", "filter.own.clean", program(machine, "bin/tidy", 'cd; sed -f "$PWD/key"'))
     machine.commit({".gitattributes": "*.out filter=own"})
-    record = machine.run("echo a > x.out")
+    record = machine.run("echo a > x.out; touch -t 200001010000 x.out")  # so old that git would not read it again
     assert (record["outcome"], record["files"]) == ("worker_failed", [])
     assert f"--allow-read {machine.home}/key" in record["error"]["message"]
     record = machine.json("resume", record["id"], "true", "--allow-read", machine.home / "key")

@@ -152,14 +152,20 @@ class Workspace:
         self.unlock()
         left_out = self.provided if leave_out is None else leave_out
         try:
-            staged = stage(self.git, since=since, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
-        except GitError:
-            # The index may name an object that the user had, and has just pruned.
-            self.git("read-tree", since)
-            staged = stage(self.git, since=since, leave_out=left_out, closed=self.fetched_submodules(), ours=True)
+            staged = self._stage(since, left_out)
+        except GitError:  # the index may have named an object that the user had, and has just pruned
+            staged = self._stage(since, left_out)
         if self._toolchains and not set(in_use(staged.added).names) <= set(self._toolchains.names):
             self._toolchains = None  # the worker has brought in another language
         return staged
+
+    def _stage(self, since: str, leave_out: list[str]) -> Staged:
+        """A failure leaves nothing in the index, such as the plain text of a file whose filter failed."""
+        try:
+            return stage(self.git, since=since, leave_out=leave_out, closed=self.fetched_submodules(), ours=True)
+        except GitError:
+            self.git("read-tree", since)
+            raise
 
     def untracked(self) -> list[str]:
         """List the outermost paths that were not recorded, whether git ignores them or not."""
