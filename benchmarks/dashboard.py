@@ -5,6 +5,7 @@ import shutil
 import statistics
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +20,7 @@ from dispatch_scaffold.isolation import enter_loopback_namespace
 from harness.machine import Machine, eventually
 
 IDLE_SECONDS = 10
+KEEP_ALL = "keep_sessions = 0\nkeep_workspace_days = 0\n"
 # Starts noting when the list's first row first shows each state.
 NOTE_STATES = """() => {
     window.seen = {};
@@ -59,7 +61,7 @@ def page_load(dashboard, page, address, selector):
 
 def listing(dashboard):
     yield "The list of 1,000 sessions, just after launch", milliseconds(lambda: dashboard.get("sessions"))
-    yield "The list, later", median(lambda: dashboard.get("sessions"))
+    yield "The list, when it must look for changes", median(lambda: dashboard.get("sessions"))
     yield "A search", median(lambda: dashboard.get("sessions", search="absent"))
 
 
@@ -105,14 +107,16 @@ def plan(machine, dashboard, page, scale):
 
 def bench(machine, dashboard, page, sessions):
     """One real attempt is repeated, each time with another stored session."""
-    machine.commit({"calc.py": "TWO = 1\n"})
+    machine.commit({"calc.py": "TWO = 1\n", ".gitignore": "__pycache__\n"})
     machine.write({"calc.py": "TWO = 1 + 1\n", "test_calc.py": BENCH_TEST})
     machine.git("add", "-A")
     machine.git("commit", "-qm", "Give TWO the right value")
-    report = machine.json("bench", "--with=sh", "--verify", "python -m unittest -q", "--yes")
+    machine.write({"worker.sh": "echo 'TWO = 2' > calc.py"}, machine.gates)
+    machine.configure(f'{KEEP_ALL}[backends.sh2]\nscript = "{machine.gates}/worker.sh"')
+    report = machine.json("bench", "--with=sh2", "--verify", "python -m unittest -q", "--yes")
     [folder] = machine.state.glob(f"extensions/**/{report['id']}")
     attempts = [report["attempts"][0] | {"session": name, "commit": name} for name in sessions]
-    steps = [api.Step(name, name, "sh") for name in sessions]
+    steps = [api.Step(name, name, "sh2") for name in sessions]
     for name, entries in (("attempts", attempts), ("journal", steps)):
         (folder / f"{name}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(entries))
     yield "Page with a bench of 60 sessions", page_load(dashboard, page, f"jobs/{report['id']}", ".point")
@@ -134,14 +138,14 @@ def terminal(machine, dashboard, page, scale):
 
 
 def change(machine, dashboard, page):
-    """From the writing of a verdict to the row that shows it."""
+    """From a verdict to the row that shows it."""
     page.goto(f"{dashboard.url}#/workers")
     page.wait_for_selector(".row")
     page.evaluate(NOTE_STATES)
     delays = []
     for number in range(9):
         record = machine.run(f"sleep 0.{number + 1}1; date > b", "--title", f"Change {number}")
-        written = (machine.state / "sessions" / record["id"] / "status.json").stat().st_mtime * 1000
+        written = datetime.fromisoformat(record["finished_at"]).timestamp() * 1000
         shown = eventually(lambda n=number: page.evaluate(f"seen['Change {n} ✓finished']"))
         delays.append(shown - written)
     yield "A change shows", statistics.median(delays)
@@ -166,7 +170,7 @@ def measure(browser, scale):
     """Yield each piece of work, and its milliseconds."""
     with TemporaryDirectory() as folder:
         machine = Machine(Path(folder))
-        machine.configure("keep_sessions = 0\nkeep_workspace_days = 0\n")
+        machine.configure(KEEP_ALL)
         names = store_sessions(machine, 1000 * scale)
         with Dashboard(machine) as dashboard, browser.new_page() as page:
             yield from listing(dashboard)

@@ -133,6 +133,8 @@ def test_a_bench_plots_pass_rate_against_cost(machine, dashboard, page):
     assert [position(0), position(1)] == [(0.2, 0), (0.8, 1)]
     expect(panel(page, "Workers")).to_contain_text("trained")
     expect(panel(page, "Steps").get_by_role("link")).to_have_count(3)
+    unsolved = panel(page, "Steps").get_by_role("link", name="not solved")
+    expect(unsolved).to_contain_text(["Make two return the right numbersh:cheap"])
     assert cut_off(panel(page, "Workers")) == []
 
 

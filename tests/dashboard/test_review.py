@@ -1,4 +1,4 @@
-"""Reviewing in the browser: the evidence on the diff, comments, verifying again, and the pull request."""
+"""Reviewing in the browser: the evidence on the diff, comments, and the pull request."""
 
 import pytest
 from playwright.sync_api import expect
@@ -8,22 +8,23 @@ from dispatch_dashboard.review.notes import notes_on
 from github.conftest import github, project  # noqa: F401
 from harness.machine import eventually
 
-from .served import Dashboard, confirm, cut_off, panel
+from .served import Dashboard, cut_off, panel
 
 CALC = "def add(a, b):\n    return a - b\n"
-TESTS = """import calc
+TESTS = """import calc, unittest
 
-def test_zero():
-    assert calc.add(1, 0) == 1
+class Calc(unittest.TestCase):
+    def test_zero(self):
+        assert calc.add(1, 0) == 1
 
-def test_old():
-    assert isinstance(getattr(vars(calc).get("add"), "__name__"), str)
+    def test_old(self):
+        assert isinstance(getattr(vars(calc).get("add"), "__name__"), str)
 """
 FIRST_TRY = r"""
 printf 'def add(a, b):\n    if a is None:\n        return b\n    return a + b\n' > calc.py
 printf '\n\ndef mul(a, b):\n    raise NotImplementedError\n' >> calc.py
-sed -i '/^def test_old/,$d' test_calc.py
-printf 'def test_add():\n    assert calc.add(1, 2) == 3\n' >> test_calc.py
+sed -i '/def test_old/,$d' test_calc.py
+printf '    def test_add(self):\n        assert calc.add(1, 2) == 3\n' >> test_calc.py
 """
 
 
@@ -31,16 +32,16 @@ def line(page, text):
     return page.locator(".annotated").filter(has=page.locator(".line code", has_text=text))
 
 
-def test_the_evidence_stands_at_its_lines_and_the_work_is_verified_again(machine, dashboard, page):
+def test_the_evidence_stands_at_its_lines(machine, dashboard, page):
     machine.commit({"calc.py": CALC, "test_calc.py": TESTS, ".gitignore": "__pycache__\n"})
-    name = machine.run(FIRST_TRY, "--verify", "pytest -q -p no:cacheprovider")["id"]
+    name = machine.run(FIRST_TRY, "--verify", "python -m unittest -q")["id"]
     page.set_viewport_size({"width": 380, "height": 700})
     page.goto(f"{dashboard.url}#/workers/{name}")
     expect(page.locator(".detail .mark.verify.bad")).to_contain_text("suspect")
     expect(page.locator(".line.not-run code")).to_have_text(["        return b", "    raise NotImplementedError"])
     expect(line(page, "def mul").get_by_role("note")).to_contain_text("stub")
     expect(line(page, "def test_old").get_by_role("note")).to_contain_text("test_old passed before")
-    expect(line(page, "def test_add").get_by_role("note")).to_contain_text("test_calc.py::test_add fails without")
+    expect(line(page, "def test_add").get_by_role("note")).to_contain_text("Calc.test_add fails without")
     expect(page.get_by_role("note")).to_have_count(3)
     assert cut_off(page.locator(".detail")) == []
 
@@ -49,13 +50,6 @@ def test_the_evidence_stands_at_its_lines_and_the_work_is_verified_again(machine
     panel(page, "Evidence").get_by_role("listitem").filter(has_text="proof").get_by_role("button").click()
     expect(line(page, "def test_add").get_by_role("note")).to_be_focused()
     expect(line(page, "def test_add")).to_be_in_viewport()
-
-    machine.write({"test_more.py": "import calc\n\n\ndef test_less():\n    assert calc.add(3, 1) == 2\n"})
-    confirm(page, "Verify again", "Verify")
-    expect(page.locator(".detail").get_by_role("alert")).to_contain_text("test_more.py::test_less")
-    expect(page.get_by_role("button", name="Apply")).to_have_count(0)
-    page.get_by_role("link", name="the session that it verified").click()
-    expect(page.locator(".detail .marks")).to_contain_text(name)
 
 
 @pytest.mark.parametrize(

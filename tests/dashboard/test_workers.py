@@ -250,10 +250,15 @@ def test_a_search_finds_every_path_and_word_of_a_row_and_a_resumed_session_moves
     assert dashboard.get(f"sessions/{older}")["work"]["record"]["answer"] == "It counts."
 
 
-def test_the_output_of_a_verify_that_is_killed_stays(machine, dashboard, page):
-    name = machine.run("touch b", "--verify", "ls b && echo so far | tr o O && sleep 999", "--background")["id"]
+def test_verify_runs_again_on_the_checkout_and_its_output_stays_after_a_kill(machine, dashboard, page):
+    name = machine.run("touch b", "--verify", "ls b && if cat later; then sleep 999; fi")["id"]
+    machine.write({"later": "The output so far\n"})
     page.goto(f"{dashboard.url}#/workers/{name}")
-    expect(panel(page, "Verify output")).to_contain_text("sO far")
+    confirm(page, "Verify again", "Verify")
+    expect(panel(page, "Verify output")).to_contain_text("The output so far")
     confirm(page, "Kill")
     expect(panel(page, "Verify output")).to_contain_text("until it was stopped")
-    expect(panel(page, "Verify output")).to_contain_text("sO far")
+    expect(panel(page, "Verify output")).to_contain_text("The output so far")
+    expect(page.get_by_role("button", name="Apply")).to_have_count(0)
+    page.get_by_role("link", name="the session that it verified").click()
+    expect(page.locator(".detail .marks")).to_contain_text(name)

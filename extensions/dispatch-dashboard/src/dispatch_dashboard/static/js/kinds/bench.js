@@ -5,18 +5,34 @@ import { dollars, duration, percent, UNKNOWN } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { roundUp, seriesClass } from "../parts/charts.js";
 import { notice, panel, prose, table, whenLoaded } from "../parts/frames.js";
+import { stepList } from "../parts/step-list.js";
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 
-export function bench({ row }, topics) {
-  return whenLoaded(load(`sessions/${row.id}/report`, { topics }), ({ workers, advice, caveat }) => {
+export function bench({ row, steps }, topics) {
+  return whenLoaded(load(`sessions/${row.id}/report`, { topics }), ({ workers, attempts, advice, caveat }) => {
     const names = workers.map((each) => each.worker);
     return [
       advice && notice("live", prose(advice)),
       panel("Pass rate against cost", "each line is a 95% interval", plot(workers, names)),
       panel("Workers", null, [figures(workers, names), h("p.muted", caveat)]),
+      stepList(row.id, judgedSteps(attempts, steps)),
     ];
   });
+}
+
+/** The hidden tests decide whether a task is solved. Its session never saw them, so its own outcome would mislead. */
+function judgedSteps(attempts, steps) {
+  const judged = new Set(attempts.map((attempt) => attempt.session));
+  const others = steps.filter(({ step }) => !judged.has(step.session));
+  return [
+    ...others.map((each) => (each.step.outcome ? { ...each, mark: ["quiet", "not judged"] } : each)),
+    ...attempts.map((attempt) => ({
+      step: { ...attempt, role: attempt.subject },
+      mark: attempt.solved ? ["good", "solved"] : ["bad", "not solved"],
+      spent: attempt.cost_usd != null && dollars(attempt.cost_usd),
+    })),
+  ];
 }
 
 const costOfATask = (each) => (each.cost_usd == null ? null : each.cost_usd / each.tasks);
@@ -74,7 +90,7 @@ function plot(workers, names) {
 function figures(workers, names) {
   return table(
     "bench",
-    ["Worker", "Solved", "Interval", "Cost of each solved", "Time", "Suspect"],
+    ["Worker", "Solved", "Interval", "Cost of each solved", "Time in all", "Suspect"],
     workers.map((each, index) => [
       [h("i.dot", { class: seriesClass(names, each.worker) }, index + 1), each.worker],
       `${each.solved} of ${each.tasks}`,

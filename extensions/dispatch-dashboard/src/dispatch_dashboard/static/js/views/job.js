@@ -4,11 +4,12 @@ import { bench } from "../kinds/bench.js";
 import { plan } from "../kinds/plan.js";
 import { race } from "../kinds/race.js";
 import { h } from "../lib/dom.js";
-import { baseName, counted, dollars, duration, relative, short, timeTaken } from "../lib/format.js";
+import { baseName, counted, dollars, relative, short, timeTaken } from "../lib/format.js";
 import { href, jobHref } from "../lib/route.js";
 import { load } from "../lib/store.js";
-import { facts, growingLimit, heading, notice, panel, prose, rowLink } from "../parts/frames.js";
-import { fateTag, lineCounts, mark, stateMark, verifyMark } from "../parts/marks.js";
+import { facts, heading, notice, panel, prose } from "../parts/frames.js";
+import { fateTag, lineCounts, stateMark, verifyMark } from "../parts/marks.js";
+import { stepList } from "../parts/step-list.js";
 import { timeline } from "../parts/timeline.js";
 import { actions, offeredNote, SUCCESSES } from "../review/actions.js";
 import { takesComments } from "../review/comments.js";
@@ -16,7 +17,7 @@ import { diff } from "../review/diff.js";
 import { evidence } from "../review/evidence.js";
 import { terminal } from "../review/terminal.js";
 
-// What a kind shows beyond its steps and its result.
+// The kinds that show their steps in a way of their own.
 const KINDS = { plan, race, bench };
 const FAULTS = ["worker_failed", "lost", "rejected", "verify_failed", "suspect"];
 
@@ -47,8 +48,7 @@ export function job(route) {
     notices(data, record),
     work && offeredNote(row, work.record),
     work?.terminal && terminal(work.record, work.terminal, source),
-    [KINDS[row.kind]?.(data, topics)],
-    steps?.length > 0 && row.kind !== "plan" && stepList(data), // a plan lists them by task
+    [steps && (KINDS[row.kind] ? KINDS[row.kind](data, topics) : stepList(row.id, steps))],
     work && workPanels(work, data, topics),
     data.notes?.length > 0 && panel("Notes", null, h("pre.words", { tabindex: 0 }, data.notes.join("\n"))),
   ];
@@ -90,24 +90,15 @@ function notices({ problems, refusal, work, row }, record) {
   const hasOwnBox = record.error?.kind === "approval" && problems.length === 1;
   const isAsking = outcome === "needs_input" && work?.record.outcome === outcome && work.record.answer;
   return [
-    problems.length > 0 && !hasOwnBox && notice(applyError || FAULTS.includes(outcome) ? "bad" : "warn", prose(problems.join("\n"))),
+    problems.length > 0 &&
+      !hasOwnBox &&
+      notice(applyError || FAULTS.includes(outcome) ? "bad" : "warn", prose(problems.join("\n"))),
     refusal && SUCCESSES.includes(outcome) && notice("warn", prose(refusal)),
     isAsking && notice("warn", "The worker asks a question, under Answer. Reply with Resume."),
     hasMovedOn && notice("warn", "Its result has changed since this verdict. The change below is as it is now."),
     named.length > 0 && notice("warn", "Read these before you apply: ", named.join(", ")),
     warnings.map((warning) => notice("warn", prose(warning))),
   ];
-}
-
-function stepList({ row, steps }) {
-  const [limit, more] = growingLimit(`steps ${row.id}`);
-  const rows = steps.slice(0, limit).map(({ step, mark: outcome, spent }) => {
-    const used = [step.outcome && duration(step.seconds), spent].filter(Boolean).join(", ");
-    const title = h("span.title", h("span.name", step.role), h("span.now", step.worker));
-    const cells = h(".task", mark(...outcome), title, h("span.muted", used));
-    return rowLink(jobHref(step.session), step.session, false, cells);
-  });
-  return panel("Steps", counted(steps.length, "session"), h(".rows.boxed", rows, steps.length > limit && more));
 }
 
 function workPanels(work, { row, refusal }, topics) {
