@@ -134,8 +134,8 @@ def measure(name, cli, repeats):
         pairs = [(without.run_alone(), with_dispatch.run_through_dispatch()) for _ in range(repeats + 1)]
     alone, through = (statistics.median(times) for times in zip(*pairs[1:], strict=True))
     is_met = through <= max(1.25 * alone, alone + 150)
-    ratio = f"{through / alone:.2f} times"
-    print_row(name, alone, through, ratio, through - alone, "met" if is_met else "missed", *pairs[0])
+    ratio, more = f"{through / alone:.2f} times", f"{through - alone:+,.0f} ms"
+    print_row(name, alone, through, ratio, more, "met" if is_met else "missed", *pairs[0])
 
 
 def main():
