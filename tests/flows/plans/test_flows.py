@@ -76,7 +76,8 @@ def test_defaults_go_to_the_tasks_that_they_fit_and_a_key_that_cannot_is_refused
     unfit = {
         "'worker' is for a worker": {"run": "true", "worker": "sh"},
         "a blank run command": {"run": " "},
-        "a race needs two": {"prompt": "x", "flow": "race"},
+        "a race needs two": {"prompt": "x", "flow": "Race"},
+        "'flow' has a wrong value. Give": {"prompt": "x", "flow": "review"},
         "'planner' goes with": {"prompt": "x", "planner": "sh"},
         "'reviewer' is for a task that changes": {"prompt": "x", "read_only": True, "reviewer": "sh"},
         "'batch' packs": {"prompt": "x", "batch": 2},

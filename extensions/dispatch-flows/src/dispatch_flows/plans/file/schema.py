@@ -112,6 +112,11 @@ INCIDENTAL = WHO_WORKS | {
 }  # fmt: skip
 
 _LISTS = ("worker", "verify", "only", "needs", "each", "run", "planner", "reviewer")
+_CHOICES = {
+    "flow": '"solve", "race" or "route"',
+    "expect": '"change" or "same"',
+    "sandbox": '"read-only" or "workspace-write"',
+}
 _WIDENS = "widens the sandbox, which a plan may not do. Remove it; your own config can allow more."
 _CHOOSES = "is for your own config, never a plan. Remove it."
 _REFUSED = {
@@ -137,6 +142,7 @@ def tidied(table: object, kind: type[Struct], complain: Complain) -> dict[str, A
         return {}
     entries = {spelt(key): value for key, value in table.items()}
     entries |= {key: [entries[key]] for key in _LISTS if isinstance(entries.get(key), str)}
+    entries |= {key: entries[key].strip().lower() for key in _CHOICES if isinstance(entries.get(key), str)}
     if len(entries) < len(table):
         complain("it has one key in two spellings. Remove one.")
     try:
@@ -158,6 +164,8 @@ def _accepts(kind: type[Struct], key: str, value: object, complain: Complain) ->
             complain(f"'{key}' {_REFUSED[key]}")
         elif (key, value) == ("sandbox", "none"):
             complain('sandbox = "none" is not for a plan to choose. Remove it; you can pass --sandbox none to the run.')
+        elif key in _CHOICES and key in kind.__struct_fields__:
+            complain(f"'{key}' has a wrong value. Give {_CHOICES[key]}.")
         elif key in kind.__struct_fields__:
             complain(f"'{key}' has a wrong value. {str(error).partition(' - at ')[0].replace(' | null', '')}.")
         elif kind is Defaults and key in Spec.__struct_fields__:

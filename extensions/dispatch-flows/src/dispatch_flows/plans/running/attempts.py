@@ -142,7 +142,8 @@ class Attempts:
                 self._slots.hold(attempt.task, backends_at_work())
             self._run.write(attempt)
 
-        control = self._control.within(before_start=wait_for_slot, on_session=note_session, log=log)
+        tags = {"plan": self._plan.id}  # also for the checks that a flow starts, such as a race's mutants
+        control = self._control.within(before_start=wait_for_slot, on_session=note_session, tags=tags, log=log)
         return control
 
 
