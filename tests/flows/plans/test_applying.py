@@ -57,3 +57,12 @@ def test_a_task_that_is_rejected_after_it_passed_keeps_the_plan_from_landing(pla
     with pytest.raises(api.NotAccepted, match="rejected the work of a"):
         api.apply(merge.id)
     assert flows.plan_file_status(plans.file).outcome == "rejected"
+
+
+def test_a_rejection_follows_half_done_work_into_the_next_try(plans, inside):
+    plans.write({"a": f"[ -e half ] && touch whole && exit; touch half; {plans.logged('a', plans.gate())}"})
+    plan = flows.start_plan(plans.file).id
+    plans.await_start("a")
+    flows.stop_plan(plan)
+    api.reject(flows.plan_file_status(plans.file).tasks[0].session, "Not like this.")
+    assert flows.run_plan(plans.file).outcome == "rejected"

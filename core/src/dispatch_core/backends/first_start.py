@@ -12,6 +12,7 @@ from zlib import crc32
 
 from dispatch_core.support import places
 from dispatch_core.support.files import is_plain_file, remove
+from dispatch_core.support.globs import expand_braces
 from dispatch_core.system.locks import folder_locked
 
 _KEPT_SECONDS = 2 * 24 * 3600
@@ -28,7 +29,7 @@ def first_start_files(
             if not folder.is_dir():
                 _remove_old(parent)
                 _make(folder, start)
-    files = (path for pattern in keep for path in folder.glob(pattern) if is_plain_file(path))
+    files = (path for pattern in expand_braces(keep) for path in folder.glob(pattern) if is_plain_file(path))
     return {str(path.relative_to(folder)): path for path in files}
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from dispatch_core import api
-from dispatch_github.publishing.publisher import Options, Published, Publisher, plan, preview
+from dispatch_github.publishing.options import Options
+from dispatch_github.publishing.publisher import Published, Publisher, plan, preview
 from dispatch_github.publishing.work import find_work
 
 __all__ = ["Proposal", "Published", "propose", "publish"]

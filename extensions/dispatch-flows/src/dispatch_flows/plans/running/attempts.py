@@ -59,6 +59,7 @@ class Attempts:
                 _end_without_files(attempt, group)
             elif earlier and earlier is run.progress.attempt(task) and _can_be_built_on(earlier, task):
                 attempt.commit = self._commits.carried_over(earlier, start)
+                attempt.builds_on = _rejected_session(earlier) if attempt.commit else None
             self._commits.pin_task(task.name, attempt.commit or start)
         run.write(attempt)
         return attempt
@@ -118,6 +119,7 @@ class Attempts:
             core_task(self._plan, task),
             base=base,
             start=half_done,
+            builds_on=attempt.builds_on if api.session_if_kept(attempt.builds_on) else None,
             context=paragraphs(self._findings_for(task.group.name), half_done and _CARRIED_OVER),
             tags={"plan": self._plan.id, "task": task.name, "attempt": attempt.token, "next": self._after_resume},
         )
@@ -155,6 +157,12 @@ def _end_without_files(attempt: Attempt, group: Group) -> None:
         attempt.state, attempt.outcome, attempt.commit = "passed", "done", attempt.start
     else:
         attempt.give_up("no_change", api.Error("each", f"{no_match(group.spec)} Or set allow_no_change = true."))
+
+
+def _rejected_session(earlier: Attempt) -> str | None:
+    """Return the session of a try whose work was rejected, since the rejection must follow that work."""
+    record = None if earlier.cluster else api.session_if_kept(earlier.session)
+    return record.id if record and record.rejection else None
 
 
 def _can_be_built_on(earlier: Attempt, task: PlanTask) -> bool:
