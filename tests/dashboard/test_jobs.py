@@ -61,9 +61,12 @@ def test_a_worker_is_told_reviewed_and_repaired_and_its_note_is_kept(machine, da
     machine.dispatch("resume", name, "printf 'one\\ntwo\\nthree\\n' > a.txt")
     expect(page.locator(".file > .note-box")).to_contain_text("It skips two.")  # its line now holds something else
 
-    machine.write({"review.sh": """echo '{"verdict": "approve", "findings": []}'"""}, machine.gates)
+    nit = finding | {"line": 3, "severity": "low", "message": "A nit."}
+    machine.write({"review.sh": f"echo '{json.dumps({'verdict': 'approve', 'findings': [nit]})}'"}, machine.gates)
     machine.dispatch("review", name, "--with", "sh2")
-    expect(page.get_by_role("note")).to_have_count(0)
+    page.reload()
+    expect(page.locator(".annotated", has_text="three").get_by_role("note")).to_contain_text("A nit.")
+    expect(page.get_by_role("note")).to_have_count(1)
     assert dashboard.post(f"sessions/{name}/remember", note="Any other text").status_code == 409
     confirm(page, "Remember")
     expect(page.get_by_role("log")).to_contain_text("Noted in")

@@ -81,7 +81,7 @@ def test_a_proof_is_placed_only_where_one_line_names_it(tmp_path, proof, place):
         files=[api.FileChange(path, "added", added=len(lines)) for path, lines in files.items()],
         evidence=api.Evidence(runner="any", proof=[proof]),
     )
-    assert [(note.path, note.line) for note in notes_on(record, None)] == [place]
+    assert [(note.path, note.line) for note in notes_on(record)] == [place]
 
 
 def test_comments_outlive_the_dashboard_and_a_turn_and_go_as_one_resume(machine, page):

@@ -2,11 +2,10 @@
 
 import re
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 
 from dispatch_core import api
@@ -30,23 +29,11 @@ class Note(Struct):
     side: Side = "new"
 
 
-class _Approval(Struct):
-    findings: list[api.ReviewFinding]
-
-
-class _Verdict(Struct):
-    """As much of a job's verdict as says what its reviewers found."""
-
-    id: str
-    commit: str | None = None
-    review: _Approval | None = None
-
-
-def notes_on(record: api.Record, job: api.CompositeJob | None) -> list[Note]:
-    """Return the notes on a session's change. `job` is the one that it is a part of, which may have had it reviewed."""
+def notes_on(record: api.Record, approval: Sequence[api.ReviewFinding] = ()) -> list[Note]:
+    """Return the notes on a session's change. `approval` holds what the reviewers who approved it found."""
     notes = []
     is_reworked = bool(record.rejection and record.rejection.is_reworked)
-    for found in record.rejection.findings if record.rejection else _findings_of(job, record):
+    for found in record.rejection.findings if record.rejection else approval:
         line = None if is_reworked else found.line  # it would be one of an earlier turn's
         notes.append(Note("review", f"reviewer: {found.severity}", found.message, found.file, line))
     if evidence := record.evidence:
@@ -62,14 +49,6 @@ def notes_on(record: api.Record, job: api.CompositeJob | None) -> list[Note]:
         places = _places_of_tests(record, evidence.proof) if evidence.runner else {}
         notes += [Note("proof", "proof", name, *places.get(name, ())) for name in evidence.proof]
     return notes
-
-
-def _findings_of(job: api.CompositeJob | None, record: api.Record) -> list[api.ReviewFinding]:
-    with suppress(msgspec.ValidationError):  # it is running, or is of a kind whose review has another shape
-        verdict = msgspec.convert(job.state().verdict if job else None, _Verdict)
-        if verdict.review and (verdict.id, verdict.commit) == (record.id, record.commit):
-            return verdict.review.findings
-    return []
 
 
 def _places_of_tests(record: api.Record, names: list[str]) -> dict[str, _Place]:

@@ -11,6 +11,7 @@ from dispatch_dashboard.reading.pages import Offset, Page, read_page
 from dispatch_dashboard.reading.patch import read_lines
 from dispatch_dashboard.reading.rows import job_row, row_of, step_row
 from dispatch_dashboard.reading.stamps import stamp
+from dispatch_dashboard.review.approvals import approval_of
 from dispatch_dashboard.review.comments import comments_on
 from dispatch_dashboard.review.notes import notes_on
 from dispatch_dashboard.routes.terminal import terminal_of
@@ -28,24 +29,23 @@ def session(session_id: str) -> object:
     described: dict[str, object] = {"seen": seen, "refusal": _why_not_accepted(job.id)}
     described["problems"] = command.problems(record)
     if not isinstance(job, api.CompositeJob):
-        owner = _job_of(record)
-        return described | {"row": row_of(record), "work": _work(record, owner), "job": owner and owner.id}
+        return described | {"row": row_of(record), "work": _work(record), "job": _job_of(record)}
     result = api.session_if_kept(_result_of(job))
     return described | {
         "row": job_row(job, record),
         "record": record,
-        "work": result and _work(result, job),
+        "work": result and _work(result),
         "steps": list(map(step_row, job.steps())),
         "notes": job.notes()[-200:],
     }
 
 
-def _work(record: api.Record, job: api.CompositeJob | None) -> object:
+def _work(record: api.Record) -> object:
     record.answer = record.answer and command.printable(command.clip(record.answer, _SHOWN_BYTES))
     return {
         "record": record,
         "summary": command.evidence_summary(record) if record.evidence else [],
-        "notes": notes_on(record, job),
+        "notes": notes_on(record, approval_of(record)),
         "comments": comments_on(record.id),
         "prompt": _prompt(record.id),
         "verify_log": _verify_log(record),
@@ -61,11 +61,12 @@ def _result_of(job: api.Job) -> str | None:
         return None
 
 
-def _job_of(record: api.Record) -> api.CompositeJob | None:
+def _job_of(record: api.Record) -> str | None:
     try:
-        return api.job_of(record)
+        job = api.job_of(record)
     except api.DispatchError:
         return None
+    return job.id if job else None
 
 
 def _why_not_accepted(job_id: str) -> str | None:
