@@ -24,7 +24,10 @@ def test_it_has_a_commit_for_each_task_and_each_later_run_updates_it(project, ma
 
     machine.write({"mine.txt": "not for the pull request\n"})
     run(tasks | {"c": {"run": "touch d", "needs": "b"}})
-    assert not machine.json("pr", "../my-plan.toml")["opened"]
+    github.ci = lambda commit: {"test": "failure"}
+    followed = machine.json("pr", "../my-plan.toml", "--follow")
+    assert (len(github.pulls), followed["outcome"]) == (1, "verify_failed")
+    assert "no one worker" in followed["error"]["message"]
     assert project.subjects()[0] == "Run touch d"
     assert project.on_remote("ls-tree", "--name-only", project.branch).split() == ["a.txt", "b", "d"]
 

@@ -43,7 +43,7 @@ class Follower:
     def __init__(self, job: api.CompositeJob, session: str, caps: Caps, publish: Callable[[], Published]) -> None:
         self._job = job
         self._session = session
-        self._key = find_work(session).key
+        self._key = stored.key_of(api.show(session))
         self._caps = caps
         self._publish = publish
         self._settings = github_settings()

@@ -39,6 +39,11 @@ class Publication(Struct, kw_only=True):
     answered: list[str] = []  # the review comments that the worker has been given
 
 
+def key_of(record: api.Record) -> str:
+    """Return what the work's pull request is kept under. Each run of a plan has a new result, and all share a tag."""
+    return record.tags.get("work", record.id)
+
+
 def load(key: str) -> Publication | None:
     path = _path(key)
     return api.read_stored(path, Publication, FORMAT) if path.exists() else None

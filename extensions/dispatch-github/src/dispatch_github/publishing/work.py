@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dispatch_core import api, command
+from dispatch_github.publishing.stored import key_of
 from dispatch_github.writing.evidence import evidence_text
 from dispatch_github.writing.prompts import without_quotation
 from dispatch_github.writing.quoting import code, code_block, prose, without_commands
@@ -22,8 +23,7 @@ class Work(Struct, dict=True):
 
     @property
     def key(self) -> str:
-        """What its pull request is remembered by. Each run of a plan has a new result, and all have this tag."""
-        return self.record.tags.get("work", self.record.id)
+        return key_of(self.record)
 
     @cached_property
     def job(self) -> api.Job:
