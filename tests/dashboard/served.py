@@ -13,13 +13,15 @@ from dispatch_scaffold.isolation import scratch_environment
 from harness.machine import DISPATCH, need
 
 _STAY_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--no-pings", "--no-proxy-server"]
+_NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # emulating one is slower than going without
 
 
 @contextmanager
 def chromium():
     program = need("chromium")
     with TemporaryDirectory() as home, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=_STAY_OFFLINE, env=scratch_environment(home))
+        arguments = _STAY_OFFLINE + _NO_GPU
+        browser = playwright.chromium.launch(executable_path=program, args=arguments, env=scratch_environment(home))
         yield browser
         browser.close()
 
