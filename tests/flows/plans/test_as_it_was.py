@@ -29,7 +29,7 @@ def test_a_failed_run_says_why_outlives_its_file_and_then_reads_as_discarded(pla
     discarded = flows.plan_status(listed.id)
     assert (discarded.state, discarded.running, discarded.tasks) == ("discarded", False, status.tasks)
     assert [(job.record.id, job.record.discarded) for job in api.each_job()] == [(f"plan-{listed.id}", True)]
-    assert ([plan.state for plan in flows.list_plans(discarded=True)], flows.list_plans()) == (["discarded"], [])
+    assert ([plan["state"] for plan in inside.json("plan", "list", "--all")], flows.list_plans()) == (["discarded"], [])
     with pytest.raises(api.DispatchError, match="was discarded"):
         api.resume(f"plan-{listed.id}")
 

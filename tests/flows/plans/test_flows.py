@@ -27,6 +27,7 @@ def test_a_solve_survives_a_kill_a_stop_and_a_question_and_is_reviewed(plans, cr
     os.kill(running.pid, signal.SIGKILL)
     api.wait(plan)
     assert [task.state for task in flows.plan_status(plan).tasks] == ["running"]
+    assert flows.plan_text(flows.plan_status(plan)).endswith(f"next: dispatch resume {plan}")
     api.resume(plan)
     flows.stop_plan(plan)
     assert flows.plan_status(plan).outcome == "killed"

@@ -222,6 +222,8 @@ def next_command(record: Record) -> str:
     remedies = {"auth": "dispatch doctor", "billing": "dispatch balance", "model": f"dispatch models {record.backend}"}
     if kind in remedies:
         return remedies[kind]
+    if kind == "command":
+        return f"dispatch log {name}"
     if record.backend == "none":
         return f"dispatch diff {name}"
     return f'dispatch resume {name} "{_WHAT_TO_SAY.get(outcome, "continue" if record.error else "FOLLOW-UP")}"'

@@ -5,15 +5,16 @@ from dispatch_flows.plans.listing import PlanSummary, list_plans
 
 
 @click.command("list")
+@click.option("--all", "with_discarded", is_flag=True, help="Also list those that were discarded.")
 @command.json_option
-def list_(as_json: bool) -> None:
+def list_(with_discarded: bool, as_json: bool) -> None:
     """List the plans that have been run.
 
     \b
     Example:
       dispatch plan list
     """
-    plans = list_plans()
+    plans = list_plans(with_discarded)
     if as_json:
         command.print_json(plans)
     elif plans:

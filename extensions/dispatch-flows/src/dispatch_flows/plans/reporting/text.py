@@ -145,6 +145,8 @@ def next_command(status: PlanStatus) -> str:
         if status.result and status.result.files:
             return command.next_command(status.result)
         return f"dispatch plan discard {_file(status)}   (to forget its progress)"
+    if status.outcome == "lost" and not status.stuck:  # the run's own process died, and this keeps its options
+        return f"dispatch resume plan-{status.id}"
     if status.outcome in (None, "killed", "limited", "lost"):
         return run
     if status.result and not status.stuck:
