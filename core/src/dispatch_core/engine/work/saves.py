@@ -40,7 +40,11 @@ def noted_saves(log: Path) -> Saves:
 
 def _watch(git: Git, log: Path, since: float, should_stop: Callable[[], bool]) -> None:
     saves: dict[bytes, list[float]] = {}
+    next_look = time.monotonic() + _LOOK_EVERY  # not at once, which would slow the worker's start
     while not should_stop():
+        if time.monotonic() < next_look:
+            time.sleep(0.005)
+            continue
         began, has_news = time.monotonic(), False
         for path, changed_at in _change_times(git):
             if changed_at > saves.get(path, [since])[-1]:
@@ -49,8 +53,6 @@ def _watch(git: Git, log: Path, since: float, should_stop: Callable[[], bool]) -
         if has_news:
             write_atomically(log, msgspec.msgpack.encode(saves))
         next_look = began + max(_LOOK_EVERY, (time.monotonic() - began) * _REST_PER_LOOK)
-        while time.monotonic() < next_look and not should_stop():
-            time.sleep(0.01)
 
 
 def _change_times(git: Git) -> Iterator[tuple[bytes, float]]:
