@@ -176,9 +176,9 @@ def _see_through(
     """Wait for a started command, and return its exit code once nothing of it is left."""
     try:
         while process.poll() is None and not should_stop():
+            pause()
             for companion in command.companions:
                 companion.attend()
-            pause()
     finally:
         if process.poll() is None:
             end_descendants(command.env[MARKER], _STOP_GRACE, leader=process.pid)

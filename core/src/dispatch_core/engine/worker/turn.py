@@ -29,6 +29,7 @@ from dispatch_core.system.process import Command, Pipe, run_contained, run_on_te
 # How long a CLI gets to exit by itself, after its result and after a failure.
 _RESULT_GRACE = 3.0
 _FAILURE_GRACE = 1.0
+_START_UP = 0.06  # the first count loads the prices, which is best done while the CLI is still starting
 _STDERR_KEPT = 16_000
 
 
@@ -77,6 +78,7 @@ class WorkerTurn:
         self._last_output = time.monotonic()
         self._settled_at: float | None = None
         self._unpublished = False
+        self._first_count_due: float | None = time.monotonic() + _START_UP
         self._stopped = False
         self._caps = shell.watch_caps()
         self._ending: Ending | None = None
@@ -178,7 +180,8 @@ class WorkerTurn:
 
     def _should_stop(self) -> bool:
         tally, moment = self._tally, time.monotonic()
-        if self._unpublished:
+        if self._unpublished or (self._first_count_due and moment > self._first_count_due):
+            self._first_count_due = None
             self._count(complete=False)
             self._unpublished = not self._progress.publish_soon()
         self._ending = self._ending or self._stop.check() or self._over_caps()
