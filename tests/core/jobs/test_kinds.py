@@ -74,12 +74,12 @@ def test_a_refusal_reaches_the_caller_and_leaves_no_job(toy):
 
 
 def test_a_missing_or_broken_kind_says_so_and_harms_no_session(machine):
-    extras = [("dispatch.extras", "jobs.bench = benches\ncommands.bench = benches\ntask_options.tone = tones")]
+    extras = [("dispatch.extras", "jobs.survey = surveys\ncommands.bench = benches\ntask_options.tone = tones")]
     install(machine, "1 / 0", [("dispatch.jobs", "retry = second_try:SecondTry"), *extras])
     for arguments, words in (
         (["show", "retry-1"], "are broken: ZeroDivisionError"),
         (["show", "nothing-1"], "No installed package has ids that begin with 'nothing-'"),
-        (["show", "bench-1"], "dispatch add benches"),
+        (["show", "survey-1"], "dispatch add surveys"),
         (["bench"], "dispatch add benches"),
         (["run", "sh", "true", "--tone", "dry"], "dispatch add tones"),
     ):

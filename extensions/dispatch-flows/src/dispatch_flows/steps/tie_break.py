@@ -22,10 +22,12 @@ def measure_shares_caught(records: list[api.Record], control: Control) -> dict[s
     shares = {record.id: share_caught(record) for record in records}
     checks: dict[str, str] = {}
     for record in records:
-        if not (control.stopped or (record.evidence and record.evidence.mutants)):
-            with suppress(api.DispatchError):  # its patch may no longer fit the user's files
-                tags = control.tags | {"role": "mutants"}
-                checks[record.id] = api.start_verify(record.id, mutants=True, tags=tags).id
+        has_mutants = record.evidence and record.evidence.mutants
+        if record.base and record.commit and not (control.stopped or has_mutants):
+            with suppress(api.DispatchError):  # it may have been discarded meanwhile
+                # On its own base, which in a plan holds work that the checkout lacks.
+                options = {"mutants": True, "tags": control.tags | {"role": "mutants"}}
+                checks[record.id] = api.start_verify_commit(record.id, record.base, record.commit, **options).id
 
     deadline = time.monotonic() + _SECONDS
     for session, check in checks.items():
