@@ -74,13 +74,13 @@ def test_a_refusal_reaches_the_caller_and_leaves_no_job(toy):
 
 
 def test_a_missing_or_broken_kind_says_so_and_harms_no_session(machine):
-    extras = [("dispatch.extras", "jobs.survey = surveys\ncommands.bench = benches\ntask_options.tone = tones")]
+    extras = [("dispatch.extras", "jobs.survey = surveys\ncommands.survey = surveys\ntask_options.tone = tones")]
     install(machine, "1 / 0", [("dispatch.jobs", "retry = second_try:SecondTry"), *extras])
     for arguments, words in (
         (["show", "retry-1"], "are broken: ZeroDivisionError"),
         (["show", "nothing-1"], "No installed package has ids that begin with 'nothing-'"),
         (["show", "survey-1"], "dispatch add surveys"),
-        (["bench"], "dispatch add benches"),
+        (["survey"], "dispatch add surveys"),
         (["run", "sh", "true", "--tone", "dry"], "dispatch add tones"),
     ):
         refused = machine.dispatch(*arguments)
