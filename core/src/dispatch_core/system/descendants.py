@@ -37,6 +37,12 @@ def _childless() -> bool:
     return False
 
 
+def _has_only_spared_children() -> bool:
+    with suppress(FileNotFoundError), open(f"/proc/self/task/{os.getpid()}/children") as file:
+        return spared.issuperset(map(int, file.read().split()))
+    return False
+
+
 def descendants(mark: str, leader: int | None) -> "list[psutil.Process]":
     import psutil
 
@@ -107,7 +113,7 @@ def sweep(mark: str, grace: float = 0.5, leader: int | None = None) -> None:
     """End what a finished command left running. Costs next to nothing when it left nothing."""
     if sys.platform == "linux":
         for _ in range(20):  # a sandbox's own helper outlives its command by a moment
-            if _childless():
+            if _childless() or _has_only_spared_children():
                 return
             time.sleep(0.0005)
     end_descendants(mark, grace, leader)
