@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,15 @@ KEY = "dummy-key-0123456789abcdef"
 
 def files_of(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_worker_can_end_its_own_processes_and_not_the_users(machine, enforcer):
+    if enforcer == "landlock" and pytest.importorskip("landlock").landlock_abi_version() < 6:
+        pytest.skip("Landlock limits signals from Linux 6.12")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as users:
+        script = f"sleep 60 & kill $! && echo own; kill {users.pid} || echo refused; mkdir d; ln a.txt d && echo linked"
+        assert machine.run(script)["answer"].split() == ["own", "refused", "linked"]
+        assert users.poll() is None
 
 
 def test_neither_can_write_outside_the_workspace(machine, enforcer):

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,10 @@ from dispatch_core.sandbox.policy import Policy
 from dispatch_core.system.process import Command
 
 _DEVICES = ("null", "zero", "full", "tty", "ptmx", "pts", "shm")
+_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446  # system calls
+_PATH_BENEATH = 1
+_ABSTRACT_SOCKETS, _SIGNALS = 1, 2
+_HAS_SCOPES = 6  # the version in Linux 6.12
 
 
 def problem() -> str | None:
@@ -50,8 +55,21 @@ def confine(command: Command, policy: Policy) -> Command:
             with suppress(FileNotFoundError, PermissionError):
                 ruleset.allow(path, rules=rights if os.path.isdir(path) else rights & file_rights)
         ruleset.apply()
+        if landlock_abi_version() >= _HAS_SCOPES:
+            _keep_to_own_processes()
 
     return replace(command, before_exec=restrict)
+
+
+def _keep_to_own_processes() -> None:
+    """Add a layer that stops signals and abstract sockets from leaving the sandbox. The library has no call for it."""
+    syscall = ctypes.CDLL(None, use_errno=True).syscall
+    # Every layer forbids moving a file between folders, unless it allows that itself.
+    handled = struct.pack("QQQ", FSAccess.REFER, 0, _ABSTRACT_SOCKETS | _SIGNALS)
+    ruleset = syscall(_CREATE_RULESET, handled, ctypes.c_size_t(len(handled)), 0)
+    everywhere = struct.pack("=Qi", FSAccess.REFER, os.open("/", os.O_PATH))
+    if syscall(_ADD_RULE, ruleset, _PATH_BENEATH, everywhere, 0) or syscall(_RESTRICT_SELF, ruleset, 0):
+        raise OSError(ctypes.get_errno(), "Landlock refused to limit signals")
 
 
 def _around(path: str, hidden: set[str], above_hidden: set[str]) -> Iterator[str]:

@@ -18,6 +18,8 @@ _DARWIN_USER_TEMP_DIR = 65537  # for `confstr`; Python has no name for it
 _BASE = """(version 1)
 (allow default)
 (deny file-read-data file-write*)
+(deny signal)
+(allow signal (target same-sandbox))
 (allow file-read-data (literal "/") (subpath "/dev"))
 (allow file-write* (regex #"^/dev/(null|zero|tty|ttys[0-9]+|ptmx|fd/[0-9]+|dtracehelper)$"))
 (allow process-exec (with no-sandbox) (literal "/bin/ps"))"""
