@@ -174,11 +174,11 @@ def measure(browser, scale):
         names = store_sessions(machine, 1000 * scale)
         with Dashboard(machine) as dashboard, browser.new_page() as page:
             yield from listing(dashboard)
+            yield from change(machine, dashboard, page)  # while the project has no tests, which would be run
             yield from long_transcript(machine, dashboard, page, names[0], scale)
             for view in (review, jobs, plan, terminal):
                 yield from view(machine, dashboard, page, scale)
             yield from bench(machine, dashboard, page, names[: 60 * scale])
-            yield from change(machine, dashboard, page)
             yield from idle_cpu(dashboard, browser)
 
 
