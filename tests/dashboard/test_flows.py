@@ -52,13 +52,14 @@ def test_a_plan_is_followed_approved_and_shown_as_it_was_when_it_failed(machine,
     page.get_by_role("link", name="its result").click()
     expect(detail).to_contain_text("which ended as worker_failed")
     expect(detail.locator(".marks .verify.warn")).to_contain_text("only 1 of 2 tasks")
-    page.get_by_role("link", name="its job").click()
+    page.go_back()
 
-    for change in (lambda path: path.write_text('[tasks.other]\nprompt = "x"'), lambda path: path.unlink()):
-        change(machine.repo / "plan.toml")
-        page.reload()
-        expect(detail).to_contain_text("This is the plan as it ran.")
-        expect(nodes.locator("b")).to_have_text(["first", "second"])
+    machine.write({"plan.toml": '[tasks.other]\nprompt = "x"'})
+    assert [task["name"] for task in dashboard.get(f"plans/{listed['id']}")["tasks"]] == ["first", "second"]
+    (machine.repo / "plan.toml").unlink()
+    page.reload()
+    expect(detail).to_contain_text("This is the plan as it ran.")
+    expect(nodes.locator("b")).to_have_text(["first", "second"])
     confirm(page, "Discard")
     expect(row).to_contain_text("discarded")
     expect(detail.locator(".marks")).to_contain_text("discarded")

@@ -98,6 +98,8 @@ def test_a_session_is_followed_killed_resumed_and_applied(machine, dashboard, pa
     page.keyboard.press("Control+Enter")
     expect(detail.locator(".marks .verify")).to_contain_text("verify passed")
     expect(timeline.locator(".turn")).to_contain_text(["Turn 1killed", "Turn 2passed"])
+    expect(timeline.locator(".comparison").first).to_contain_text(", it does not pass")
+    expect(timeline).not_to_contain_text("base")
     expect(panel(page, "Answer")).to_contain_text("Fixed.")
     expect(panel(page, "Verify output")).to_contain_text("return a + b")
     expect(page.locator(".line.removed")).to_have_text("2\u2212    return a - b")

@@ -83,6 +83,7 @@ from dispatch_core.sessions.transcript import (
     TurnEnded,
     TurnStarted,
     progress_line,
+    purpose_in_words,
 )
 from dispatch_core.settings.load import convert, load_settings, read_toml, refuse_unknown, section
 from dispatch_core.settings.needs import grant_needs, ungranted_needs
@@ -104,7 +105,7 @@ __all__ = [
     "Record", "Error", "FileChange", "Sandbox", "Usage", "Verify", "Evidence", "Outcome", "State", "EXIT_CODES",
     "show", "sessions", "session_ids", "result", "diff", "revision",
     "SessionEvent", "TurnStarted", "TurnEnded", "CommandStarted", "CommandFinished",
-    "watch", "read_events", "progress_line", "PastTurn", "query_history",
+    "watch", "read_events", "progress_line", "purpose_in_words", "PastTurn", "query_history",
     "session_if_kept", "read_log", "event_offset", "line_start", "session_revision", "read_if_changed",
     # Deciding
     "apply", "require_accepted", "discard", "rewind", "clean", "Removal", "apply_warnings", "revision_of",

@@ -38,6 +38,8 @@ def read_page(line_start: LineStart, read: Reader, after: int | None = None, bef
         page = _backwards(Page([], end, end, size), line_start, read)
     page.more = page.end < size
     for event in page.events:
+        if isinstance(event, api.CommandStarted):
+            event.purpose = api.purpose_in_words(event.purpose)
         for name in event.__struct_fields__:
             if isinstance(text := getattr(event, name), str):
                 text = command.clip(text, _LONGEST_TEXT)

@@ -44,10 +44,19 @@ function row(step, isLive, folder, link) {
   const isTimed = at && !step.untimed && (ended || isRunning);
   const when = h("span.when", clockTime(at));
   const took = h("span.took", isTimed ? timeTaken(at, ended) : null);
+  // Verify also runs on other trees, such as the base, where a failure is no fault but what a proof needs.
+  if (kind === "command" && !["verify", "setup"].includes(step.name)) {
+    // Of several commands, the last tells the result of them all.
+    const result = "failed" in step && `, it ${step.failed ? "does not pass" : "passes"}`;
+    return expandable(
+      key,
+      "comparison",
+      [when, h("b", "compare"), h("span.what", step.name, result), took],
+      step.detail,
+    );
+  }
   if (kind === "call" || kind === "command") {
-    // Verify also runs on other trees, such as the base, where a failure is what a proof needs.
-    const isComparison = kind === "command" && !["verify", "setup"].includes(step.name);
-    const state = step.failed && !isComparison ? "failed" : isRunning ? "live" : "";
+    const state = step.failed ? "failed" : isRunning ? "live" : "";
     const cells = [when, h("b", step.failed && "✕ ", step.name), h("span.what", briefly(step, folder, link)), took];
     return expandable(key, `${kind} ${state}`, cells, inFull(step));
   }
