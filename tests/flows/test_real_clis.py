@@ -74,7 +74,7 @@ def test_solve_repairs_what_the_other_family_finds(machine, model):
 
     assert (verdict["outcome"], verdict["turns"]) == ("passed", 2)
     assert [step["worker"] for step in verdict["sessions"]] == ["codex", "codex", "claude", "claude"]
-    repair = next(turn for turn in model.turns if "turned your change down" in turn.text)
+    repair = next(turn for turn in model.turns if "turned this change down" in turn.text)
     assert "Mend the first line" in repair.text
     assert "It needs a b.txt." in repair.text
 

@@ -16,6 +16,8 @@ from dispatch_scaffold.isolation import DUMMY_KEY, scratch_environment
 ROOT = Path(__file__).parents[2]
 VENDOR_BIN = ROOT / "tests/vendor/node_modules/.bin"
 DISPATCH = str(Path(sys.executable).with_name("dispatch"))
+# For the contract of a CLI that takes seconds to start.
+SLOW_CLI_ENFORCERS = ("bubblewrap", "landlock") if os.environ.get("STRESS") == "full" else ("bubblewrap",)
 _SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
 

@@ -8,9 +8,9 @@ from dispatch_core import account, api
 from dispatch_core.plugin import BackendSettings, convert
 from dispatch_scaffold.contract import contract_tests
 from dispatch_scaffold.model import Say, Shell, UsageLimit
-from harness.machine import VENDOR_BIN, need
+from harness.machine import SLOW_CLI_ENFORCERS, VENDOR_BIN, need
 
-test_contract = contract_tests("copilot", path=VENDOR_BIN, unsupported=[])
+test_contract = contract_tests("copilot", path=VENDOR_BIN, unsupported=[], enforcers=SLOW_CLI_ENFORCERS)
 
 OWN_TOKEN, GH_TOKEN, STRAY_TOKEN = (f"gho_{letter * 36}" for letter in "cgs")
 PATIENT = ("--timeout", "150")  # the first start unpacks the CLI

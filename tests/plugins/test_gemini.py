@@ -3,9 +3,9 @@ import pytest
 from dispatch_core import account, api
 from dispatch_scaffold.contract import contract_tests
 from dispatch_scaffold.model import Say, Shell, Unauthorized
-from harness.machine import VENDOR_BIN, need
+from harness.machine import SLOW_CLI_ENFORCERS, VENDOR_BIN, need
 
-test_contract = contract_tests("gemini", path=VENDOR_BIN, unsupported=[])
+test_contract = contract_tests("gemini", path=VENDOR_BIN, unsupported=[], enforcers=SLOW_CLI_ENFORCERS)
 
 GOOGLE_LOGIN = {
     "settings.json": '\ufeff{\r\n  // mine\r\n  "security": {"auth": {"selectedType": "oauth-personal"}},\r\n}\r\n',

@@ -8,9 +8,9 @@ from dispatch_core import account, api
 from dispatch_core.plugin import Money
 from dispatch_scaffold.contract import contract_tests
 from dispatch_scaffold.model import Fail, Say, Shell
-from harness.machine import VENDOR_BIN, need
+from harness.machine import SLOW_CLI_ENFORCERS, VENDOR_BIN, need
 
-test_contract = contract_tests("opencode", path=VENDOR_BIN, unsupported=[])
+test_contract = contract_tests("opencode", path=VENDOR_BIN, unsupported=[], enforcers=SLOW_CLI_ENFORCERS)
 
 CONFIG = ".config/opencode/opencode.json"
 LOGINS = ".local/share/opencode/auth.json"

@@ -1,6 +1,6 @@
 """A pass shows that the task was done: what the evidence makes of lazy and of honest changes."""
 
-import re
+import json
 import shlex
 from pathlib import Path
 
@@ -239,8 +239,8 @@ def test_a_new_constant_is_proven_by_a_test_of_its_value(project, check, outcome
 
 def test_a_new_function_with_its_test_costs_three_runs_of_that_test_alone(project):
     record = judge(project, {"calc.py": MUL, "test_calc.py": TESTS + TEST_MUL})
-    steps = project.dispatch("watch", record["id"]).stdout
-    runs = [run for run in re.findall(r"([a-z-]+): PYTEST", steps) if run != "base"]
+    events = map(json.loads, (project.state / "sessions" / record["id"] / "transcript.jsonl").read_text().splitlines())
+    runs = [event["purpose"] for event in events if event["type"] == "command_started" and event["purpose"] != "base"]
     assert runs == ["verify", "verify", "base-code", "names-only"]
     assert "1 failed in" in (project.state / "sessions" / record["id"] / "names-only.log").read_text()
 

@@ -24,7 +24,7 @@ def assert_refused(machine, done, *words):
         (RUN, {"DISPATCH_SH_EXECUTABLE": "absent"}, ["'absent'", "Install"]),
         (["run", "sh", " \n"], {}, ["blank", "--prompt-file"]),
         (["run", "sh", "--prompt-file", "absent"], {}, ["absent", "Check the path"]),
-        (["show", "../../etc"], {}, ["No session", "dispatch sessions"]),
+        (["show", "../../etc"], {}, ["No job", "dispatch sessions"]),
         (["resume", "", "x"], {}, ["No session"]),
         ([*RUN, "--base", "--output=x"], {}, ["not a commit"]),
         ([*RUN, "--base", "HEAD..HEAD"], {}, ["not a commit"]),

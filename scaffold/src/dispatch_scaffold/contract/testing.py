@@ -20,16 +20,17 @@ def contract_tests(
     *,
     path: str | os.PathLike[str] | None = None,
     unsupported: Collection[str] | None = None,
+    enforcers: Collection[str] = _ENFORCERS,
     **additions: Any,
 ) -> Callable[..., None]:
-    """A test that runs `dispatch check` under each enforcer. Assign it to a name that starts with `test_`.
+    """A test that runs `dispatch check` under each of `enforcers`. Assign it to a name that starts with `test_`.
 
     `path` is a folder to search for the CLI first. With `unsupported`, exactly those cases may be "not
     supported". Further keywords are those of `Hookup`. A missing CLI skips the test, except in CI.
     """
     import pytest
 
-    @pytest.mark.parametrize("enforced_by", _ENFORCERS)
+    @pytest.mark.parametrize("enforced_by", enforcers)
     def test(enforced_by: str, tmp_path: Path) -> None:
         lacking = pytest.fail if os.environ.get("CI") else pytest.skip
         if enforced_by == "bubblewrap" and not shutil.which("bwrap"):
