@@ -102,7 +102,7 @@ def first_runs(rig, peer, repeats):
 
     for count, work in ((1, "The first run, 30,000 files"), (8, "Eight first runs at once, 30,000 files")):
         actions = [tool and partial(at_once, tool, count) for tool in (rig, peer)]
-        report(work, *medians(actions, max(2, repeats // 5), forget), None)
+        report(work, *medians(actions, max(1, repeats // 10), forget), None)
 
 
 def large_apply(rig, _peer, _repeats):

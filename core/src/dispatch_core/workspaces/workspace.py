@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -53,6 +54,7 @@ class Workspace:
         self.aside = self.home / "aside"  # what verify must not see
         self.verifying_marker = self.home / "trial"  # names the commit to return to after verify
         self.copies = Copies(path, self.home / "copies")
+        self.seconds_to_build = 0.0  # if this process built it
         self._toolchains: Toolchains | None = None
         self._converts_endings = True  # until a checkout shows that git converts none
         self._records = self.home / "records"
@@ -93,7 +95,7 @@ class Workspace:
         self, commit: str, meanwhile: Callable[[], object] = lambda: None, instruction_files: Sequence[str] = ()
     ) -> list[str]:
         """Check out `commit` with the checkout's dependencies, and name the untracked paths that it added."""
-        ignored = self.ignored_in_checkout
+        ignored, began = self.ignored_in_checkout, time.monotonic()
         self.remove()
         self.path.parent.mkdir(parents=True)
         recycled = spare.take_spare(self.repository, self.git, self._records, commit)
@@ -107,6 +109,7 @@ class Workspace:
         files = TreeFiles(self.repository.git, commit)
         self._toolchains = in_use(files.paths, [self.repository.root / path for path in ignored_paths])
         checkout.output()
+        self.seconds_to_build = time.monotonic() - began
         if recycled:
             self.git("clean", "-ffdxq")
         (self._records / "recipe").write_bytes(spare.checkout_recipe(self.repository))

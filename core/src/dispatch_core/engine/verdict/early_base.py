@@ -15,8 +15,7 @@ from dispatch_core.workspaces.workspace import Workspace
 if TYPE_CHECKING:
     from dispatch_core.system.background import Background
 
-# A turn and a verify that are over by then are quicker without a second workspace.
-_START_AFTER = 1.0  # seconds
+_SHORTEST_DELAY = 1.0  # seconds
 
 
 class EarlyBase:
@@ -42,7 +41,17 @@ class EarlyBase:
         can_isolate = spec.enforcer == "bubblewrap" and not may_share
         if base != self._base and can_isolate and spec.verify.lines and not spec.read_only:
             self.close()
-            self._base, self._due, self._result = base, time.monotonic() + _START_AFTER, None
+            self._base, self._due, self._result = base, time.monotonic() + self._delay(), None
+
+    def postpone(self) -> None:
+        """Count the delay afresh, if it has not started. Time that went on saving the turn says nothing of verify's."""
+        if self._due:
+            self._due = time.monotonic() + self._delay()
+
+    def _delay(self) -> float:
+        """A command that takes less time than a checkout is quicker without a second workspace."""
+        folder = self._runner.shell.folder
+        return max(_SHORTEST_DELAY, folder.seconds_to_build if isinstance(folder, Workspace) else 0)
 
     def result(self, seconds: float | None) -> CheckRun | None:
         """Wait for the run. Returns None if it never started, could not be set up, or takes longer than `seconds`."""

@@ -47,6 +47,8 @@ class Verifier(ExitStack):
             self.callback(self._restore, workspace)
             self.untracked = workspace.untracked()
             self.moved_aside = verify_view.show_only(workspace, self._commit, self.untracked)
+        if self._early_base:
+            self._early_base.postpone()
         return self
 
     def on_change(self, purpose: str, *, only: Selection | None = None, measure: Sequence[str] = ()) -> CheckRun:
