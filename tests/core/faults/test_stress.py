@@ -1,4 +1,4 @@
-"""Load and bad luck. `STRESS=full pytest -s` runs these at the sizes that docs/reference/performance.md reports."""
+"""Load and bad luck. `STRESS=full pytest -s` runs these at full size, and prints the figures."""
 
 import os
 import random
