@@ -9,7 +9,8 @@ from dispatch_core.cli.group import dispatch
 PAGE = Path(__file__).parent / "reference/commands.md"
 INTRODUCTION = """# Commands
 
-Generated from `--help` by `python docs/write_commands.py`.
+This page lists every command, and the options of `run`, most of which the flows share. For any other command's
+options and examples, run `dispatch COMMAND --help`.
 
 `WORKER` is `backend`, `backend:model`, or a name from `[workers]` in [your config](configuration.md). `ID` is a
 job's id, any part of it that is unique, or `last`. Results go to stdout; the
@@ -26,16 +27,26 @@ _DISPATCH_COMPLETE=fish_source dispatch | source
 """
 
 
-def sections(command, name, parent=None):
-    context = click.Context(command, parent, info_name=name, terminal_width=110, help_option_names=[])
-    yield f"\n## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
-    for child in command.list_commands(context) if isinstance(command, click.Group) else ():
-        if not (found := command.get_command(context, child)).hidden:
-            yield from sections(found, child, context)
+def commands_below(group, context):
+    """Yield the context of each command in a group, and in its groups."""
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if not command.hidden:
+            own = click.Context(command, context, info_name=name, terminal_width=110, help_option_names=[])
+            yield own
+            if isinstance(command, click.Group):
+                yield from commands_below(command, own)
 
 
 def page():
-    return INTRODUCTION + "".join(sections(dispatch, "dispatch"))
+    contexts = list(commands_below(dispatch, click.Context(dispatch, info_name="dispatch")))
+    rows = ["| Command | What it does |", "|---|---|"]
+    for context in contexts:
+        name = context.command_path.removeprefix("dispatch ")
+        rows.append(f"| `{name}` | {context.command.get_short_help_str(200)} |")
+    run = next(context for context in contexts if context.command_path == "dispatch run")
+    table = "\n".join(rows)
+    return f"{INTRODUCTION}\n## Every command\n\n{table}\n\n## The options of run\n\n```text\n{run.get_help()}\n```\n"
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
 """The manual and the commands' help keep to the glossary's words."""
 
 import re
+import runpy
 
+import click
 import pytest
 
+from dispatch_core.cli.group import dispatch
 from harness.machine import ROOT
 
 from .manual import PAGES
@@ -23,10 +26,16 @@ def ruled_out_in(text):
     return [words[max(0, match.start() - 30) : match.end() + 30] for match in found]
 
 
-# The command reference is one of the pages, and it holds every help text.
 @pytest.mark.parametrize("page", [page for page in PAGES if page != GLOSSARY], ids=lambda page: page.name)
 def test_a_page_uses_no_word_that_the_glossary_rules_out(page):
     assert ruled_out_in(page.read_text()) == []
+
+
+def test_nor_does_any_commands_help():
+    top = click.Context(dispatch, info_name="dispatch")
+    contexts = [top, *runpy.run_path(str(ROOT / "docs/write_commands.py"))["commands_below"](dispatch, top)]
+    assert len(contexts) > 50
+    assert ruled_out_in("\n".join(context.get_help() for context in contexts)) == []
 
 
 def test_such_a_word_is_found_across_lines_but_not_in_code():
