@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Generic, TypeVar
 
 from dispatch_core.system import descendants
+from dispatch_core.system.process import ready_among
 
 T = TypeVar("T")
 
@@ -50,4 +51,4 @@ class Background(Generic[T]):
 
 
 def _is_readable(descriptor: int, seconds: float) -> bool:
-    return bool(select.select([descriptor], [], [], seconds)[0])
+    return bool(ready_among({descriptor: select.POLLIN}, seconds))

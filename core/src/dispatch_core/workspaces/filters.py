@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from dispatch_core.workspaces.changes import ask_entries, entries
+from dispatch_core.workspaces.changes import differences
 from dispatch_core.workspaces.git import Git, joined, separated
 
 _STAND_IN = """\
@@ -56,7 +56,7 @@ def stand_in_settings(config: Mapping[str, str], folder: Path) -> dict[str, str]
 
 def in_plain_text(git: Git, config: Mapping[str, str], base: str, result: str) -> tuple[str, str]:
     """Return two trees that differ as these do, with each filtered file in its plain form. `git` has a spare index."""
-    changes = {entry.path: entry for entry in entries(ask_entries(git, base, result, []))}
+    changes = {entry.path: entry for entry in differences(git, base, result)}
     filtered = [changes[path] for path in _filtered(git, config, list(changes))]
     before = [(entry.old_mode, entry.old_object, entry.path) for entry in filtered]
     after = [(entry.new_mode, entry.new_object, entry.path) for entry in filtered]

@@ -7,7 +7,7 @@ import msgspec
 
 from dispatch_core.support.errors import Conflict
 from dispatch_core.support.files import write_atomically
-from dispatch_core.workspaces.changes import ask_entries, entries
+from dispatch_core.workspaces.changes import differences
 from dispatch_core.workspaces.staging import unrecorded
 from dispatch_core.workspaces.tool_files import holds_dependencies
 from dispatch_core.workspaces.workspace import Workspace
@@ -23,7 +23,7 @@ class SetupOutput(msgspec.Struct):
 def note_setup(workspace: Workspace, commit: str, provided: list[str]) -> tuple[str, list[str]]:
     """Note what `setup` has just done to `commit`. Returns the tree that it left, and all that is now provided."""
     tree = workspace.record(since=commit, leave_out=provided).tree
-    changed = [entry.path for entry in entries(ask_entries(workspace.repository.git, commit, tree, []))]
+    changed = [entry.path for entry in differences(workspace.repository.git, commit, tree)]
     made = unrecorded(workspace.git, workspace.git.start("ls-files", "-z", "--others", "--directory").items())
     above_provided = tuple(f"{path}/" for path in provided)
     built = [path for path in made if path not in provided and not holds_dependencies(workspace.path / path)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dispatch_core.support.files import is_plain_file, read_tail
-from dispatch_core.workspaces.changes import ask_entries, entries
+from dispatch_core.workspaces.changes import differences
 from dispatch_core.workspaces.workspace import Workspace
 
 _OBJECT = "[0-9a-f]{40,64}"
@@ -36,7 +36,7 @@ def undone_by_a_switch(workspace: Workspace, base: str, result: str) -> set[str]
     fork = git.start("merge-base", base, head, env=_borrowing(workspace)).finish()[1].decode().strip()
     if fork in ("", base):
         return set()
-    in_patch, own = ({entry.path for entry in entries(ask_entries(git, start, result, []))} for start in (base, fork))
+    in_patch, own = ({entry.path for entry in differences(git, start, result)} for start in (base, fork))
     return in_patch - own
 
 

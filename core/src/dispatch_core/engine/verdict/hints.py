@@ -20,7 +20,7 @@ from dispatch_core.sessions.store import Session
 from dispatch_core.support import places
 from dispatch_core.support.files import MEGABYTE, read_tail
 from dispatch_core.support.text import name_some
-from dispatch_core.workspaces.changes import ask_entries, entries, shown
+from dispatch_core.workspaces.changes import differences, shown
 from dispatch_core.workspaces.repository import Repository
 
 _MOST_CAUSES = 5
@@ -128,7 +128,7 @@ def _variables(spec: Spec, record: Record, output: str) -> Iterator[str]:
 
 def escaped_writes(repository: Repository, before: str) -> str | None:
     """With no sandbox, what changed in the checkout. The user may be the author, so it fails nothing."""
-    changed = entries(ask_entries(repository.git, before, repository.visible_tree(), []))
+    changed = differences(repository.git, before, repository.visible_tree())
     if not changed:
         return None
     names = name_some([shown(entry.path) for entry in changed])

@@ -9,7 +9,7 @@ from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.work.authorship import written_by_worker
 from dispatch_core.engine.work.saves import noted_saves, noting_saves
 from dispatch_core.support.files import write_atomically
-from dispatch_core.workspaces.changes import ask_entries, entries, shown
+from dispatch_core.workspaces.changes import differences, shown
 
 
 def noted_forms(held: HeldSession) -> Forms:
@@ -44,7 +44,7 @@ def note_authors(held: HeldSession, commit: str) -> None:
     """After a turn that ended at `commit`, note which of its changes are known to be the worker's."""
     spec, authors = held.spec, noted_authors(held)
     assert held.meta.commit
-    paths = [entry.path for entry in entries(ask_entries(held.repository.git, held.meta.commit, commit, []))]
+    paths = [entry.path for entry in differences(held.repository.git, held.meta.commit, commit)]
     saves = noted_saves(held.session.home / "saves")
     known = written_by_worker(held.session.folder / "transcript.jsonl", spec.root, spec.folder, paths, saves)
     for path in paths:

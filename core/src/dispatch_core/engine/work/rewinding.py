@@ -13,7 +13,7 @@ from dispatch_core.engine.work.settling import RewindInPlace, UndoApply, changin
 from dispatch_core.sessions.meta import TurnResult
 from dispatch_core.support.errors import Conflict
 from dispatch_core.support.text import name_some
-from dispatch_core.workspaces.changes import Entry, ask_entries, entries, shown
+from dispatch_core.workspaces.changes import Entry, differences, shown
 
 # What to do with changes of a run in place that are not known to be the worker's.
 Others = Literal["keep", "undo"]
@@ -97,6 +97,6 @@ def return_in_place(held: HeldSession, turn: TurnResult, others: Others | None) 
 
 
 def _not_the_workers(held: HeldSession, present: str, other: str) -> list[Entry]:
-    changed = entries(ask_entries(held.repository.git, present, other, []))
+    changed = differences(held.repository.git, present, other)
     authors = noted_authors(held)
     return [entry for entry in changed if not authors.get(shown(entry.path))]
