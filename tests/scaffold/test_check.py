@@ -63,7 +63,7 @@ FAULTS = os.environ.get("FAULTS", "").split()
 
 @hookimpl
 def dispatch_sandbox(host):
-    return Confinement(writable=[host.home.parent / "project"] if "escapes" in FAULTS else [], hosts=[])
+    return Confinement(writable=[host.home.parent / "project"] if "escapes" in FAULTS else [], hosts=["a.test"])
 
 @hookimpl
 def dispatch_launch(turn, host):

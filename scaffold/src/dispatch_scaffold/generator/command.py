@@ -11,6 +11,7 @@ from dispatch_core import command
     "--dir", "folder", type=click.Path(path_type=Path), default=".", metavar="DIR", help="Where to put the package."
 )
 @click.option("--command", "command_line", metavar="ARGV", help="How to start the CLI, which gets the prompt on stdin.")
+@click.option("--host", "hosts", multiple=True, metavar="HOST", help="A host that the CLI calls. Repeat for more.")
 @click.option(
     "--format", "output", type=click.Choice(["text", "jsonl"], case_sensitive=False), help="What it prints (text)."
 )
@@ -19,13 +20,14 @@ from dispatch_core import command
 )
 @command.json_option
 def scaffold(
-    name: str, folder: Path, command_line: str | None, output: str | None, preset: str | None, as_json: bool
-) -> None:
+    name: str, folder: Path, command_line: str | None, hosts: tuple[str, ...], output: str | None, preset: str | None,
+    as_json: bool,
+) -> None:  # fmt: skip
     """Write the package for a new backend.
 
     \b
     Examples:
-      dispatch scaffold mycli --command "mycli --yes"
+      dispatch scaffold mycli --command "mycli --yes" --host api.example.com
       dispatch scaffold mycli --command "mycli --yes --json" --format jsonl --dir ~/src
       dispatch scaffold qwen --preset qwen
 
@@ -33,7 +35,7 @@ def scaffold(
     """
     from dispatch_scaffold.generator.package import generate
 
-    package = generate(name, folder, command_line, output, preset)
+    package = generate(name, folder, command_line, output, preset, hosts)
     if as_json:
         command.print_json(package)
         return

@@ -1,6 +1,7 @@
 """Filling in the templates, and writing the result."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from string import Template
 
@@ -22,10 +23,11 @@ class Package(Struct):
 
 
 def generate(
-    name: str, folder: Path, command: str | None = None, output: str | None = None, preset: str | None = None
-) -> Package:
-    if preset and (command is not None or output):
-        raise DispatchError(f"The {preset} preset has its own command and format. Leave out --command and --format.")
+    name: str, folder: Path, command: str | None = None, output: str | None = None, preset: str | None = None,
+    hosts: Sequence[str] = (),
+) -> Package:  # fmt: skip
+    if preset and (command is not None or output or hosts):
+        raise DispatchError(f"The {preset} preset is complete. Leave out --command, --format and --host.")
     check_name(name)
     module = module_name(name)
     program, *arguments = [preset or name] if command is None else split_command(command)
@@ -36,6 +38,7 @@ def generate(
         "variable": module.upper(),
         "executable": as_source(program),
         "arguments": _list_source("ARGUMENTS: list[str] = ", arguments),
+        "hosts": _list_source("HOSTS: list[str] = ", list(hosts)),
     }
     texts = {
         **_render(_TEMPLATES / "package", values),
@@ -46,6 +49,8 @@ def generate(
     _write(path, texts)
 
     steps = [*install_steps(path), f"dispatch check {name}", f'dispatch run {name} "TASK" --verify "COMMAND"']
+    if not (hosts or preset):
+        steps.insert(0, f"# In {source}, list in HOSTS the hosts that your CLI calls.")
     if output == "jsonl":
         steps.insert(0, f"# In {source}, match dispatch_parse to your CLI's events.")
     if command is None and not preset:

@@ -48,8 +48,7 @@ def print_finding(finding: Check | Login) -> None:
     """A line at a time, so that a slow backend holds up no other."""
     if isinstance(finding, Login):
         name, (state, colour), fix = finding.backend, _STATES[finding.state], finding.fix
-        network = finding.open_network and "it names no hosts, so its network stays open"
-        parts = [finding.version and f"version {finding.version}", finding.detail, network]
+        parts = [finding.version and f"version {finding.version}", finding.detail]
         detail = "; ".join(part for part in parts if part)
     else:
         name, detail, fix = finding.name, finding.detail, None

@@ -24,7 +24,6 @@ REFUSED_HOSTS = "refused-hosts.log"  # in the session's folder
 class WorkerNetwork(Struct, kw_only=True):
     """What a worker may reach that `setup` and verify may not."""
 
-    is_open: bool = False  # because its backend names no hosts
     hosts: list[HostRule] = []
     telemetry: list[HostRule] = []
     users_proxy: dict[str, str] = {}  # from the settings of the user's own CLI
@@ -32,8 +31,6 @@ class WorkerNetwork(Struct, kw_only=True):
 
 
 def worker_network(needs: Confinement, launch: Launch, host: Host, servers: Iterable[McpServer]) -> WorkerNetwork:
-    if needs.hosts is None:
-        return WorkerNetwork(is_open=True)
     named = [*launch.hosts, *filter(None, [host.settings.base_url])]
     starts_servers = False
     for server in servers:
@@ -57,7 +54,7 @@ def reach_of(spec: Spec, session_id: str, toolchains: Toolchains, worker: Worker
         toolchains = Toolchains([])
     is_worker = worker is not None
     worker = worker or WorkerNetwork()
-    if spec.network == "open" or worker.is_open:
+    if spec.network == "open":
         return None
     if worker.starts_servers:  # which are often fetched as they start, whatever the project's language
         toolchains = installed()

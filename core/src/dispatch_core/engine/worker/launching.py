@@ -12,7 +12,7 @@ from dispatch_core.backends.host import Host, Unreachable
 from dispatch_core.backends.identity import Identity, identity_of
 from dispatch_core.backends.login_copies import copy_of
 from dispatch_core.backends.registry import Backend, BrokenBackend, load_backend
-from dispatch_core.engine.commands.network import WorkerNetwork, worker_network
+from dispatch_core.engine.commands.network import REFUSED_HOSTS, WorkerNetwork, worker_network
 from dispatch_core.engine.commands.output import may_be_secret, secrets_in
 from dispatch_core.engine.worker import brief
 from dispatch_core.sessions.attachments import Attachment, folder_in
@@ -20,6 +20,8 @@ from dispatch_core.sessions.meta import Account, Spec
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import load_settings
 from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.files import MEGABYTE, read_tail
+from dispatch_core.support.text import name_some
 from dispatch_core.workspaces import instructions
 
 _SECONDS = 60  # for the plugin's commands, a refresh of the login among them
@@ -127,6 +129,19 @@ def sign_in_advice(plan: Plan) -> str | None:
     if plan.host.address and not plan.account.name:
         return f"No key was given for {plan.host.address}, so none was sent. `{plan.host.key_command}` stores one."
     return None
+
+
+def hosts_advice(plan: Plan, session: Session) -> str | None:
+    """What to do about a failed worker that the sandbox refused a host, where it names none of its own."""
+    if plan.needs.hosts or plan.launch.hosts or plan.host.settings.base_url:
+        return None
+    if not (refused := read_tail(session.folder / REFUSED_HOSTS, MEGABYTE // 16).split()):
+        return None
+    place = "its table of your config" if "hosts" in plan.backend.about.options else "its plugin's `Confinement`"
+    return (
+        f"This worker names no hosts, so it could not reach {name_some(list(dict.fromkeys(refused)))}. "
+        f"List those that it needs as `hosts` in {place}."
+    )
 
 
 def _gh_token(host: Host) -> str:
