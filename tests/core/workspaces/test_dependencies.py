@@ -96,6 +96,24 @@ def test_a_plain_install_lends_only_what_its_latest_build_made(machine, installe
     assert (record["outcome"], record["verify"]["base_status"]) == (outcome, "passed")
 
 
+def test_an_installed_compiled_module_never_stands_in_for_changed_sources(machine):
+    machine.commit({"value/__init__.py": "", "native/fast.c": "", ".gitignore": ".venv\n"})
+    machine.execute([sys.executable, "-m", "venv", "--without-pip", ".venv"])
+    install = {
+        "value/__init__.py": "",
+        "value/fast.so": "",
+        "value-1.dist-info/RECORD": "value/__init__.py,,\nvalue/fast.so,,\n",
+        "value-1.dist-info/direct_url.json": f'{{"url": "file://{machine.repo}", "dir_info": {{}}}}',
+    }
+    machine.write(install, next(machine.repo.glob(".venv/lib/*/site-packages")))
+    finds = """python -c 'import importlib.util; assert importlib.util.find_spec("value.fast")'"""
+    record = machine.run("echo broken > native/fast.c", "--verify", finds)
+    assert (record["outcome"], record["verify"]["base_status"]) == ("verify_failed", "passed")
+    assert "value.fast was compiled before fast.c changed" in record["verify"]["tail"]
+    builds = f"cp native/fast.c value/fast.so && {finds} && grep new value/fast.so"
+    assert machine.run("echo new > native/fast.c", "--verify", builds)["outcome"] == "passed"
+
+
 def test_an_npm_link_to_a_folder_beside_the_checkout_still_leads_there(machine):
     machine.write({".gitignore": "node_modules/\n", "node_modules/.keep": "", "../beside/index.js": ""})
     (machine.repo / "node_modules/beside").symlink_to("../../beside")
@@ -108,14 +126,13 @@ def test_an_npm_workspace_link_leads_to_the_workers_code(machine, enforcer):
     (machine.repo / "node_modules/@scope/own").symlink_to("../../packages/own")
     script = """
         echo 'module.exports = 2' > packages/own/index.js; echo broken > node_modules/third/index.js
-        mkdir node_modules/added && echo 'module.exports = 100' > node_modules/added/index.js; : > .gitignore
-        touch node_modules/.package-lock.json  # as npm does after an install
+        mkdir node_modules/.added; : > .gitignore
     """
-    verify = """node -p "require('@scope/own') + require('third') + require('added')" | grep 112"""
+    verify = """node -p "require('@scope/own') + require('third')" | grep 12"""
     record = machine.run(script, "--verify", verify)
     assert record["outcome"] == "passed"
     assert [file["path"] for file in record["files"]] == [".gitignore", "packages/own/index.js"]
-    assert not (machine.repo / "node_modules/added").exists()
+    assert not (machine.repo / "node_modules/.added").exists()
 
 
 @pytest.mark.parametrize("folder", ["node_modules", "node_modules/.pnpm/third@1/node_modules"])

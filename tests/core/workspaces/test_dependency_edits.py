@@ -32,7 +32,7 @@ def work(inside):
             eventually(clock_has_moved)
         done = inside.execute(["sh", "-ec", script], cwd=workspace.path)
         assert done.returncode == 0, done.stderr
-        return edited_dependencies(workspace, workspace.untracked())
+        return [path for folder in edited_dependencies(workspace, workspace.untracked()) for path in folder.files]
 
     return run
 
@@ -61,16 +61,31 @@ def test_in_a_virtualenv(inside, work):
     assert work(script) == [".venv/bin/library", ".venv/bin/pytest", f"{PACKAGES}/added.pth", f"{PACKAGES}/library.py"]
 
 
-def test_in_node_modules(inside, work):
+def test_verify_sees_a_new_install_of_node_modules_or_else_the_users(machine):
     need("npm")
-    inside.commit({".gitignore": "node_modules/\n", "package.json": "{}"})
-    inside.write({"node_modules/old/index.js": ""})
-    manifest = json.dumps({"name": "new", "version": "1.0.0", "bin": "index.js"})
-    inside.write({"package/package.json": manifest, "package/index.js": ""}, inside.folder)
-    inside.execute(["tar", "czf", "new.tgz", "package"], cwd=inside.folder)
+    manifest = json.dumps({"name": "new", "version": "1.0.0"})
+    machine.write({"package/package.json": manifest, "package/index.js": "as published"}, machine.folder)
+    machine.execute(["tar", "czf", machine.repo / "new.tgz", "package"], cwd=machine.folder)
+    machine.commit({".gitignore": "node_modules/\n", "package.json": "{}"})
+    machine.write({"node_modules/old/index.js": "the user's"})
 
-    copied = "cp -rL node_modules/old copy; rm node_modules/old; mv copy node_modules/old"
-    assert work(f"{copied}; echo >> node_modules/old/index.js") == ["node_modules/old/index.js"]
-    install = f"npm install --offline --no-audit --no-fund {inside.folder}/new.tgz"
-    assert work(f"{install}; mkdir node_modules/.vite; touch node_modules/.vite/results.json") == []
-    assert work("echo >> node_modules/new/index.js") == ["node_modules/new/index.js"]
+    edit = "mkdir -p node_modules/new; echo edited > node_modules/new/index.js; touch node_modules/.package-lock.json"
+    depend = """echo '{"dependencies": {"new": "file:%s.tgz"}}' > package.json"""
+    record = machine.run(f"{depend % 'new'}; {edit}", "--verify", "grep edited node_modules/new/index.js")
+    assert (record["outcome"], len(record["files"])) == ("verify_failed", 1)
+    assert "a new install of node_modules" in record["warnings"][0]
+
+    honest = "grep published node_modules/new/index.js && ls x"
+    assert machine.json("resume", "last", "touch x", "--verify", honest)["outcome"] == "passed"
+
+    record = machine.run(f"{depend % 'missing'}; {edit}", "--verify", "cat node_modules/*/index.js; false")
+    assert record["verify"]["tail"].strip().endswith("the user's")
+    assert "edited" not in record["verify"]["tail"]
+    assert "install of node_modules failed" in record["warnings"][0]
+
+
+def test_a_cache_is_no_edit_and_a_package_is(inside, work):
+    inside.commit({".gitignore": "node_modules/\n"})
+    inside.write({"node_modules/old/index.js": ""})
+    assert work("mkdir node_modules/.vite; touch node_modules/.vite/results.json") == []
+    assert work("mkdir node_modules/new; touch node_modules/new/index.js") == ["node_modules/new/index.js"]

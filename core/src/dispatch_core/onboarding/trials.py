@@ -57,7 +57,7 @@ def by_hand(project: Project, commands: list[str]) -> CheckRun:
     root, results = project.repository.root, []
     toolchains = toolchains_at(root, project.repository.own_git)
     # As in a workspace, the project's own tools come first, whether or not the user has activated them.
-    env = variables.with_toolchains(dict(os.environ), project.folder, toolchains, Relocation(root, root))
+    env = variables.with_toolchains(dict(os.environ), project.folder, toolchains, Relocation(root, root), [])
     for line in commands:
         with TemporaryDirectory(prefix="dispatch-") as scratch:
             output, reports_folder = Path(scratch, "output"), Path(scratch, "reports")

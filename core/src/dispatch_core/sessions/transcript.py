@@ -17,6 +17,7 @@ from dispatch_core.support.text import exact_line, one_line, without_colour
 # The further runs of verify from which the evidence comes. A failure in one is often what is hoped for.
 _COMPARISONS = {
     "base": "without the change",
+    "install": "a new install of the dependencies",
     "base-setup": "setup for a comparison",
     "base-code": "with the change's checks but not its code",
     "base-code-again": "again with the change's checks but not its code",

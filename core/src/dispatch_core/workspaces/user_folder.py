@@ -58,4 +58,4 @@ class UserFolder:
 
     def environment(self, env: dict[str, str], directory: Path, temporary: Path) -> dict[str, str]:
         """The variables for a command that starts in `directory`."""
-        return variables.with_toolchains(env, directory, self.toolchains, None)
+        return variables.with_toolchains(env, directory, self.toolchains, None, [])

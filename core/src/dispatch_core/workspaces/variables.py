@@ -7,14 +7,15 @@ from dispatch_core.workspaces.relocation import Relocation
 
 
 def with_toolchains(
-    env: dict[str, str], directory: Path, toolchains: Toolchains, relocation: Relocation | None
+    env: dict[str, str], directory: Path, toolchains: Toolchains, relocation: Relocation | None, changed: list[str]
 ) -> dict[str, str]:
     """Return `env` with the variables that the toolchains add.
 
     Each toolchain sees what those before it have added, so that several can extend PATH.
     """
+    arguments = {"directory": directory, "relocation": relocation, "changed": changed}
     for toolchain in toolchains:
-        added = toolchain.call("workspace", "dispatch_variables", env=env, directory=directory, relocation=relocation)
+        added = toolchain.call("workspace", "dispatch_variables", env=env, **arguments)
         env = env | (added or {})
     return env
 

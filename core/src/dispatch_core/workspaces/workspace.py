@@ -55,6 +55,7 @@ class Workspace:
         self.verifying_marker = self.home / "trial"  # names the commit to return to after verify
         self.copies = Copies(path, self.home / "copies")
         self.seconds_to_build = 0.0  # if this process built it
+        self.unlike_checkout: list[str] = []  # during verify, the change's paths that differ from the user's
         self._toolchains: Toolchains | None = None
         self._converts_endings = True  # until a checkout shows that git converts none
         self._records = self.home / "records"
@@ -195,7 +196,7 @@ class Workspace:
     def environment(self, env: dict[str, str], directory: Path, temporary: Path) -> dict[str, str]:
         """The variables for a command that starts in `directory`."""
         env = self.relocation.environment(env) | variables.of_any_workspace(self.path, temporary)
-        return variables.with_toolchains(env, directory, self.toolchains, self.relocation)
+        return variables.with_toolchains(env, directory, self.toolchains, self.relocation, self.unlike_checkout)
 
     def fetched_submodules(self) -> list[str]:
         """The submodules that a worker has initialised and the user has not. As files, they would wreck the user's."""

@@ -37,20 +37,21 @@ def guarding_checkout(spec: Spec, shell: Shell, base: str | None, commit: str | 
     policy = shell.policy
     # Tools read their settings from the home folder, even where it is the checkout.
     may_cover = not Path.home().resolve().is_relative_to(spec.root)
+    differing = workspace.unlike_checkout = _differing_files(workspace, base, commit)
     problem = None
     if policy and may_cover and leaving and spec.enforcer == "bubblewrap":
         shell.policy = _with_workspace_at_checkout(policy, workspace)
-    elif leaving and _differing_files(workspace, base, commit, added_too=True):
+    elif leaving and differing:
         problem = (
             f"{name_some(list(map(shown, leaving)))} goes to {spec.root} by its absolute path, so it would test your "
             "files and not the change. Make that path relative, or pass --in-place."
         )
     elif policy and may_cover:
-        shell.policy = policy.granting("hidden", _code_among(_differing_files(workspace, base, commit), workspace))
+        shell.policy = policy.granting("hidden", _code_among(differing, workspace))
     try:
         yield problem
     finally:
-        shell.policy = policy
+        shell.policy, workspace.unlike_checkout = policy, []
 
 
 def _with_workspace_at_checkout(policy: Policy, workspace: Workspace) -> Policy:
@@ -63,7 +64,7 @@ def _with_workspace_at_checkout(policy: Policy, workspace: Workspace) -> Policy:
     return policy.replacing(checkout, workspace.path).granting("read", borrowed)
 
 
-def _differing_files(workspace: Workspace, base: str, commit: str, added_too: bool = False) -> list[str]:
+def _differing_files(workspace: Workspace, base: str, commit: str) -> list[str]:
     """Return the changed paths at which the checkout does not hold what the workspace does."""
     checkout, differing = workspace.repository.root, []
     for entry in all_entries(workspace.repository.git, base, commit):
@@ -71,7 +72,7 @@ def _differing_files(workspace: Workspace, base: str, commit: str, added_too: bo
         if is_inside(checkout, entry.path) and is_plain_file(theirs):
             if not (is_plain_file(ours) and filecmp.cmp(theirs, ours, shallow=False)):
                 differing.append(entry.path)
-        elif added_too and ours.exists() != theirs.exists():
+        elif ours.exists() != theirs.exists():
             differing.append(entry.path)
     return differing
 
@@ -81,5 +82,7 @@ def _code_among(paths: list[str], workspace: Workspace) -> list[Path]:
     checks = CheckPaths(workspace.toolchains)
     manifests = {name for toolchain in workspace.toolchains for name in toolchain.about.manifests}
     code = [path for path in paths if Path(path).name not in manifests and not checks.is_harness(path)]
+    root = workspace.repository.root
+    code = [path for path in code if is_inside(root, path) and is_plain_file(root / path)]
     code.sort(key=checks.is_test)
-    return [workspace.repository.root / path for path in code[:_MOST_HIDDEN]]
+    return [root / path for path in code[:_MOST_HIDDEN]]

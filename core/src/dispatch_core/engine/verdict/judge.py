@@ -10,6 +10,7 @@ from dispatch_core.checks.edits import CheckRules
 from dispatch_core.engine.commands.runner import CommandRunner
 from dispatch_core.engine.verdict.checkout_guard import guarding_checkout
 from dispatch_core.engine.verdict.early_base import EarlyBase
+from dispatch_core.engine.verdict.reinstalling import reinstall
 from dispatch_core.engine.verdict.verifying import Verifier
 from dispatch_core.engine.worker import brief
 from dispatch_core.evidence.failures import selecting
@@ -139,10 +140,12 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
                 return Judgement("done", verify, warnings=[problem])
             return Judgement("verify_failed", verify)
         with Verifier(spec, work.base, work.commit, runner, early_base) as verifier:
-            edited = edited_dependencies(workspace, verifier.untracked) if workspace else []
+            folders = edited_dependencies(workspace, verifier.untracked) if workspace else []
+            install_note = reinstall(workspace, work.commit, folders, runner) if workspace else None
             verifier.toolchains = change.checks.toolchains
             gathered = gather(change, verifier, options)
 
+    edited = [path for folder in folders if not folder.install_command for path in folder.files]
     if workspace and not edited:
         workspace.renew_ready()  # what setup and verify wrote among the dependencies is not the worker's
 
@@ -166,11 +169,15 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
             f"Verify did not see {name_some(list(map(shown, outdated)), 3)}, as the change touches what that was "
             "built from. Build it in setup or in verify."
         )
+    if install_note and not gathered.is_acceptable:
+        judgement.warnings.append(install_note)
     if verifier.rewritten and gathered.is_acceptable:
         names = name_some(list(map(shown, verifier.rewritten)))
         judgement.warnings.append(f"Verify itself rewrote {names}. That is not in the patch: run it after you apply.")
     if _is_repairable(judgement):
         judgement.repair = brief.repair(judgement.verify, gathered.result.failed, evidence, left_out)
+        if install_note and not gathered.is_acceptable:
+            judgement.repair = f"{install_note}\n{judgement.repair}"
     return judgement
 
 

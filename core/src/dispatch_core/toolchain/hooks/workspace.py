@@ -31,10 +31,13 @@ def dispatch_generated_files(checkout: Path, ignored: list[str], files: Files) -
 
 
 @hookspec(firstresult=True)
-def dispatch_variables(env: Mapping[str, str], directory: Path, relocation: Relocation | None) -> dict[str, str] | None:
+def dispatch_variables(
+    env: Mapping[str, str], directory: Path, relocation: Relocation | None, changed: list[str]
+) -> dict[str, str] | None:
     """Return the variables to add to `env` for a worker, `setup` or verify that starts in `directory`.
 
-    `relocation` is None for a run in the user's own folder.
+    `relocation` is None for a run in the user's own folder. During verify, `changed` has the change's paths that
+    differ from the checkout. The workspace may hold the change's version of them, or that of a comparison.
     """
 
 
@@ -60,5 +63,13 @@ def dispatch_linked_paths(folder: Path) -> Iterable[Path] | None:
 def dispatch_edited_dependencies(folder: Path, written: list[Path]) -> Iterable[Path] | None:
     """Of the files that were written in a workspace's dependency folder, return those that no installer accounts for.
 
-    Return nothing for another toolchain's folder, or when it cannot be told.
+    Each is a finding, unless `dispatch_install_command` can replace it. Return nothing for another toolchain's folder.
+    """
+
+
+@hookspec(firstresult=True)
+def dispatch_install_command(folder: Path, root: Path) -> str | None:
+    """Return the command that makes a dependency folder anew from the project's manifests, run in the folder above it.
+
+    If the worker may have edited the folder, it is deleted and made anew before verify. `root` is the workspace.
     """

@@ -48,4 +48,9 @@ def dispatch_linked_paths(folder: Path) -> Iterator[Path] | None:
 
 @hookimpl
 def dispatch_edited_dependencies(folder: Path, written: list[Path]) -> list[Path] | None:
-    return node_modules.not_as_installed(folder, written) if folder.name == "node_modules" else None
+    return node_modules.in_packages(folder, written) if folder.name == "node_modules" else None
+
+
+@hookimpl
+def dispatch_install_command(folder: Path, root: Path) -> str | None:
+    return node_modules.install_command(folder, root) if folder.name == "node_modules" else None

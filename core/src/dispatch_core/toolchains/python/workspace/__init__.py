@@ -13,6 +13,7 @@ from dispatch_core.toolchains.python.workspace import generated_files, linked_pa
 
 # Its `sitecustomize` catches installs of the checkout in any Python: conda, pyenv, or an environment kept elsewhere.
 _REDIRECT = Path(__file__).with_name("redirect")
+_MOST_SOURCES = 200  # a variable's size is limited
 _SETS_PYTHONPATH = r"(?m)(^|[;&|(])\s*((export|env)\s+)?(\w+=\S*\s+)*?PYTHONPATH=(?=\S)"
 
 
@@ -35,14 +36,31 @@ def dispatch_generated_files(checkout: Path, ignored: list[str], files: Files) -
 
 
 @hookimpl
-def dispatch_variables(env: Mapping[str, str], directory: Path, relocation: Relocation | None) -> dict[str, str]:
+def dispatch_variables(
+    env: Mapping[str, str], directory: Path, relocation: Relocation | None, changed: list[str]
+) -> dict[str, str]:
     if not relocation:  # Poetry looks for its environments in its cache, which the sandbox replaces
         return {"POETRY_VIRTUALENVS_PATH": str(home)} if (home := poetry.environments_folder()).is_dir() else {}
     variables = {"PYTHONPATH": ":".join(filter(None, (str(_REDIRECT), env.get("PYTHONPATH"))))}
     root = relocation.workspace
     if nearest := virtualenv.nearest(directory, root) or poetry.nearest(directory, root):
         variables |= {"VIRTUAL_ENV": str(nearest), "PATH": f"{nearest / 'bin'}:{env.get('PATH', os.defpath)}"}
+    if sources := _changed_native_sources(changed, relocation):
+        variables["DISPATCH_CHANGED_SOURCES"] = "\n".join(sources[:_MOST_SOURCES])
     return variables
+
+
+def _changed_native_sources(changed: list[str], relocation: Relocation) -> list[str]:
+    """Return the sources of compiled modules that the workspace now holds in another version than the checkout."""
+    sources = [path for path in changed if f"*{os.path.splitext(path)[1]}" in generated_files.NATIVE_SOURCES]
+    if not sources:
+        return []
+    from filecmp import cmpfiles
+
+    _, different, missing = cmpfiles(relocation.checkout, relocation.workspace, sources, shallow=False)
+    # A file that the change adds is in neither the checkout nor the base.
+    roots = (relocation.checkout, relocation.workspace)
+    return different + [path for path in missing if any((root / path).exists() for root in roots)]
 
 
 @hookimpl

@@ -13,7 +13,7 @@ _VERSION_FILE_KEYS = (
     "tool.setuptools_scm.write_to", "tool.setuptools_scm.version_file", "tool.hatch.build.hooks.vcs.version-file",
     "tool.versioningit.write.file",
 )  # fmt: skip
-_NATIVE_SOURCES = (
+NATIVE_SOURCES = (
     "*.c", "*.cc", "*.cpp", "*.cxx", "*.h", "*.hpp", "*.pyx", "*.pxd", "*.pxi", "*.rs", "*.f", "*.f90", "*.cu",
 )  # fmt: skip
 
@@ -24,7 +24,7 @@ def find(checkout: Path, ignored: list[str], files: Files) -> Iterator[Generated
     yield from map(Generated, _configured_version_files(files).intersection(ignored))
     yield from generated(ignored, ("*_pb2.py", "*_pb2.pyi", "*_pb2_grpc.py"), made_from=("*.proto",))
     yield from generated(ignored, ("*.mo",), made_from=("*.po",))
-    for module in generated(ignored, ("*.so", "*.pyd", "*.dylib"), made_from=_NATIVE_SOURCES):
+    for module in generated(ignored, ("*.so", "*.pyd", "*.dylib"), made_from=NATIVE_SOURCES):
         folder, name = os.path.split(module.path)
         # One that was compiled from Python would be imported in place of the worker's source.
         if not os.path.exists(checkout / folder / f"{name.partition('.')[0]}.py"):

@@ -33,29 +33,36 @@ def _redirect() -> None:
             mapping.update({package: _moved(path) for package, path in mapping.items()})
 
 
-def _copied_from(information: str) -> str:
-    """The folder that a `.dist-info` was installed from, unless as editable. Importing json would slow each start."""
+def _installed_from(information: str) -> "tuple[str, bool]":
+    """The folder that a `.dist-info` came from, and whether as editable. Importing json would slow each start."""
     try:
         with open(os.path.join(information, "direct_url.json"), "rb") as file:
             origin = os.fsdecode(file.read())
     except OSError:
-        return ""
-    is_copy = '"dir_info"' in origin and '"editable":true' not in origin.replace(" ", "")
-    path = origin.partition('"file://')[2].partition('"')[0] if is_copy else ""
-    return str(__import__("urllib.parse").parse.unquote(path)) if "%" in path else path
+        return "", False
+    path = origin.partition('"file://')[2].partition('"')[0] if '"dir_info"' in origin else ""
+    if "%" in path:
+        path = __import__("urllib.parse").parse.unquote(path)
+    return path, '"editable":true' in origin.replace(" ", "")
 
 
-def _redirect_copies() -> None:
+def _guard_installs() -> None:
+    """Keep what was installed from the project from standing in for the workspace's sources."""
     checkout, workspace = os.environ.get("DISPATCH_CHECKOUT", ""), os.environ.get("DISPATCH_WORKSPACE", "")
-    records: dict[str, str] = {}
+    changed = [f"{workspace}/{path}" for path in os.environ.get("DISPATCH_CHANGED_SOURCES", "").splitlines()]
+    installs: dict[str, tuple[str, bool]] = {}
     for packages in (path for path in sys.path if path.endswith("-packages") and os.access(path, os.R_OK)):
         for information in (f"{packages}/{name}" for name in os.listdir(packages) if name.endswith(".dist-info")):
-            project, record = _moved(_copied_from(information)), f"{information}/RECORD"
+            origin, is_editable = _installed_from(information)
+            project, record = _moved(origin), f"{information}/RECORD"
             if workspace and f"{project}/".startswith(f"{workspace}/") and os.path.exists(record):
-                records.setdefault(project, record)  # one installed in the workspace hides the user's
-    for project, record in records.items():
-        original = checkout + project[len(workspace) :]
-        sys.meta_path.insert(0, __import__("dispatch_stale_copies").SourceFirst(record, project, original))
+                installs.setdefault(project, (record, is_editable))  # one installed in the workspace hides the user's
+    for project, (record, is_editable) in installs.items():
+        if not is_editable:
+            original = checkout + project[len(workspace) :]
+            sys.meta_path.insert(0, __import__("dispatch_stale_copies").SourceFirst(record, project, original))
+        if changed:
+            sys.meta_path.insert(0, __import__("dispatch_stale_builds").NoStaleBuilds(record, changed))
 
 
 def _run_the_shadowed_one() -> None:
@@ -67,6 +74,6 @@ def _run_the_shadowed_one() -> None:
 
 
 if __name__ == "sitecustomize":
-    _redirect_copies()
+    _guard_installs()
     _redirect()
     _run_the_shadowed_one()
