@@ -67,3 +67,13 @@ def test_a_rejection_follows_half_done_work_into_the_next_try(plans, inside):
     flows.stop_plan(plan)
     api.reject(flows.plan_file_status(plans.file).tasks[0].session, "Not like this.")
     assert flows.run_plan(plans.file).outcome == "rejected"
+
+
+def test_a_rejection_holds_when_the_task_starts_afresh_until_a_reviewer_approves(plans, inside):
+    plans.write({"a": "touch a"})
+    flows.run_plan(plans.file)
+    api.reject(flows.plan_file_status(plans.file).tasks[0].session, "Not like this.")
+    assert flows.run_plan(plans.file).outcome == "rejected"
+    second_try = flows.plan_file_status(plans.file).tasks[0].session
+    api.approve(second_try)
+    assert flows.run_plan(plans.file).succeeded

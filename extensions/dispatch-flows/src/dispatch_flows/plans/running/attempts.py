@@ -13,7 +13,7 @@ from dispatch_flows.plans.cluster.coordinator import Cluster
 from dispatch_flows.plans.file.each import no_match
 from dispatch_flows.plans.file.plan import Group, PlanTask
 from dispatch_flows.plans.running.slots import Slots
-from dispatch_flows.plans.state.outcomes import way_on
+from dispatch_flows.plans.state.outcomes import holds_the_work, way_on
 from dispatch_flows.plans.state.run_state import RunState
 from dispatch_flows.plans.store.journal import Attempt
 from dispatch_flows.running.control import Control
@@ -47,6 +47,7 @@ class Attempts:
             cluster=self._cluster.address if self._cluster else None,
             estimated_tokens=estimated_tokens,
             used=earlier.used if earlier else {},
+            builds_on=_rejected_session(earlier) if earlier else None,
         )
         if task.paths:
             attempt.definition, attempt.batch_limits = group.definition, group.batch_limits
@@ -59,7 +60,6 @@ class Attempts:
                 _end_without_files(attempt, group)
             elif earlier and earlier is run.progress.attempt(task) and _can_be_built_on(earlier, task):
                 attempt.commit = self._commits.carried_over(earlier, start)
-                attempt.builds_on = _rejected_session(earlier) if attempt.commit else None
             self._commits.pin_task(task.name, attempt.commit or start)
         run.write(attempt)
         return attempt
@@ -160,9 +160,13 @@ def _end_without_files(attempt: Attempt, group: Group) -> None:
 
 
 def _rejected_session(earlier: Attempt) -> str | None:
-    """Return the session of a try whose work was rejected, since the rejection must follow that work."""
+    """Return the rejected session of a try. Its rejection follows the task, as a new try may do the same again."""
     record = None if earlier.cluster else api.session_if_kept(earlier.session)
-    return record.id if record and record.rejection else None
+    if record and record.rejection:
+        return record.id
+    if record and holds_the_work(record):
+        return None
+    return earlier.builds_on  # that try ended before it had a result to inherit the rejection
 
 
 def _can_be_built_on(earlier: Attempt, task: PlanTask) -> bool:

@@ -56,8 +56,8 @@ def update_result(result: Result, record: api.Record) -> None:
 def is_success(record: api.Record, spec: Spec) -> bool:
     """Say whether the task has passed. `allow_no_change`, set since, excuses no change unless checks have to run."""
     is_excused = record.outcome == "no_change" and spec.allow_no_change and "verified" not in record.tags
-    is_unreviewed = record.awaits_review and bool(record.files)
-    return (record.succeeded or is_excused) and not (is_unreviewed or record.rejection)
+    is_unapproved = bool(record.files and (record.awaits_review or record.rejection))
+    return (record.succeeded or is_excused) and not is_unapproved
 
 
 def was_resumed(attempt: Attempt, record: api.Record) -> bool:

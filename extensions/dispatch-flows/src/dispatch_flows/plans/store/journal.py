@@ -34,7 +34,7 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     host: str | None = None  # the machine of the cluster
     worker: str | None = None
     commit: str | None = None
-    builds_on: str | None = None  # the rejected session whose half-done work it continues
+    builds_on: str | None = None  # the session of an earlier try, whose rejection it inherits
     findings: str | None = None  # the answer of a task that only read
     removed_its_file_as: str | None = None  # the definition, if a task of `each` deleted or renamed its file
     commit_message: str | None = None
