@@ -128,6 +128,21 @@ def test_among_passes_the_tests_that_catch_more_faults_beat_the_smaller_patch(ma
     assert "catch the most small faults (100%)" in verdict.notes[-1]
 
 
+def test_the_warning_on_a_second_candidate_outlasts_a_resume_and_a_prune_of_the_first(inside, crew, task):
+    crew.hire("small", "touch $TURN.txt")
+    crew.hire("large", "seq 9 > large.txt")
+    race = flows.wait(flows.start(flows.race, task(verify=["true"]), ["small", "large"]).id)
+    winner, loser = race.id, race.candidates[0].id
+    api.apply(winner)
+    assert not api.wait(api.resume(winner, "more").id).applied
+    assert winner in api.apply_warnings(loser)[0]
+    api.discard(winner)
+    inside.dispatch("clean", "--remove", "--keep", "0")
+    assert (api.session_if_kept(winner), len(api.apply_warnings(loser))) == (None, 1)
+    (inside.repo / "1.txt").unlink()
+    assert api.apply_warnings(loser) == []
+
+
 def test_a_result_stays_as_decided_and_a_second_candidate_is_applied_with_a_warning(inside, crew, task):
     crew.hire("small", "touch $TURN.txt")
     crew.hire("large", "seq 9 > large.txt")

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 from dispatch_core import api
 from dispatch_flows.jobs.base import Flow, JobWithVerdict
 from dispatch_flows.jobs.flow_job import STRATEGIES, FlowJob
 from dispatch_flows.running.verdict import Verdict
+
+T = TypeVar("T")
 
 
 def start(strategy: Callable[..., Verdict], *args: Any, title: str = "", **kwargs: Any) -> Flow:
@@ -29,13 +32,14 @@ def show(flow_id: str) -> Flow:
 
 def flows(limit: int | None = 20) -> list[Flow]:
     """List flows, newest first."""
-    found: list[Flow] = []
+    return list(islice(each_flow(FlowJob.summary), limit))
+
+
+def each_flow(describe: Callable[[FlowJob], T]) -> Iterator[T]:
+    """Describe each flow that can be read, newest first."""
     for job in FlowJob.all():
-        if len(found) == limit:
-            break
         with suppress(api.DispatchError, FileNotFoundError):  # damaged, newer, or pruned meanwhile
-            found.append(job.summary())
-    return found
+            yield describe(job)
 
 
 def wait(flow_id: str, timeout: float | None = None) -> Verdict:

@@ -19,6 +19,7 @@ from dispatch_flows.strategies.route import route
 from dispatch_flows.strategies.solve import solve
 
 STRATEGIES: dict[str, Callable[..., Verdict]] = {"review": review, "solve": solve, "race": race, "route": route}
+_RIVAL = "another candidate of the same race"
 _WORTH_ANOTHER_TRY = ("limited", "timed_out", "worker_failed")
 
 
@@ -108,13 +109,17 @@ class FlowJob(JobWithVerdict):
     def apply_warnings(self, session: api.Record) -> list[str]:
         if session.tags.get("role") != "candidate":
             return []
-        others = (api.session_if_kept(step.session) for step in self.steps() if step.session != session.id)
-        return [
-            f"{other.id}, another candidate of the same race, is already applied, and both do the same task."
-            + ("" if other.discarded else f" To take it out: dispatch rewind {other.id}")
-            for other in others
-            if other and other.applied
-        ]
+        verdict = self.verdict_as_decided()
+        decided = {record.id: record for record in (verdict, *verdict.candidates)} if verdict else {}
+        warnings = []
+        for name in (step.session for step in self.steps() if step.session != session.id):
+            other = api.session_if_kept(name)
+            if other and other.applied:
+                remedy = "" if other.discarded else f" To take it out: dispatch rewind {name}"
+                warnings.append(f"{name}, {_RIVAL}, is already applied, and both do the same task.{remedy}")
+            elif name in decided and _seems_applied(decided[name], other, session):
+                warnings.append(f"{name}, {_RIVAL}, seems to be applied: its files have changed in your checkout.")
+        return warnings
 
     def amended(self, state: api.JobState, changes: api.FollowUp) -> api.JobState:
         call = msgspec.convert(state.request, FlowRequest)
@@ -126,6 +131,17 @@ class FlowJob(JobWithVerdict):
         try_again = verdict.outcome if verdict and verdict.outcome in _WORTH_ANOTHER_TRY else None
         request = replace(call, task=msgspec.to_builtins(task), try_again=try_again)
         return replace(state, request=msgspec.to_builtins(request), privileges=_privileges(task))
+
+
+def _seems_applied(decided: api.Record, current: api.Record | None, rival: api.Record) -> bool:
+    """Judge by the checkout if a candidate's record no longer tells: it was pruned, or resumed after an apply."""
+    if (current and current.base == decided.base) or not (decided.files and decided.base):
+        return False
+    repository = api.Repository.find(Path(rival.repository))
+    if not repository or rival.base != decided.base:  # the rival's own apply may have changed those files
+        return False
+    changed = repository.git.start("diff-tree", "-r", "-z", "--name-only", decided.base, repository.visible_tree())
+    return {file.path for file in decided.files} <= set(changed.items())
 
 
 def _privileges(task: api.Task) -> list[str]:

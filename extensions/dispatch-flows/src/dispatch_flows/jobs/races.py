@@ -1,12 +1,12 @@
 """A race as it was decided. What later becomes of a candidate is shown beside the result, and never changes it."""
 
-from contextlib import suppress
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
 
 from dispatch_core import api
-from dispatch_flows.jobs.calls import full_id
+from dispatch_flows.jobs.calls import each_flow, full_id
 from dispatch_flows.jobs.flow_job import FlowJob
 
 Since = Literal["resumed", "rewound", "rejected", "applied", "discarded", "pruned"]
@@ -36,14 +36,8 @@ def race_result(race_id: str) -> RaceResult:
 
 def races(limit: int | None = 20) -> list[RaceResult]:
     """List races, newest first."""
-    found: list[RaceResult] = []
-    for job in FlowJob.all():
-        if len(found) == limit:
-            break
-        with suppress(api.DispatchError, FileNotFoundError):  # damaged, newer, or pruned meanwhile
-            if job.state().kind == "race":
-                found.append(_result_of(job))
-    return found
+    results = each_flow(lambda job: _result_of(job) if job.state().kind == "race" else None)
+    return list(islice(filter(None, results), limit))
 
 
 def _result_of(job: FlowJob) -> RaceResult:
