@@ -64,7 +64,6 @@ def test_a_worker_is_told_reviewed_and_repaired_and_its_note_is_kept(machine, da
     nit = finding | {"line": 3, "severity": "low", "message": "A nit."}
     machine.write({"review.sh": f"echo '{json.dumps({'verdict': 'approve', 'findings': [nit]})}'"}, machine.gates)
     machine.dispatch("review", name, "--with", "sh2")
-    page.reload()
     expect(page.locator(".annotated", has_text="three").get_by_role("note")).to_contain_text("A nit.")
     expect(page.get_by_role("note")).to_have_count(1)
     assert dashboard.post(f"sessions/{name}/remember", note="Any other text").status_code == 409

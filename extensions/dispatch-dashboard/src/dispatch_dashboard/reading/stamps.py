@@ -1,9 +1,13 @@
 """Telling that a file has changed without reading it."""
 
 import os
+import time
+from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
+
+from dispatch_core import api
 
 
 class Stamp(Struct, frozen=True, order=True, gc=False):
@@ -18,3 +22,13 @@ def stamp(path: str | Path) -> Stamp:
     except OSError:
         return Stamp()
     return Stamp(status.st_mtime_ns, status.st_size, status.st_ino)
+
+
+def jobs_stamp() -> object:
+    """A job can change or die while none of its sessions does, so all are surveyed, at most once a second."""
+    return _survey(int(time.monotonic()))
+
+
+@lru_cache(maxsize=1)
+def _survey(_second: int) -> object:
+    return [(job.id, job.folder.is_running(), stamp(job.folder.path)) for job in api.composite_jobs()]

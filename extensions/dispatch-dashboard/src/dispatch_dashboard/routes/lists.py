@@ -1,9 +1,7 @@
 """The list of sessions, and the list of the jobs that are made of them."""
 
-import time
 from collections import Counter
 from contextlib import suppress
-from functools import lru_cache
 from typing import Annotated
 
 from msgspec import Meta
@@ -11,8 +9,8 @@ from msgspec import Meta
 from dispatch_core import api
 from dispatch_dashboard.reading.index import INDEX, Entry, entry_of, in_order
 from dispatch_dashboard.reading.rows import Group, job_row
-from dispatch_dashboard.reading.stamps import stamp
-from dispatch_dashboard.server.changes import Probe, Topics
+from dispatch_dashboard.reading.stamps import jobs_stamp
+from dispatch_dashboard.server.changes import Topics
 from dispatch_dashboard.server.endpoints import get
 
 Limit = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -62,15 +60,5 @@ def _listing(
     }
 
 
-def _jobs_probe(_: str) -> Probe:
-    """A job can change or die while none of its sessions does, so all are also surveyed once a second."""
-
-    @lru_cache(maxsize=1)
-    def survey(_second: int) -> object:
-        return [(job.id, job.folder.is_running(), stamp(job.folder.path)) for job in api.composite_jobs()]
-
-    return lambda: (api.revision(), survey(int(time.monotonic())))
-
-
 ROUTES = [get("/sessions", sessions), get("/jobs", jobs)]
-TOPICS: Topics = {"sessions": lambda _: api.revision, "jobs": _jobs_probe}
+TOPICS: Topics = {"sessions": lambda _: api.revision, "jobs": lambda _: lambda: (api.revision(), jobs_stamp())}

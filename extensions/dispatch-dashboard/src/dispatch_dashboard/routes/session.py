@@ -10,7 +10,7 @@ from dispatch_dashboard.reading.highlight import highlight
 from dispatch_dashboard.reading.pages import Offset, Page, read_page
 from dispatch_dashboard.reading.patch import read_lines
 from dispatch_dashboard.reading.rows import job_row, row_of, step_row
-from dispatch_dashboard.reading.stamps import stamp
+from dispatch_dashboard.reading.stamps import jobs_stamp, stamp
 from dispatch_dashboard.review.approvals import approval_of
 from dispatch_dashboard.review.comments import comments_on
 from dispatch_dashboard.review.notes import notes_on
@@ -123,7 +123,7 @@ def _probe(session_id: str) -> Probe:
     if isinstance(job, api.CompositeJob):
         folder = job.folder
         return lambda: (folder.is_running(), api.revision(), set(map(stamp, folder.path.iterdir())))
-    return partial(api.session_revision, job.id)
+    return lambda: (api.session_revision(job.id), jobs_stamp())  # a review's findings are in the review's job
 
 
 ROUTES = [
