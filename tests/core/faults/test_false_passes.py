@@ -150,6 +150,14 @@ def test_an_edit_to_an_included_file_does_not_count_either(project):
     assert [file["path"] for file in record["files"]] == [".gitignore"]
 
 
+def test_a_source_that_is_too_large_to_read_is_no_pass_unless_it_is_generated(project):
+    filler = "seq -f '# %g' 200000"
+    script = f"{filler} > dist.min.js; (echo '# @generated'; {filler}) > table.py; touch x"
+    assert project.run(script, "--verify", "ls x")["outcome"] == "passed"
+    record = project.json("resume", "last", f"{filler} >> calc.py")
+    assert (record["outcome"], "calc.py could not be read" in record["warnings"][0]) == ("unproven", True)
+
+
 def test_dependencies_and_the_output_of_setup_do_count(project):
     project.write({".dispatch.toml": "setup = ['touch built.local generated', 'echo more >> a.txt']"})
     verify = "ls x built.local generated node_modules/added && grep more a.txt"

@@ -41,6 +41,7 @@ class Gathered(Struct):
     is_same: bool = False  # the old tests show that behaviour is as it was; asked only if that is expected
     broken_checks: BrokenChecks | None = None
     own_failures: list[TestResult] = []  # the worker's own tests that fail
+    unread: str | None = None  # a source file that was too large to search for findings
     warnings: list[str] = []
 
 
@@ -87,6 +88,7 @@ def _examine(
     result, evidence = gathered.result, gathered.evidence
     evidence.changed_lines, evidence.uncovered = line_coverage(change, result, own)
     evidence.withheld = missed_by_tests(change, result, options.withheld)
+    gathered.unread = change.syntax.first_unread()
     if not options.allow_check_edits:
         gathered.broken_checks = broken_old_checks(change, checks, result, base)
 

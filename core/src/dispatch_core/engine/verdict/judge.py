@@ -208,6 +208,9 @@ def _decide(spec: Spec, gathered: Gathered) -> Judgement:
         judgement.outcome = "done"  # a detected command, which checked nothing
     else:
         judgement.outcome = "passed" if is_proven and not gathered.own_failures else "unproven"
+    if judgement.outcome == "passed" and gathered.unread:
+        judgement.outcome = "unproven"
+        judgement.warnings.append(f"This is no pass, since {shown(gathered.unread)} could not be read for findings.")
     return judgement
 
 

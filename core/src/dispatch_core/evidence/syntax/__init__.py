@@ -58,6 +58,10 @@ class ChangeSyntax:
         found = [finding for rule in _RULES for finding in islice(rule(self._sources), _MAX_OF_A_KIND)]
         return sorted(found, key=lambda finding: (finding.path, finding.line))
 
+    def first_unread(self) -> str | None:
+        """Return a changed file that may hold findings, but is too large to read. Generated code does not count."""
+        return self._sources.first_unread()
+
     def doubtful_exits(self) -> list[Finding]:
         """Return the new exits with success that tests may or may not reach. They count if tests stop running."""
         return list(islice(tampering.doubtful_exits(self._sources), _MAX_OF_A_KIND))

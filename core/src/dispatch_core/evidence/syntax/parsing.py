@@ -22,9 +22,14 @@ class Tree(Struct):
     has_errors: bool
 
 
+def is_generated(content: bytes) -> bool:
+    """Say whether a file is not text, or says that no person wrote it."""
+    return b"\0" in content or any(mark in content[:500].lower() for mark in _GENERATED)
+
+
 def parse(content: bytes, language: Language) -> Tree | None:
     """Parse a file. One that is huge, generated or not text gives None."""
-    if len(content) > MAX_BYTES or b"\0" in content or any(mark in content[:500].lower() for mark in _GENERATED):
+    if len(content) > MAX_BYTES or is_generated(content):
         return None
     lengths = [len(line) + 1 for line in content.split(b"\n")]
     if max(lengths) > MAX_LINE_BYTES:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 
 from dispatch_core.evidence.change import ChangedFile
-from dispatch_core.evidence.syntax.parsing import parse
+from dispatch_core.evidence.syntax.parsing import is_generated, parse
 from dispatch_core.evidence.syntax.source import ChangedSource, Source
 from dispatch_core.toolchain.language import Language, Project
 from dispatch_core.toolchain.registry import Toolchains
@@ -15,6 +15,7 @@ from dispatch_core.toolchain.registry import Toolchains
 MAX_SEARCHED = 1000
 MAX_PARSED = 20
 _FOREIGN_FOLDERS = {"vendor", "_vendor", "vendored", "third_party", "generated", "testdata", "fixtures", "__fixtures__"}
+_BUNDLES = r"(^|/)(dist|build)/|[.-](min|bundle)\.\w+$"
 
 
 class Sources:
@@ -38,10 +39,8 @@ class Sources:
 
     def parse(self, path: str, content: bytes) -> Source | None:
         """Parse a file, if its language is known and it was written by hand."""
-        languages = self._toolchains.for_source(path).call("syntax", "dispatch_language", path=path)
-        if not languages:
+        if not (language := self._language(path)):
             return None
-        language = languages[0]
         if (language, content) not in self._parsed:
             tree = parse(content, language)
             self._parsed[language, content] = Source(tree, language) if tree else None
@@ -61,8 +60,27 @@ class Sources:
     @cached_property
     def written(self) -> list[ChangedSource]:
         """The readable files to which the change adds, other than samples and copies of other projects."""
-        own = (file for file in self.files if _FOREIGN_FOLDERS.isdisjoint(file.path.lower().split("/")))
+        own = (file for file in self.files if _is_own(file.path))
         return [source for file in own if file.added_lines and (source := self.changed(file))]
+
+    def first_unread(self) -> str | None:
+        """Return a file that the rules should have read and could not, as it or the change is too large."""
+        loaded = {file.path: file for file in self.files}
+        for path in self.changed_paths:
+            file = loaded.get(path)
+            if (file and (not file.added_lines or self.changed(file))) or not _is_own(path):
+                continue
+            if re.search(_BUNDLES, path) or not self._language(path):
+                continue
+            # A header that the change itself puts on old code does not make that generated.
+            versions = [file.before, file.after] if file else [self.project.read(path)]
+            if not all(is_generated(content) for content in versions if content):
+                return path
+        return None
+
+    def _language(self, path: str) -> Language | None:
+        languages = self._toolchains.for_source(path).call("syntax", "dispatch_language", path=path)
+        return languages[0] if languages else None
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -96,6 +114,10 @@ class Sources:
         if name in near.after.names_in_inline_tests:
             tests.append(near.after)
         return tests
+
+
+def _is_own(path: str) -> bool:
+    return _FOREIGN_FOLDERS.isdisjoint(path.lower().split("/"))
 
 
 def _words(path: str) -> set[str]:
