@@ -195,13 +195,16 @@ def test_the_history_outlives_its_sessions(inside):
 
 def test_an_idle_workspace_goes_and_its_commit_stays(machine):
     machine.configure("keep_workspace_days = 0")
-    record = machine.run("echo two > a.txt")
+    machine.commit({".gitignore": "notes/\n"})
+    record = machine.run("echo two > a.txt; mkdir notes; echo ignored > notes/kept")
     os.utime(Path(record["patch"]).with_name("status.json"), (0, 0))
     assert "Would remove 1" in machine.dispatch("clean", "--idle-days", "7").stdout
     assert Path(record["workspace"]).exists()
     machine.dispatch("clean", "--idle-days", "7", "--remove")
     assert not Path(record["workspace"]).exists()
-    assert machine.json("resume", record["id"], "cat a.txt")["answer"] == "two"
+    assert machine.json("resume", record["id"], "cat a.txt notes/kept")["answer"] == "two\nignored"
+    kept = Path(machine.json("apply", record["id"])["warnings"][-1].split()[-1])
+    assert (kept / "notes/kept").read_text() == "ignored\n"
 
 
 @pytest.mark.parametrize(
@@ -336,11 +339,20 @@ def test_a_branch_that_holds_the_result_is_no_side_work(machine):
     assert (len(record["files"]), record["warnings"]) == (1, [])
 
 
-def test_an_ignored_file_that_a_run_in_place_changes_is_kept(machine):
-    machine.commit({".gitignore": "*.notes\n"})
-    machine.write({"lost.notes": "mine\n", "same.notes": ""})
-    (warning,) = machine.run("rm lost.notes", "--in-place")["warnings"][-1:]
-    assert {path.name: path.read_text() for path in Path(warning.split()[-1]).iterdir()} == {"lost.notes": "mine\n"}
+def test_an_ignored_file_that_a_run_in_place_could_change_is_kept_or_read_only(machine):
+    machine.commit({".gitignore": "*.notes\ndata/\nlarge/\ndist/\n"})
+    machine.write({"lost.notes": "mine", "same.notes": "", "data/deep/rows": "rows", "large/set": "", "dist/old": ""})
+    os.truncate(machine.repo / "large/set", 300 * 1024 * 1024)
+    record = machine.run("rm -rf lost.notes data large dist; true", "--in-place")
+    copies = Path(record["warnings"][-1].split()[-1])
+    assert {path.name: path.read_text() for path in copies.rglob("*") if path.is_file()} == {
+        "lost.notes": "mine",
+        "rows": "rows",
+    }
+    if record["sandbox"]["enforced_by"] == "landlock":
+        assert "No copy is kept of these ignored files: large/." in record["warnings"]
+    else:
+        assert ((machine.repo / "large/set").exists(), (machine.repo / "dist").exists()) == (True, False)
 
 
 def test_apply_and_rewind_keep_a_private_file_private(machine):

@@ -6,7 +6,7 @@ from dispatch_core.backends.registry import load_backend
 from dispatch_core.engine.commands.runner import CommandRunner
 from dispatch_core.engine.endings import Ending, Interrupted
 from dispatch_core.engine.held import HeldSession
-from dispatch_core.engine.work import commits, in_place
+from dispatch_core.engine.work import commits, ignored_files, in_place
 from dispatch_core.sessions.record import Error
 from dispatch_core.support.errors import Conflict
 from dispatch_core.support.text import last_lines
@@ -40,6 +40,8 @@ def prepare(held: HeldSession, runner: CommandRunner, meanwhile: Callable[[], ob
         tree, provided = note_setup(folder, commit, provided)
         _keep_out_of_patch(held, tree)
     folder.mark_ready(provided)
+    if held.meta.turns and held.meta.rewound_to is None:  # an earlier turn may not ignore them
+        ignored_files.put_back_in(folder)
 
 
 def _run_setup(held: HeldSession, runner: CommandRunner) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -48,3 +49,18 @@ def files_below(folder: Path) -> Iterator[Path]:
         if is_deepest(folder, at):
             folders.clear()
         yield from (Path(at, name) for name in (*files, *links))
+
+
+def irreplaceable_files(root: Path, entry: str) -> Iterator[str]:
+    """Yield the plain files at or below an ignored path, but for dependencies, builds and caches."""
+    built, waiting = build_folders(), [entry.rstrip("/")]
+    while waiting:
+        path = waiting.pop()
+        place = root / path
+        if is_cache(path) or os.path.islink(place):
+            continue
+        if os.path.isfile(place):
+            yield path
+        elif not (place.name in built or holds_dependencies(place) or is_deepest(root, str(place))):
+            with suppress(OSError):
+                waiting += [f"{path}/{name}" for name in os.listdir(place)]

@@ -1,7 +1,7 @@
 """Letting go of a session's workspace, and starting afresh after an apply."""
 
 from dispatch_core.engine.held import HeldSession
-from dispatch_core.engine.work import commits
+from dispatch_core.engine.work import commits, ignored_files
 from dispatch_core.workspaces import verify_view
 
 
@@ -18,6 +18,8 @@ def retire_workspace(held: HeldSession, keep_spare: bool = True) -> None:
             held.meta.has_stray_edits = True
             fetch = held.repository.how_to_fetch(name)
             held.record.warn(f"The workspace had been edited after the run. To get those edits: {fetch}")
+        if held.spec.backend:
+            held.record.warn(ignored_files.take_out_of(workspace))
     workspace.remove(keep_spare=keep_spare)
 
 

@@ -20,7 +20,6 @@ from dispatch_core.sessions.mailbox import Mailbox
 from dispatch_core.sessions.record import Usage
 from dispatch_core.sessions.transcript import TurnStarted
 from dispatch_core.support.text import clip
-from dispatch_core.workspaces.user_folder import UserFolder
 
 _STORED_PROMPT = 100_000
 _TOKEN_LASTED_SECONDS = 1800  # a new token that is refused after this long has merely expired
@@ -45,7 +44,7 @@ class Conversation:
 
     def take_turn(self, message: str | None, is_repair: bool) -> Ending | None:
         """Run the worker on a message, or on the task if there is none. Returns None if it left a result to judge."""
-        with in_place.watching_saves(self._held):
+        with in_place.watching_saves(self._held), ignored_files.guarding_ignored(self._held, self._shell):
             return self._run_worker(self._plan(message, is_repair))
 
     def _plan(self, message: str | None, is_repair: bool) -> Plan:
@@ -80,9 +79,6 @@ class Conversation:
 
     def _run_worker(self, plan: Plan) -> Ending | None:
         session, record = self._held.session, self._held.record
-        folder, copies = self._shell.folder, session.folder / f"ignored-{record.turns}"
-        ignored = folder.ignored() if isinstance(folder, UserFolder) else []
-        copied = ignored_files.copy_ignored(folder.path, ignored, copies)
         record.warn(*plan.launch.warnings)
         result = self._start_worker(plan, is_restart=False)
         if _is_token_refused(result):
@@ -95,7 +91,7 @@ class Conversation:
             answer, self.note = take_block(result.answer, "note")
             record.answer, message = split_answer(answer)
             record.commit_message = message or record.commit_message
-        record.warn(*result.warnings, ignored_files.keep_changed(folder.path, copied, copies))
+        record.warn(*result.warnings)
         if result.stderr:
             session.write_text("stderr.log", result.stderr)
         return result.ending
