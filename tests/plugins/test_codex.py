@@ -10,7 +10,7 @@ import pytest
 
 from dispatch_core import api
 from dispatch_scaffold.isolation import DUMMY_KEY
-from dispatch_scaffold.model import INPUT_TOKENS, Fail, Say, Shell, UsageLimit
+from dispatch_scaffold.model import INPUT_TOKENS, Call, Fail, Say, Shell, UsageLimit
 from dispatch_scaffold.model.proxy import proxy_to
 from harness.keyring import system_keyring
 from harness.machine import VENDOR_BIN, need
@@ -287,8 +287,23 @@ def test_a_conversation_can_change_between_a_key_and_the_login(subscriber, machi
 def test_at_a_terminal_codex_takes_the_key_that_it_had_stored(subscriber, machine, model):
     machine.write({".codex/auth.json": json.dumps({"OPENAI_API_KEY": DUMMY_KEY})}, machine.home)
     model.script = [Shell("touch x"), Say("Hello.")]
-    first = machine.json("run", "codex:plain", "hi")  # a known model's successor would be advertised first
+    first = machine.json("run", "codex:gpt-5.5", "hi")  # which has a successor that Codex would offer
 
     talk_at_a_terminal(machine, [first["id"]], "Hello", lambda: TYPED in model.turns[-1].text)
 
     assert bearers(model) == {f"Bearer {DUMMY_KEY}"}
+    assert {turn.model for turn in model.turns if turn.tools} == {"gpt-5.5"}
+
+
+def test_a_subagents_tokens_count_once(machine, model):
+    machine.use_real("codex", model, url_suffix="/v1", model_name="plain")
+    both_have_replies = "[ $(grep -l token_usage_record $CODEX_HOME/sessions/*/*/*/* | wc -l) = 2 ]"
+    wait = Shell(f"until {both_have_replies}; do sleep 0.05; done")
+    steps = [Call("spawn_agent", {"message": "Look around."}), wait, Say("Done.")]
+    model.script = lambda request: [Say("Nothing here.")] if "x-openai-subagent" in request.headers else steps
+
+    first = machine.json("run", "codex", "hi")
+    later = machine.json("resume", first["id"], "go on")
+
+    assert 4 * INPUT_TOKENS <= first["usage"]["input_tokens"] < later["usage"]["input_tokens"]
+    assert later["usage"]["input_tokens"] == len(model.turns) * INPUT_TOKENS

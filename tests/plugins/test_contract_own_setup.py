@@ -176,6 +176,9 @@ def test_attach_continues_the_conversation_at_a_terminal(machine, model, backend
     assert (record["outcome"], [file["path"] for file in record["files"]]) == ("done", ["hand.txt"])
     assert "the first task" in after_the_edit(model).text
     assert DUMMY_KEY in str(after_the_edit(model).headers)
+    usage, replies = record["usage"], sum(1 for turn in model.turns if turn.tools)
+    assert usage["partial"] is (backend == "codex")  # which does not store its call for a title
+    assert 2 * INPUT_TOKENS <= usage["input_tokens"] <= replies * INPUT_TOKENS
 
 
 def test_attach_opens_a_new_conversation_that_can_be_resumed(machine, model, backend):

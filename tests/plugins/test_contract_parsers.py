@@ -60,16 +60,20 @@ def test_claudes_running_count_agrees_with_its_total_however_many_blocks_a_messa
         names = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
         by_model[f"model-{number}"] = dict(zip(names, (fresh, read, written, output), strict=True))
 
-    *running, total, _ = parse("claude", *lines, {"type": "result", "model_usage_since_last_result": by_model})
+    *events, _ = parse("claude", *lines, {"type": "result", "model_usage_since_last_result": by_model})
 
-    assert total.input_tokens == sum(sum(call[:3]) for call in calls)
+    running, totals = events[: -len(calls)], events[-len(calls) :]
+    assert [total.covers for total in totals] == ["turn", *["call"] * (len(calls) - 1)]
+    assert {total.model: total.input_tokens for total in totals} == dict(
+        zip(by_model, (sum(call[:3]) for call in calls), strict=True)
+    )
     for field in ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens"):
-        assert sum(getattr(event, field) or 0 for event in running) == getattr(total, field)
+        assert sum(getattr(event, field) or 0 for event in running) == sum(getattr(total, field) for total in totals)
 
 
 def test_claudes_second_result_adds_to_the_first():
     result = {"type": "result", "usage": {"input_tokens": 10, "output_tokens": 2}}
-    assert parse("claude", result, result)[-2] == Tokens(20, 0, 4, 0, covers="turn")
+    assert parse("claude", result, result)[-3:-1] == [Tokens(10, 0, 2, 0, covers="turn"), Tokens(10, 0, 2, 0)]
 
 
 def test_claude_may_wait_out_a_short_limit_but_not_a_long_one():

@@ -54,8 +54,9 @@ def test_without_its_key_it_does_not_start(deepseek, machine, model):
     assert (done.returncode, "dispatch auth set deepseek" in done.stderr, model.requests) == (2, True, [])
 
 
-def test_a_subagent_uses_the_flash_model_and_its_tokens_count_at_deepseeks_prices(deepseek, machine, model):
-    machine.configure('[backends.deepseek]\nflash_model = "small"\n')
+def test_a_subagent_uses_the_flash_model_and_its_tokens_count_at_that_models_price(deepseek, machine, model):
+    main, small = "deepseek-v4-pro = {input = 1000, output = 0}", "small = {input = 100, output = 0}"
+    machine.configure(f'[backends.deepseek]\nflash_model = "small"\n[prices]\n{main}\n{small}\n')
     errand = Call("Agent", {"description": "Look", "prompt": "Look around.", "subagent_type": "general-purpose"})
     model.script = lambda request: [Say("Nothing here.")] if request.model == "small" else [errand, Say("Done.")]
 
@@ -63,8 +64,7 @@ def test_a_subagent_uses_the_flash_model_and_its_tokens_count_at_deepseeks_price
 
     assert [turn.model for turn in model.turns] == ["deepseek-v4-pro", "small", "deepseek-v4-pro"]
     assert (record["answer"], record["usage"]["input_tokens"]) == ("Done.", 3 * INPUT_TOKENS)
-    # Claude Code makes up a price of $4 and $20 for a million tokens.
-    assert 0 < record["usage"]["cost_usd"] < (180 * 4 + 60 * 20) / 1e6
+    assert (record["usage"]["cost_usd"], record["usage"]["partial"]) == (pytest.approx(2 * 0.1 + 0.01), False)
 
 
 def test_flash_names_the_flash_model_and_a_lower_effort_is_refused(deepseek, machine, model):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from dispatch_scaffold.isolation import DUMMY_KEY
-from dispatch_scaffold.model import Call, Say, Shell, WriteFile
+from dispatch_scaffold.model import INPUT_TOKENS, Call, Say, Shell, WriteFile
 from harness.machine import VENDOR_BIN, need
 from plugins.terminal import TYPED, talk_at_a_terminal
 
@@ -117,7 +117,9 @@ def test_a_worker_and_a_takeover_get_the_users_login_model_and_instructions_and_
     def typed():
         return [turn for turn in model.turns if TYPED in turn.text and turn.tools]
 
-    assert talk_at_a_terminal(machine, [record["id"]], "Pelican", typed)["turns"] == 2
+    attached = talk_at_a_terminal(machine, [record["id"]], "Pelican", typed)
+    assert (attached["turns"], attached["usage"]["partial"]) == (2, backend != "copilot")
+    assert 0 < attached["usage"]["input_tokens"] - record["usage"]["input_tokens"] <= len(typed()) * INPUT_TOKENS
     assert "Pelican." in typed()[0].text_from("assistant")
     assert backend == "copilot" or not list(marks.iterdir())  # there, Enter trusted the folder
 

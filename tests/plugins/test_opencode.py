@@ -7,7 +7,7 @@ import pytest
 from dispatch_core import account, api
 from dispatch_core.plugin import Money
 from dispatch_scaffold.contract import contract_tests
-from dispatch_scaffold.model import Fail, Say, Shell
+from dispatch_scaffold.model import Call, Fail, Say, Shell
 from harness.machine import SLOW_CLI_ENFORCERS, VENDOR_BIN, need
 
 test_contract = contract_tests("opencode", path=VENDOR_BIN, unsupported=[], enforcers=SLOW_CLI_ENFORCERS)
@@ -177,3 +177,14 @@ def test_a_run_that_gets_over_a_full_context_counts(machine, model):
     record = machine.json("run", "opencode", "work")
     assert (record["outcome"], record["answer"], record["error"]) == ("done", "Finished.", None)
     assert "maximum context length" in record["warnings"][0]
+
+
+def test_a_subagents_tokens_count(machine, model):
+    machine.use_real("opencode", model, url_suffix="/v1", model_name="openrouter/x/y")
+    machine.configure('[prices."openrouter/x/y"]\ninput = 1000\noutput = 0\n')  # ten cents a call
+    errand = Call("task", {"description": "Look", "prompt": "Look around.", "subagent_type": "general"})
+    model.script = lambda request: [errand, Say("Done.")] if "the task" in request.text_from("user") else [Say("None.")]
+
+    usage = machine.json("run", "opencode", "do the task")["usage"]
+
+    assert (len(model.turns), usage["cost_usd"], usage["partial"]) == (3, pytest.approx(0.3), False)

@@ -30,7 +30,7 @@ from dispatch_core.backends.events import (
 from dispatch_core.backends.failures import failure
 from dispatch_core.backends.hookspecs import hookimpl
 from dispatch_core.backends.host import Host, HttpReply, Unreachable
-from dispatch_core.backends.parsing import json_reader, tool_detail
+from dispatch_core.backends.parsing import json_lines, json_reader, tool_detail
 from dispatch_core.backends.skills import skill_links
 from dispatch_core.network.variables import connection_variables
 from dispatch_core.settings.keys import Key
@@ -45,5 +45,5 @@ __all__ = [
     "Failure", "FailureKind", "Finished", "Host", "HttpReply", "Key", "Launch", "LoginEntry", "McpServer", "Mode",
     "Money", "Notice", "Reply", "Started", "Stream", "Text", "Tokens", "ToolFinished", "ToolStarted", "Turn",
     "Unreachable", "Window", "WorkerEvent", "connection_variables", "convert", "failure", "hookimpl",
-    "json_reader", "read_json", "read_text", "read_toml", "skill_links", "tool_detail", "Heard",
+    "json_reader", "json_lines", "read_json", "read_text", "read_toml", "skill_links", "tool_detail", "Heard",
 ]  # fmt: skip

@@ -1,12 +1,13 @@
 """The data that crosses the hooks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
+from dispatch_core.backends.events import Tokens
 from dispatch_core.settings.schema import Billing, McpServer, Mode
 from dispatch_core.support.files import is_plain_file
 
@@ -135,6 +136,7 @@ class Launch(Struct, kw_only=True):
     account_owner: str | None = None  # whose login that is, if known
     conversation: str | None = None  # if the plugin chooses the id
     model: str | None = None  # if the plugin knows better than `turn.model` what will run
+    stored_tokens: Callable[[], Iterable[Tokens]] | None = None  # all that its state records and its output omits
     provider: str | None = None  # whose prices apply, as genai-prices names them
     billing: Billing = "metered"
     warnings: list[str] = []

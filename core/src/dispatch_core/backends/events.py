@@ -63,7 +63,7 @@ class Tokens(Event, tag="usage"):
     """Token counts, where input includes the cached and cache-write tokens.
 
     `covers` says how to add them up: one model call, all of this process so far, or the whole
-    conversation across resumes.
+    conversation across resumes. A total replaces all that came before it, and later calls add to it.
     """
 
     input_tokens: int | None = None
@@ -73,6 +73,7 @@ class Tokens(Event, tag="usage"):
     premium_requests: float | None = None
     covers: Literal["call", "turn", "conversation"] = "call"
     partial: bool = False  # the CLI is known to report less than it used
+    model: str | None = None  # whose prices apply, where that may not be the conversation's own model
 
 
 class Notice(Event, tag="warning"):

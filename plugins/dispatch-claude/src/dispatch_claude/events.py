@@ -4,7 +4,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 import msgspec
+from msgspec.structs import replace
 
+from dispatch_claude.usage import ModelUsage, Usage
 from dispatch_core.plugin import (
     Failure,
     FailureKind,
@@ -38,34 +40,16 @@ class _Block(msgspec.Struct):
     is_error: bool | None = None
 
 
-class _Usage(msgspec.Struct):
-    input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    output_tokens: int | None = None
-
-    def counts(self) -> list[int]:
-        """In the order of `Tokens`. This API leaves the cached tokens out of the input."""
-        read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
-        return [(self.input_tokens or 0) + read + written, read, self.output_tokens or 0, written]
-
-
-class _ModelUsage(_Usage):
-    input_tokens: int | None = msgspec.field(default=None, name="inputTokens")
-    cache_read_input_tokens: int | None = msgspec.field(default=None, name="cacheReadInputTokens")
-    cache_creation_input_tokens: int | None = msgspec.field(default=None, name="cacheCreationInputTokens")
-    output_tokens: int | None = msgspec.field(default=None, name="outputTokens")
-
-
 class _Message(msgspec.Struct):
     id: str = ""
+    model: str | None = None
     content: list[_Block] | str = ""
-    usage: _Usage | None = None
+    usage: Usage | None = None
 
 
 class _Piece(msgspec.Struct):
     type: str = ""
-    usage: _Usage | None = None
+    usage: Usage | None = None
 
 
 class _Limit(msgspec.Struct, rename="camel"):
@@ -92,8 +76,8 @@ class _Line(msgspec.Struct):
     errors: list[str] = []
     is_error: bool = False
     api_error_status: int | None = None
-    usage: _Usage | None = None
-    model_usage_since_last_result: dict[str, _ModelUsage] = {}
+    usage: Usage | None = None
+    model_usage_since_last_result: dict[str, ModelUsage] = {}
 
 
 _read_line = json_reader(_Line)
@@ -145,7 +129,8 @@ def _message_events(event: _Line, message: _Message, state: dict[str, Any]) -> l
     if message.usage and message.id not in state.setdefault("counted", set()):
         state["counted"].add(message.id)
         total, cached, _, written = message.usage.counts()
-        events.append(Tokens(total, cached, None, written))
+        subagents_model = message.model if event.parent_tool_use_id else None
+        events.append(Tokens(total, cached, None, written, model=subagents_model))
     for block in message.content if isinstance(message.content, list) else ():
         if block.type == "tool_use":
             events.append(ToolStarted(block.id, block.name, tool_detail(block.input, _DETAILS), block.input))
@@ -164,13 +149,15 @@ def _text_of(content: object) -> str:
 
 def _total(event: _Line, state: dict[str, Any]) -> list[WorkerEvent]:
     """The figures by model include subagents and summaries, which `usage` leaves out."""
-    usages: list[_Usage | None] = [*event.model_usage_since_last_result.values()] or [event.usage]
-    rows = [usage.counts() for usage in usages if usage and any(usage.counts())]
-    if not rows:
+    usages: list[tuple[str | None, Usage | None]] = [*event.model_usage_since_last_result.items()] or [
+        (None, event.usage)
+    ]
+    used = [usage.tokens(model) for model, usage in usages if usage and any(usage.counts())]
+    if not used:
         return []
-    state.setdefault("rows", []).extend(rows)  # one process can give several results
-    total, cached, output, written = map(sum, zip(*state["rows"], strict=True))
-    return [Tokens(total, cached, output, written, covers="turn")]
+    state.setdefault("used", []).extend(used)  # one process can give several results
+    first, *others = state["used"]
+    return [replace(first, covers="turn"), *others]
 
 
 def _failure(event: _Line, state: dict[str, Any]) -> Failure:

@@ -3,11 +3,13 @@
 import json
 from base64 import b64encode
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 from dispatch_claude.instructions import lend
+from dispatch_claude.usage import stored_tokens
 from dispatch_core.plugin import Launch, Turn
 
 QUIET = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
@@ -74,6 +76,7 @@ def describe_process(
         links={**links},
         secrets=list(credentials.values()),
         conversation=conversation,
+        stored_tokens=partial(stored_tokens, turn.state) if turn.interactive else None,
     )
 
 

@@ -1,15 +1,17 @@
 """Starting `codex` with a private home, which gives it the user's access token, model and instructions."""
 
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from dispatch_codex.app_server import APP_SERVER
+from dispatch_codex.catalogue import successors
 from dispatch_codex.own_setup import codex_home, own_config, own_variables
 from dispatch_codex.provider import choose_provider, provider_hosts
-from dispatch_codex.rollout import Conversation, logs_in, provider_so_far
+from dispatch_codex.rollout import Conversation, logs_in, provider_so_far, stored_tokens
 from dispatch_core.plugin import (
     About,
     Confinement,
@@ -90,6 +92,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         # Trust would load the project's hooks and servers. Where it has none, it only spares a question.
         has_config = any((folder / ".codex").exists() for folder in turn.folders())
         config["projects"] = {str(turn.root): {"trust_level": "untrusted" if has_config else "trusted"}}
+        config["notice"] = _without_offers_of_newer_models(host, config.get("notice", {}))
     needs_file = provider.stored and (turn.interactive or not provider.env)
     start = []
     if turn.confined and any(folder / ".codex" == codex_home(host).resolve() for folder in turn.folders()):
@@ -110,9 +113,15 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         account=provider.account,
         account_owner=provider.login.account_id if provider.login else None,
         model=config.get("model"),
+        stored_tokens=partial(stored_tokens, turn.state, turn.interactive),
         provider="openai",
         billing=provider.billing,
     )
+
+
+def _without_offers_of_newer_models(host: Host, notice: dict[str, Any]) -> dict[str, Any]:
+    """Mark each offer as seen. It would open before the conversation, and Enter would change the session's model."""
+    return notice | {"model_migrations": notice.get("model_migrations", {}) | successors(host)}
 
 
 def _empty_databases(host: Host) -> dict[str, Path]:

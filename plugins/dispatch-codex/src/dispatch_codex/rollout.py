@@ -9,7 +9,7 @@ from typing import Any, Self
 import msgspec
 from msgspec.structs import astuple
 
-from dispatch_core.plugin import Tokens, json_reader
+from dispatch_core.plugin import Tokens, json_lines, json_reader
 
 _TAIL = 1 << 20  # bytes
 
@@ -34,6 +34,9 @@ class _Info(msgspec.Struct):
 class _Payload(msgspec.Struct):
     model: str | None = None
     model_provider: str | None = None
+    id: str | None = None
+    session_id: str | None = None  # the id of the conversation, which a subagent's own id differs from
+    usage: Usage | None = None
     info: _Info | None = None
     rate_limits: dict[str, Any] | None = None
 
@@ -55,11 +58,25 @@ def logs_in(home: Path) -> list[Path]:
 
 def provider_so_far(home: Path) -> str | None:
     """The provider of the conversation in a private home, as the first line of its log names it."""
+    return next((opening.model_provider for opening in map(_opening, logs_in(home)) if opening), None)
+
+
+def stored_tokens(home: Path, interactive: bool) -> Iterator[Tokens]:
+    """Those of each call by a subagent, and at a terminal of every call but the one that names the conversation."""
     for log in logs_in(home):
-        with log.open("rb") as file:
-            if first := _read_entry(file.readline(_TAIL)):
-                return first.payload.model_provider
-    return None
+        opening = _opening(log)
+        if not (interactive or (opening and opening.session_id not in (None, opening.id))):
+            continue
+        for entry in json_lines(log, '"token_usage_record"', Entry):
+            if entry.type == "token_usage_record" and entry.payload.usage:
+                sent, cached, output, written = astuple(entry.payload.usage)
+                yield Tokens(sent, cached, output, written, model=entry.payload.model, partial=interactive)
+
+
+def _opening(log: Path) -> _Payload | None:
+    with log.open("rb") as file:
+        first = _read_entry(file.readline(_TAIL))
+    return first.payload if first else None
 
 
 def _entry(line: bytes) -> Entry | None:

@@ -1,6 +1,8 @@
 """Reading the output of `copilot --output-format json`, and the usage file that it leaves."""
 
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -18,6 +20,7 @@ from dispatch_core.plugin import (
     WorkerEvent,
     failure,
     hookimpl,
+    json_lines,
     json_reader,
     tool_detail,
 )
@@ -71,6 +74,14 @@ class _Usage(msgspec.Struct, rename="camel"):
     total_premium_request_cost: float | None = None
 
 
+class _Snapshot(msgspec.Struct, rename="camel"):
+    accounting_snapshot: _Usage
+
+
+class _Shutdown(msgspec.Struct):
+    data: _Snapshot
+
+
 _read_line = json_reader(_Line)
 _TOOLS = {"bash": "shell", "create": "edit", "apply_patch": "edit", "view": "read"}
 _DETAILS = ("command", "path", "pattern", "url", "query")
@@ -82,7 +93,7 @@ def dispatch_parse(line: str, stream: Stream, state: dict[str, Any], turn: Turn)
     if stream == "stdout" and (event := _read_line(line)):
         return _events(event, state, turn)
     if stream == "exit" and (usage := json_reader(_Usage)(turn.read_state(USAGE_FILE) or "")):
-        return _tokens(usage)
+        return [*_tokens(usage)]
     return []
 
 
@@ -120,7 +131,14 @@ def _detail(arguments: object) -> str:
     return patched[1] if patched else tool_detail(arguments, _DETAILS)
 
 
-def _tokens(usage: _Usage) -> list[WorkerEvent]:
+def stored_tokens(home: Path) -> Iterator[Tokens]:
+    """The totals with which Copilot ends each conversation's log as it exits."""
+    for log in home.glob("session-state/*/events.jsonl"):
+        if shutdowns := list(json_lines(log, '"session.shutdown"', _Shutdown)):
+            yield from _tokens(shutdowns[-1].data.accounting_snapshot)
+
+
+def _tokens(usage: _Usage) -> list[Tokens]:
     if not usage.model_metrics:
         return []
     rows = [msgspec.structs.astuple(metrics.usage) for metrics in usage.model_metrics.values()]

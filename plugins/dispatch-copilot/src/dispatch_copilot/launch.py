@@ -3,9 +3,10 @@
 import json
 import sys
 import uuid
+from functools import partial
 from pathlib import Path
 
-from dispatch_copilot.events import ID_FILE, USAGE_FILE
+from dispatch_copilot.events import ID_FILE, USAGE_FILE, stored_tokens
 from dispatch_copilot.own_setup import UserSettings, copilot_home, provider_key, require_login
 from dispatch_core.plugin import (
     About,
@@ -94,6 +95,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         hosts=hosts,
         account=account,
         model=model,
+        stored_tokens=partial(stored_tokens, turn.state) if turn.interactive else None,
         billing="metered" if url else "subscription",
     )
 

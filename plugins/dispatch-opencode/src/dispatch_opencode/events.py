@@ -108,8 +108,6 @@ def dispatch_parse(line: str, stream: Stream, state: dict[str, Any], exit_code: 
         detail = tool_detail(call.input, _DETAILS)
         tool = _TOOLS.get(part.tool, part.tool)
         events.append(ToolFinished(part.callID, ok, call.error or call.output, tool, detail, call.input))
-        if tool == "task":
-            events.append(Tokens(partial=True))  # a subagent's are not reported
     elif event.type == "step_finish":
         state["reason"] = part.reason
         if used := part.tokens:

@@ -1,10 +1,12 @@
 """Starting `opencode` with private folders and a configuration that holds one provider."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 from dispatch_core.plugin import About, Confinement, DispatchError, Host, Launch, Turn, hookimpl, skill_links
 from dispatch_opencode.config import worker_config
+from dispatch_opencode.database import stored_tokens
 from dispatch_opencode.hosts import CATALOGUE_HOSTS, provider_hosts
 from dispatch_opencode.providers import (
     OPENROUTER,
@@ -90,6 +92,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         account=account,
         account_owner=provider.login.get("accountId") if provider.login else None,
         model=f"{name}/{model}",
+        stored_tokens=partial(stored_tokens, turn),
         provider=name,
         billing=provider.billing(model),
     )

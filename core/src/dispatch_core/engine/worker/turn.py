@@ -30,6 +30,7 @@ from dispatch_core.system.process import Command, Pipe, run_contained, run_on_te
 _RESULT_GRACE = 3.0
 _FAILURE_GRACE = 1.0
 _START_UP = 0.06  # the first count loads the prices, which is best done while the CLI is still starting
+_STORED_TOKENS_INTERVAL = 1.0  # a subagent can spend while the CLI prints nothing
 _STDERR_KEPT = 16_000
 
 
@@ -70,7 +71,7 @@ class WorkerTurn:
         self._parse = plan.backend.parser(plan.turn) if plan.backend.implements("parse") else None
         encode = plan.launch.encode_message if plan.backend.about.takes_corrections else None
         self._corrections = LiveCorrections(mailbox, encode) if encode else None
-        meter = Meter(plan.launch.billing, plan.launch.provider, before.conversation_usage)
+        meter = Meter(plan.launch, before.conversation_usage)
         self._tally = Tally(meter, self._started, self._heard)
         self._steps, self._usage, self._model = before.steps, before.usage, before.model
         self._warnings: list[str] = []
@@ -79,6 +80,7 @@ class WorkerTurn:
         self._settled_at: float | None = None
         self._unpublished = False
         self._first_count_due: float | None = time.monotonic() + _START_UP
+        self._stored_tokens_due = time.monotonic() + _STORED_TOKENS_INTERVAL
         self._stopped = False
         self._caps = shell.watch_caps()
         self._ending: Ending | None = None
@@ -92,13 +94,14 @@ class WorkerTurn:
             lay_out_state(plan)
             if plan.turn.interactive:
                 run_on_terminal(self._command(may_edit), lambda: bool(self._stop.check() or self._over_caps()))
-                self._progress.count(self._steps, self._usage.plus(Usage(partial=True)))
+                self._count_at_a_terminal()
                 return WorkerResult(self._stop.check() or self._over_caps())
             exit_code = run_contained(self._command(may_edit), self._receive, self._should_stop, meanwhile)
         finally:
             self._guards.stop_clock()
             remove_login_copies(plan.turn.state)
         self._read_to_the_end(exit_code)
+        self._tally.meter.read_stored()
         self._count(complete=self._tally.finished)
         return self._result(self._how_it_ended(exit_code))
 
@@ -178,8 +181,18 @@ class WorkerTurn:
         self._steps, self._usage = self._before.steps + self._tally.calls, self._before.usage.plus(used)
         self._progress.count(self._steps, self._usage)
 
+    def _count_at_a_terminal(self) -> None:
+        """Only the CLI's state tells what was used. If it tells of nothing, the CLI may have died before it wrote."""
+        self._tally.meter.read_stored()
+        used = self._tally.meter.reading(self._model, self._plan.launch.model, complete=True)
+        used.partial |= used.input_tokens is None
+        self._progress.count(self._steps, self._usage.plus(used))
+
     def _should_stop(self) -> bool:
         tally, moment = self._tally, time.monotonic()
+        if moment > self._stored_tokens_due:
+            self._stored_tokens_due = moment + _STORED_TOKENS_INTERVAL
+            self._unpublished |= tally.meter.read_stored()
         if self._unpublished or (self._first_count_due and moment > self._first_count_due):
             self._first_count_due = None
             self._count(complete=False)

@@ -115,10 +115,17 @@ def _success(stats: _Stats | None, state: dict[str, Any]) -> WorkerEvent:
 def _usage(stats: _Stats | None) -> list[WorkerEvent]:
     if not (stats and stats.total_tokens):
         return []
-    # The total includes thinking, which is billed as output.
+    used = {name: own for name, own in stats.models.items() if own.total_tokens}
+    busiest = max(used, key=lambda name: used[name].total_tokens, default=None)
+    counts = [_tokens(name, own) for name, own in used.items()] or [_tokens(None, stats)]
+    counts[0].covers = "turn"
+    return [Started(model=busiest), *counts]
+
+
+def _tokens(model: str | None, stats: _Stats) -> Tokens:
+    """The total includes thinking, which is billed as output."""
     output = max(stats.output_tokens, stats.total_tokens - stats.input_tokens)
-    busiest = max(stats.models, key=lambda name: stats.models[name].total_tokens, default=None)
-    return [Started(model=busiest), Tokens(stats.input_tokens, stats.cached, output, covers="turn")]
+    return Tokens(stats.input_tokens, stats.cached, output, model=model)
 
 
 def _ending(error: str | None, exit_code: int) -> list[WorkerEvent]:

@@ -2,8 +2,10 @@
 
 import json
 import re
+from functools import partial
 
 from dispatch_core.plugin import About, Confinement, Host, Launch, Turn, connection_variables, hookimpl, skill_links
+from dispatch_gemini.gemini.chats import stored_tokens
 from dispatch_gemini.gemini.own_setup import (
     GOOGLE_LOGIN,
     KEY_FILE,
@@ -105,6 +107,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         account=login.source,
         account_owner=login.owner,
         model=model,
+        stored_tokens=partial(stored_tokens, turn.state) if turn.interactive else None,
         provider="google",
         billing="subscription" if login.method == GOOGLE_LOGIN else "metered",
     )
