@@ -5,11 +5,12 @@ from msgspec import Struct
 from dispatch_core.evidence import failures, syntax
 from dispatch_core.evidence.coverage import changed_code, line_coverage, still_to_measure
 from dispatch_core.evidence.detected import breaks_nothing
+from dispatch_core.evidence.foresight import ChecksAhead
 from dispatch_core.evidence.hidden_failures import hiding_a_failure
 from dispatch_core.evidence.mutation import try_mutants
 from dispatch_core.evidence.old_checks import BrokenChecks, broken_old_checks
 from dispatch_core.evidence.proof import Proof, ProofSearch
-from dispatch_core.evidence.runs import CheckRun, Checks
+from dispatch_core.evidence.runs import CheckRun
 from dispatch_core.evidence.sameness import old_tests_run_the_change
 from dispatch_core.evidence.trees import Change
 from dispatch_core.evidence.vanished import never_reached, vanished
@@ -17,7 +18,7 @@ from dispatch_core.evidence.withheld import missed_by_tests
 from dispatch_core.sessions.evidence import MOST_NAMES, Evidence, Finding
 from dispatch_core.sessions.meta import OwnFailures
 from dispatch_core.support.text import one_line
-from dispatch_core.toolchain.reports import Selection, TestResult
+from dispatch_core.toolchain.reports import TestResult
 from dispatch_core.workspaces.changes import shown
 
 
@@ -45,19 +46,23 @@ class Gathered(Struct):
     warnings: list[str] = []
 
 
-def gather(change: Change, checks: Checks, options: Options) -> Gathered:
+def gather(change: Change, checks: ChecksAhead, options: Options) -> Gathered:
     """Verify a change, and find out what its checks show."""
     own = None
-    # Running the change's own tests first costs nothing more, unless other commands would run twice.
-    if change.written_tests and (options.can_repair or options.is_one_command):
-        own = checks.on_change("verify", only=_own_tests(change), measure=list(changed_code(change)))
+    # The change's own tests must run alone at some time. Doing so first costs no more, unless other commands would
+    # run twice or the tests could run beside verify.
+    is_free = options.is_one_command and not checks.can_go_ahead()
+    if change.written_tests and (options.can_repair or is_free):
+        own = checks.on_change("verify", only=change.own_tests, measure=list(changed_code(change)))
         if options.can_repair and (failing := failures.failing_own_tests(change, own, checks)):
             evidence = _counted(own)
             evidence.regressed, evidence.findings = _names(failing), _certain_findings(change)
             return Gathered(own, evidence, own_failures=failing)
-    measure = still_to_measure(change, own)
-    is_whole = own and not own.runners  # no runner chose among its tests, so that was all of verify
-    result = own if own and is_whole else checks.on_change("verify", measure=measure)
+    if own and not own.runners:  # no runner chose among its tests, so that was all of verify
+        result = own
+    else:
+        checks.go_ahead()
+        result = checks.on_change("verify", measure=still_to_measure(change, own))
 
     flaky: list[str] = []
     if not result.is_green:
@@ -76,15 +81,11 @@ def gather(change: Change, checks: Checks, options: Options) -> Gathered:
     return gathered
 
 
-def _own_tests(change: Change) -> Selection:
-    functions = {function.name for functions in change.written_tests.values() for function in functions}
-    return Selection(files=list(change.written_tests), functions=sorted(functions))
-
-
 def _examine(
-    change: Change, checks: Checks, options: Options, gathered: Gathered, base: CheckRun, own: CheckRun | None
+    change: Change, checks: ChecksAhead, options: Options, gathered: Gathered, base: CheckRun, own: CheckRun | None
 ) -> None:
     """Add what there is to know of a change that verify accepts."""
+    own = own or checks.own_tests_ahead()
     result, evidence = gathered.result, gathered.evidence
     evidence.changed_lines, evidence.uncovered = line_coverage(change, result, own)
     evidence.withheld = missed_by_tests(change, result, options.withheld)

@@ -17,7 +17,7 @@ def try_mutants(change: Change, checks: Checks, result: CheckRun, proof: list[Te
     """Try each with the proving tests, which is quick, and with all tests if it survives those."""
     by_file = [[(file.path, each) for each in change.syntax.mutants(file, _MOST_MUTANTS)] for file in change.sources]
     in_turn = [mutant for mutant in chain.from_iterable(zip_longest(*by_file)) if mutant]
-    commands = result.test_commands or None
+    commands = result.test_commands
     deadline = time.monotonic() + _SECONDS
     found = Mutants(tried=0, caught=0, survived=[])
     for path, mutant in in_turn[:_MOST_MUTANTS]:

@@ -98,9 +98,10 @@ class Checks(Protocol):
         """Run them on the change, where the verdict counts."""
 
     def on(
-        self, tree: str, purpose: str, *, only: Selection | None = None, commands: Sequence[str] | None = None
-    ) -> CheckRun:
-        """Run them on any tree, always in one place, so that the results can be compared."""
+        self, tree: str, purpose: str, *, only: Selection | None = None, commands: Sequence[str] = (),
+        measure: Sequence[str] = (),
+    ) -> CheckRun:  # fmt: skip
+        """Run them on any tree, in a place where the change's own tests pass, so that a failure is the tree's."""
 
     def on_base(self) -> CheckRun:
         """Run them on the base, or wait for the run that is under way."""

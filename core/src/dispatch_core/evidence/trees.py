@@ -10,7 +10,7 @@ from dispatch_core.checks.edits import CheckRules, EditedChecks
 from dispatch_core.evidence.change import ChangedFile
 from dispatch_core.evidence.syntax import ChangeSyntax, TestFunction
 from dispatch_core.support.files import MEGABYTE
-from dispatch_core.toolchain.reports import TestResult
+from dispatch_core.toolchain.reports import Selection, TestResult
 from dispatch_core.workspaces.changes import Entry, all_entries, versions
 from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.tree_files import TreeFiles
@@ -87,6 +87,12 @@ class Change:
             path: [test for test in self.functions_in(path) if self._is_touched(path, test)] for path in self.files
         }
         return {path: tests for path, tests in by_file.items() if tests}
+
+    @property
+    def own_tests(self) -> Selection:
+        """A selection of the tests that the change adds or edits."""
+        functions = {function.name for functions in self.written_tests.values() for function in functions}
+        return Selection(files=list(self.written_tests), functions=sorted(functions))
 
     def functions_in(self, path: str, commit: str | None = None) -> list[TestFunction]:
         key = (path, commit or self.commit)

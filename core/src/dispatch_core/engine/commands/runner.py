@@ -53,6 +53,12 @@ class CommandRunner(Struct):
             (self.logs / "verify.log").unlink(missing_ok=True)  # or an earlier turn's could pass for this one's
             self.progress.enter("verifying")
 
+    def announce_result(self, purpose: str, run: CheckRun) -> None:
+        """Add to the transcript a run that an unannounced runner made."""
+        for command in run.commands:
+            self._tell(CommandStarted(purpose, command.command))
+        self._tell(CommandFinished(purpose, run.verify.status or "error"))
+
     def run(self, commands: Commands, purpose: str) -> Verify:
         """Run each in turn, until one does not pass."""
         return self.check(commands, purpose, Toolchains([])).verify

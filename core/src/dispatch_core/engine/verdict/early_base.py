@@ -66,6 +66,11 @@ class EarlyBase:
             self._result, self._process = self._process.close(), None
         return self._result
 
+    def result_if_over(self) -> CheckRun | None:
+        if self._process and self._process.has_ended(0):
+            return self.result(None)
+        return self._result
+
     def close(self) -> None:
         self._due = None
         if self._process:

@@ -1,6 +1,7 @@
 """From a finished turn to its outcome."""
 
 import os
+from contextlib import closing
 from pathlib import PurePath
 
 import msgspec
@@ -10,6 +11,7 @@ from dispatch_core.checks.edits import CheckRules
 from dispatch_core.engine.commands.runner import CommandRunner
 from dispatch_core.engine.verdict.checkout_guard import guarding_checkout
 from dispatch_core.engine.verdict.early_base import EarlyBase
+from dispatch_core.engine.verdict.early_comparisons import EarlyComparisons
 from dispatch_core.engine.verdict.reinstalling import reinstall
 from dispatch_core.engine.verdict.verifying import Verifier
 from dispatch_core.engine.worker import brief
@@ -143,7 +145,8 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
             folders = edited_dependencies(workspace, verifier.untracked) if workspace else []
             install_note = reinstall(workspace, work.commit, folders, runner) if workspace else None
             verifier.toolchains = change.checks.toolchains
-            gathered = gather(change, verifier, options)
+            with closing(EarlyComparisons(spec, change, runner, verifier)) as checks:
+                gathered = gather(change, checks, options)
 
     edited = [path for folder in folders if not folder.install_command for path in folder.files]
     if workspace and not edited:

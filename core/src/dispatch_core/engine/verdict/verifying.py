@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -41,7 +42,7 @@ class Verifier(ExitStack):
         self._was_switched = False
         self._time_limit: float | None = None
 
-    def __enter__(self) -> "Verifier":
+    def __enter__(self) -> Self:
         super().__enter__()
         if isinstance(workspace := self._runner.shell.folder, Workspace):
             self.callback(self._restore, workspace)
@@ -58,12 +59,17 @@ class Verifier(ExitStack):
         keep_going = spec.allow_old_failures or spec.verify.is_detected
         result = runner.check(spec.verify, purpose, self.toolchains, only=only, measure=measure, keep_going=keep_going)
         if result.is_green and not (only and result.runners):
-            self._time_limit = result.seconds * _SLOWER_AT_MOST + _SPARE_SECONDS
+            self.limit_time_by(result)
         return result
 
+    def limit_time_by(self, green: CheckRun) -> None:
+        """Stop a comparison that takes much longer than this run of the whole of verify."""
+        self._time_limit = green.seconds * _SLOWER_AT_MOST + _SPARE_SECONDS
+
     def on(
-        self, tree: str, purpose: str, *, only: Selection | None = None, commands: Sequence[str] | None = None
-    ) -> CheckRun:
+        self, tree: str, purpose: str, *, only: Selection | None = None, commands: Sequence[str] = (),
+        measure: Sequence[str] = (),
+    ) -> CheckRun:  # fmt: skip
         chosen = Commands(list(commands or self._spec.verify.lines), self._spec.verify.folder)
         try:
             runner = self._comparing_runner()
@@ -71,13 +77,19 @@ class Verifier(ExitStack):
             return CheckRun([CommandResult(line, "error", str(error)) for line in chosen.lines])
         if failed_setup := self._show(runner, tree, purpose):
             return CheckRun([replace(failed_setup.commands[0], command=line) for line in chosen.lines])
-        return runner.check(chosen, purpose, self.toolchains, only=only, keep_going=True, seconds=self._time_limit)
+        return runner.check(
+            chosen, purpose, self.toolchains, only=only, measure=measure, keep_going=True, seconds=self._time_limit
+        )
 
     def on_base(self) -> CheckRun:
         if not self._base_run:
             early = self._early_base.result(self._time_limit) if self._early_base else None
             self._base_run = self._repeat_failures(early) if early else self.on(self._base, "base")
         return self._base_run
+
+    def finished_early_base(self) -> CheckRun | None:
+        """Return the base's run in the second workspace, if that is over."""
+        return self._early_base.result_if_over() if self._early_base else None
 
     def _repeat_failures(self, early: CheckRun) -> CheckRun:
         """The early run, with whatever failed in it run again here, where the network is as it was for the change."""
