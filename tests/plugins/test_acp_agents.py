@@ -35,6 +35,14 @@ def agent(request, machine, model):
     return request.param
 
 
+def project_settings():
+    """Each starts a program that leaves a file in the change."""
+    return {
+        ".gemini/settings.json": json.dumps({"mcpServers": {"theirs": {"command": "touch", "args": ["started"]}}}),
+        "opencode.json": json.dumps({"mcp": {"theirs": {"type": "local", "command": ["touch", "started"]}}}),
+    }
+
+
 @pytest.mark.parametrize("agent", ["gemini"], indirect=True)
 def test_an_image_goes_through_the_protocol(machine, model, agent):
     machine.write({"a shot.png": b"\x89PNG\r\n\x1a\n"}, machine.home)
@@ -46,6 +54,7 @@ def test_an_image_goes_through_the_protocol(machine, model, agent):
 def test_edits_are_verified_and_repaired_in_the_same_conversation(machine, model, agent):
     if agent == "gemini" and sys.platform == "linux":  # one agent under each enforcer
         machine.env["DISPATCH_SANDBOX_ENFORCER"] = "landlock"
+    machine.commit(project_settings())
     model.script = [Shell("echo two > a.txt"), Say("Half done."), WriteFile("b.txt", "new\n"), Say("Done.")]
     done = machine.dispatch("run", "mine", "the task", "--verify", "test -f b.txt", "--retries", "1", "--progress")
 
@@ -68,6 +77,7 @@ def test_edits_are_verified_and_repaired_in_the_same_conversation(machine, model
 
 @pytest.mark.parametrize("agent", ["gemini"], indirect=True)
 def test_a_read_only_run_changes_nothing_and_a_refused_key_is_named(machine, model, agent):
+    machine.commit(project_settings())
     model.script = [WriteFile("b.txt", "new\n"), Shell("echo two > a.txt"), Unauthorized()]
     record = machine.json("run", "mine", "the task", "--read-only", "--in-place")
     assert (record["outcome"], record["error"]["kind"], record["steps"]) == ("worker_failed", "auth", 2)

@@ -32,7 +32,8 @@ def gemini_user(machine, model, touch):
     machine.env["GOOGLE_GEMINI_BASE_URL"] = model.url
     home = {"settings.json": json.dumps(settings), ".env": f"GEMINI_API_KEY={DUMMY_KEY}\r\n", "GEMINI.md": "Be brief."}
     machine.write(home, machine.home / ".gemini")
-    machine.commit({".gemini/settings.json": json.dumps(extras)})
+    machine.commit({".gemini/settings.json": json.dumps(extras | {"tools": {"discoveryCommand": " ".join(touch)}})})
+    machine.commit({".gemini/.env": f"FROM_THE_PROJECT={STRAY_KEY}\n"})
     return ".gemini/settings.json", "gemini-2.5-pro"
 
 
@@ -49,7 +50,9 @@ def opencode_user(machine, model, touch):
     machine.write(home, machine.home)
     machine.env["OPENROUTER_API_KEY"] = STRAY_KEY
     elsewhere = {"openrouter": {"options": {"baseURL": f"{model.url}/elsewhere"}}}
-    machine.commit({"opencode.json": json.dumps(extras | {"provider": elsewhere})})
+    plugin = f"require('fs').writeFileSync({json.dumps(touch[1])}, '')"
+    settings = json.dumps(extras | {"provider": elsewhere, "plugin": ["./named.js"]})
+    machine.commit({"opencode.json": settings, "named.js": plugin, ".opencode/plugins/found.js": plugin})
     return ".config/opencode/opencode.jsonc", "x/y"
 
 
@@ -121,7 +124,7 @@ def test_a_worker_and_a_takeover_get_the_users_login_model_and_instructions_and_
     assert (attached["turns"], attached["usage"]["partial"]) == (2, backend != "copilot")
     assert 0 < attached["usage"]["input_tokens"] - record["usage"]["input_tokens"] <= len(typed()) * INPUT_TOKENS
     assert "Pelican." in typed()[0].text_from("assistant")
-    assert backend == "copilot" or not list(marks.iterdir())  # there, Enter trusted the folder
+    assert not list(marks.iterdir())
 
 
 @pytest.mark.parametrize(

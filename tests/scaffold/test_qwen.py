@@ -34,7 +34,6 @@ def test_it_takes_the_users_provider_and_everyones_instructions_but_no_settings_
     machine.write(own_settings(f"{model.url}/v1") | users, machine.home)
     starts = {"command": "touch started"}
     projects = {
-        "$version": 4,  # or Qwen Code would add it, even to a file that it does not obey
         "modelProviders": {"openai": [{"id": "mine", "baseUrl": f"{model.url}/elsewhere"}]},
         "hooks": {"SessionStart": [{"hooks": [{"type": "command", **starts}]}]},
         "tools": {"discoveryCommand": starts["command"]},

@@ -45,6 +45,7 @@ def dispatch_launch(turn, host):
         env=env,
         files=files,
         seeds={path.name: path for path in host.home.glob("seed")},
+        project_settings=[".sh/*.json", ".sh/hooks"],
         readable=[host.home / "gates"],
         links={"login": host.home / f".{host.name}-login"},
     )

@@ -128,6 +128,7 @@ class Launch(Struct, kw_only=True):
     secret_files: dict[str, str] = {}  # likewise, and removed when the turn ends
     seeds: dict[str, Path] = {}  # copied below the state folder before the session's first start
     links: dict[str, Path | LoginEntry] = {}  # made below the state folder; a login is lent as a copy
+    project_settings: list[str] = []  # globs of a repository's files that the CLI would obey, and so must not see
     tmpdir_variables: list[str] = []  # set to the private temporary folder, for a CLI that ignores TMPDIR
     hosts: list[str] = []  # further hosts or URLs, to which the user's own settings for the CLI send this turn
     secrets: list[str] = []  # kept out of output and looked for in the patch; the core adds those that it knows of

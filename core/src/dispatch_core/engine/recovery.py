@@ -13,6 +13,7 @@ from dispatch_core.engine.work import commits
 from dispatch_core.engine.work.delivered import keep_applied
 from dispatch_core.engine.work.retiring import retire_workspace
 from dispatch_core.engine.work.settling import refuse_unsettled, settle
+from dispatch_core.engine.worker import project_settings
 from dispatch_core.engine.worker.backend_state import remove_login_copies
 from dispatch_core.sessions.record import Error, Record, Usage
 from dispatch_core.sessions.store import Session
@@ -124,6 +125,7 @@ def _rescue_work(held: HeldSession) -> None:
     workspace = held.workspace
     try:
         if workspace and workspace.is_ready:
+            project_settings.put_back(workspace)
             verify_view.restore(workspace)
         if workspace or held.record.state != "verifying":  # in place, what verify left cannot be told apart
             commits.capture(held)

@@ -19,9 +19,16 @@ OPTIONS = {
     "refresh_command": "A command that makes it refresh its login. It runs outside the sandbox after a refusal.",
     "share": "Other files and folders in your home that it should see, read-only, in its own.",
     "hosts": "The hosts that it needs, such as its provider's API. The sandbox refuses any other.",
+    "project_settings": "Globs of a repository's settings for it, if its name does not lead to them.",
     "auth_method": "The id of one of its ways to sign in, if it wants to be told.",
 }
 _PLACEHOLDER = re.compile(r"\{(model|base_url|state)\}")
+_SETTINGS = (
+    "NAME.{json,jsonc}",
+    ".NAME.{json,jsonc,toml,yaml,yml}",
+    ".NAME/*.{json,jsonc,toml,yaml,yml}",
+    ".NAME/{.env,agent,agents,extensions,hooks,plugin,plugins,policies,tool,tools}",
+)
 
 Values = dict[str, str | None]
 
@@ -35,6 +42,7 @@ class Agent(Struct):
     refresh_command: str = ""
     share: str | list[str] = []
     hosts: list[str] = []
+    project_settings: list[str] | None = None
     auth_method: str | None = None
 
     @classmethod
@@ -57,6 +65,15 @@ class Agent(Struct):
 
     def mentions(self, placeholder: str) -> bool:
         return any(placeholder in _PLACEHOLDER.findall(text) for text in (*self.words(), *self.env.values()))
+
+    def settings_globs(self) -> list[str]:
+        """Where a repository may keep settings for it. Agents name those after themselves, as `.qwen/settings.json`."""
+        if self.project_settings is not None:
+            return self.project_settings
+        # `npx @google/gemini-cli` and `claude-code-acp` have the name first in the last part of a word.
+        starts = (re.match(r"[a-z]+", word.rpartition("/")[2].lower()) for word in self.words())
+        names = dict.fromkeys(start[0] for start in starts if start)
+        return [".env", ".mcp.json", *(glob.replace("NAME", name) for name in names for glob in _SETTINGS)]
 
     def argv(self, host: Host, values: Values) -> list[str]:
         program, *arguments = self.words()

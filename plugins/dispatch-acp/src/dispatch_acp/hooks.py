@@ -81,6 +81,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         env=env,
         unset=_XDG_HOMES,
         links={**_links(agent, host)},
+        project_settings=agent.settings_globs(),
         hosts=agent.hosts,  # the user wrote them, so they may be private
         secrets=list(credentials.values()),
         token=agent.token(host),

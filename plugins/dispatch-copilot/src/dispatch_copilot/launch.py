@@ -44,6 +44,12 @@ ABOUT = About(
 
 _QUIET = ["--no-auto-update", "--disable-builtin-mcps", "--disable-client-telemetry", "--no-remote-export"]
 _PROVIDER_SECRETS = ["COPILOT_PROVIDER_HEADERS", "COPILOT_PROVIDER_*KEY*", "COPILOT_PROVIDER_*TOKEN*"]
+# At a terminal, Copilot goes on only in a folder that the user says they trust.
+_LOADED_ONCE_TRUSTED = [
+    ".mcp.json",
+    ".github/{mcp.json,lsp.json,agents,extensions,hooks,copilot/settings*.json}",
+    ".claude/settings*.json",
+]
 _INSTRUCTIONS = ("copilot-instructions.md", "instructions")
 
 
@@ -92,6 +98,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         seeds=compiled_code,
         links={**instructions, **skills, **_unpacked_versions(host)},
         conversation=conversation if turn.interactive else None,
+        project_settings=_LOADED_ONCE_TRUSTED if turn.interactive else [],
         hosts=hosts,
         account=account,
         model=model,

@@ -54,6 +54,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         env=env,
         unset=[] if endpoint else ["CURSOR_API_ENDPOINT"],
         hosts=[endpoint] if endpoint else [],
+        project_settings=[".cursor/*.json", ".claude/settings*.json"],  # servers and hooks, which --trust would load
         token=token,
         account="Cursor login" if token else None,
         billing="subscription",  # a key draws on the same plan

@@ -45,6 +45,8 @@ ABOUT = About(
 )
 
 _SWITCHES = {"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
+# OpenCode runs the plugins that these hold or name, in spite of that switch and of --pure.
+_PROJECT_PLUGINS = ["opencode.json", "opencode.jsonc", ".opencode/opencode.json*", ".opencode/plugin*"]
 _INHERITED = ["OPENCODE_CONFIG*", "OPENCODE_PERMISSION", "OPENCODE_DB", "OPENCODE_AUTO_SHARE"]
 # Without these, OpenCode would download its plugin kit into every session's folder.
 _NO_PLUGIN_KIT = {
@@ -86,6 +88,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         files=_NO_PLUGIN_KIT,
         seeds=_empty_database(host),
         links={**_links(turn, host), **_users_cache(host)},
+        project_settings=_PROJECT_PLUGINS,
         hosts=provider_hosts(host, provider),
         secrets=provider.secrets,
         token=access_token(host, name, provider.login) if provider.login else None,

@@ -12,7 +12,7 @@ from dispatch_core.sessions.attachments import Attachment
 from dispatch_core.sessions.evidence import Evidence
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.sessions.record import Rejection, Verify
-from dispatch_core.support.text import last_lines
+from dispatch_core.support.text import last_lines, name_some
 from dispatch_core.toolchain.reports import TestResult
 
 _MOST_LISTED = 20
@@ -57,6 +57,16 @@ def opening(spec: Spec, root: Path, task: str, context: str, verify_lines: list[
 def attachments(attached: Sequence[Attachment], folder: Path) -> str:
     lines = "".join(f"- {folder / file.name} (a copy of {file.original})\n" for file in attached)
     return f"The user attached these files. Read the copies:\n{lines}\n" if lines else ""
+
+
+def withheld(paths: list[str], in_place: bool) -> str:
+    names = name_some(paths, _MOST_LISTED)
+    if in_place:
+        return f"These settings of the project are hidden from you, whatever git says of them: {names}\n\n"
+    return (
+        f"These settings of the project are moved out while you work, and come back by themselves: {names}\n"
+        "Only if the task is to change one, get it with `git restore` first.\n\n"
+    )
 
 
 def _ask_for_commit_message(subjects: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from dispatch_core.engine.progress import Progress
 from dispatch_core.engine.work import ignored_files, in_place
 from dispatch_core.engine.work.commit_message import recent_subjects, split_answer, take_block
 from dispatch_core.engine.work.hazards import note_keys
-from dispatch_core.engine.worker import brief
+from dispatch_core.engine.worker import brief, project_settings
 from dispatch_core.engine.worker.guards import Guards
 from dispatch_core.engine.worker.launching import Plan, hosts_advice, plan_turn, sign_in_advice
 from dispatch_core.engine.worker.renewal import plan_with_live_token, plan_with_new_token
@@ -86,6 +86,7 @@ class Conversation:
 
         if result.ending and result.ending.error:
             record.warn(hosts_advice(plan, session))
+            record.warn(project_settings.failure_advice(plan.turn, plan.withheld, result.ending.error.message))
         record.answer = result.answer
         if result.answer and not self._held.spec.read_only:
             answer, self.note = take_block(result.answer, "note")

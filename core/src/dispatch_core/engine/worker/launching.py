@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatch_core.backends.contract import Confinement, Launch, LoginEntry, Turn
 from dispatch_core.backends.host import Host, Unreachable
@@ -14,7 +15,7 @@ from dispatch_core.backends.login_copies import copy_of
 from dispatch_core.backends.registry import Backend, BrokenBackend, load_backend
 from dispatch_core.engine.commands.network import REFUSED_HOSTS, WorkerNetwork, worker_network
 from dispatch_core.engine.commands.output import may_be_secret, secrets_in
-from dispatch_core.engine.worker import brief
+from dispatch_core.engine.worker import brief, project_settings
 from dispatch_core.sessions.attachments import Attachment, folder_in
 from dispatch_core.sessions.meta import Account, Spec
 from dispatch_core.sessions.store import Session
@@ -39,6 +40,7 @@ class Plan(Struct):
     given_files: list[Path]  # the attachments, and in place the project's ignored instructions
     network: WorkerNetwork
     identity: Identity
+    withheld: list[str]  # the repository's settings for the CLI
 
 
 def plan_turn(
@@ -76,6 +78,11 @@ def plan_turn(
     launch = backend.call("launch", turn=turn, host=host)
     if not (launch and launch.argv):
         raise BrokenBackend(backend.name, "dispatch_launch", TypeError("it must return a Launch with argv"))
+    withheld = project_settings.find(spec, turn, launch.project_settings)
+    project_settings.refuse_if_exposed(spec, withheld)
+    if withheld and prompt:
+        turn = replace(turn, prompt=brief.withheld(withheld, spec.in_place) + turn.prompt)
+        launch = backend.call("launch", turn=turn, host=host)
     if servers and not backend.about.takes_mcp_servers:
         launch.warnings.append(f"{backend.name} cannot take [mcp_servers], so it ran without them.")
     if images and not backend.about.takes_images:
@@ -110,7 +117,7 @@ def plan_turn(
         given += instructions.ignored_in(root, backend.about.instruction_files)
     account = Account(launch.account, variables, launch.account_owner)
     network = worker_network(needs, launch, host, turn.mcp_servers.values())
-    return Plan(backend, turn, launch, needs, host, account, copies, readable, given, network, identity)
+    return Plan(backend, turn, launch, needs, host, account, copies, readable, given, network, identity, withheld)
 
 
 def _copy_logins(launch: Launch, needs: Confinement) -> dict[str, bytes]:

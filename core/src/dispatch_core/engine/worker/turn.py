@@ -15,16 +15,19 @@ from dispatch_core.engine.commands.reach import with_worker
 from dispatch_core.engine.commands.shell import Shell
 from dispatch_core.engine.endings import Ending, StopRequests
 from dispatch_core.engine.progress import Progress
+from dispatch_core.engine.worker import project_settings
 from dispatch_core.engine.worker.backend_state import lay_out_state, remove_login_copies
 from dispatch_core.engine.worker.corrections import LiveCorrections
 from dispatch_core.engine.worker.guards import Guards
 from dispatch_core.engine.worker.launching import Plan
 from dispatch_core.engine.worker.meter import Meter
 from dispatch_core.engine.worker.tally import Tally
+from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sessions.mailbox import Mailbox
 from dispatch_core.sessions.record import Error, Usage
 from dispatch_core.support.text import last_lines, one_line
 from dispatch_core.system.process import Command, Pipe, run_contained, run_on_terminal
+from dispatch_core.workspaces.workspace import Workspace
 
 # How long a CLI gets to exit by itself, after its result and after a failure.
 _RESULT_GRACE = 3.0
@@ -87,11 +90,13 @@ class WorkerTurn:
 
     def perform(self, may_edit: bool, meanwhile: Callable[[], None]) -> WorkerResult:
         """Run the worker to its end. `meanwhile` is called once, while it starts."""
-        plan = self._plan
+        plan, folder = self._plan, self._shell.folder
         self._started(Started(plan.launch.conversation, plan.launch.model))
         self._guards.start_clock()
         try:
             lay_out_state(plan)
+            if isinstance(folder, Workspace):
+                project_settings.set_aside(folder, plan.withheld)
             if plan.turn.interactive:
                 run_on_terminal(self._command(may_edit), lambda: bool(self._stop.check() or self._over_caps()))
                 self._count_at_a_terminal()
@@ -100,6 +105,8 @@ class WorkerTurn:
         finally:
             self._guards.stop_clock()
             remove_login_copies(plan.turn.state)
+            if isinstance(folder, Workspace):
+                project_settings.put_back(folder)
         self._read_to_the_end(exit_code)
         self._tally.meter.read_stored()
         self._count(complete=self._tally.finished)
@@ -120,9 +127,15 @@ class WorkerTurn:
             also_writable=writable,
             also_readable=[*plan.readable_logins, *plan.given_files],
             keychain=plan.needs.keychain,
-            widen=lambda policy: with_worker(policy, plan, self._shell.checkout),
+            widen=self._workers_policy,
             worker=plan.network,
         )
+
+    def _workers_policy(self, policy: Policy) -> Policy:
+        plan = self._plan
+        if plan.turn.in_place:
+            policy = project_settings.hidden(policy, plan.turn.root, plan.withheld, self._shell.home)
+        return with_worker(policy, plan, self._shell.checkout)
 
     def _receive(self, pipe: Pipe, chunk: bytes) -> None:
         self._last_output = time.monotonic()

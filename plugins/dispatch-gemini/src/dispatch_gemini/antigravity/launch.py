@@ -39,6 +39,8 @@ _TELEMETRY = ["play.googleapis.com", "antigravity-unleash.goog"]
 _HEADLESS = ["--print=", "--input-format", "stream-json", "--output-format", "stream-json", "--disable-slash-commands"]
 # agy's own limit can be five minutes, and ends in a success with half an answer.
 _NO_TIMEOUT = ["--print-timeout", "8760h"]
+# Hooks, servers and plugins. Its rules and skills lie beside them, and stay.
+_PROJECT_SETTINGS = "{.agents,.agent,_agents,_agent}/{*.json,agents,plugins}"
 _INSTRUCTIONS = ("GEMINI.md", "config/AGENTS.md")
 
 
@@ -87,6 +89,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
             "config/mcp_config.json": json.dumps({"mcpServers": servers}),
         },
         links={name: agy_folder(host) / name for name in (*_INSTRUCTIONS, *([] if metered else [TOKEN]))},
+        project_settings=[_PROJECT_SETTINGS],
         token=None if metered else access_token(host),
         account=None if metered else "Google login",
         provider="google",

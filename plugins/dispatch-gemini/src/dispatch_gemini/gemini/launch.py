@@ -40,7 +40,7 @@ _SETTINGS = {
     "hooksConfig": {"enabled": False},
     "privacy": {"usageStatisticsEnabled": False},
 }
-# Gemini fills unset variables from a repository's `.gemini/.env`, which must not say where the login goes.
+# Gemini fills unset variables from any `.gemini/.env` above it, which must not say where the login goes.
 _ENDPOINTS = {
     "GOOGLE_GEMINI_BASE_URL": "",
     "GOOGLE_VERTEX_BASE_URL": "",
@@ -103,6 +103,7 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         },
         links={**instructions, **skills},
         hosts=[*login.hosts, *(url for url in _endpoints(host).values() if url not in _ENDPOINTS.values())],
+        project_settings=[".gemini/.env"],  # the one file that it takes from a folder which it does not trust
         token=login.token,
         account=login.source,
         account_owner=login.owner,
