@@ -82,6 +82,15 @@ def test_verify_never_sees_a_build_of_sources_that_have_changed(package):
     assert package.run("echo new > pkg/fast.c", "--verify", builds)["outcome"] == "passed"
 
 
+def test_a_test_that_skips_itself_for_want_of_that_build_is_no_pass_and_no_finding(package):
+    test = "import os, unittest\nclass T(unittest.TestCase):\n    def test_any(self): pass\n"
+    needs_build = "    @unittest.skipUnless(os.path.exists('pkg/fast.so'), '')\n    def test_fast(self): pass\n"
+    package.commit({"test_fast.py": test + needs_build})
+    record = package.run("echo new > pkg/fast.c", "--verify", "python -m unittest", "--verify", "grep new pkg/fast.c")
+    assert (record["outcome"], record["evidence"]["findings"]) == ("unproven", [])
+    assert "test_fast no longer runs" in record["warnings"][0]
+
+
 def test_what_setup_generates_anew_takes_the_place_of_the_copy(package):
     package.write({".dispatch.toml": "setup = 'echo V = 3 > pkg/_version.py'"})
     assert package.run("touch x", "--verify", "ls x && grep 3 pkg/_version.py")["outcome"] == "passed"

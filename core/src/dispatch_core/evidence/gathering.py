@@ -31,6 +31,8 @@ class Options(Struct, kw_only=True):
     mutants: bool = False
     expects_same: bool = False
     withheld: list[str] = []  # the variables and ignored files that verify does not get
+    outdated: list[str] = []  # the generated files that verify does not get, as their sources have changed
+    unlike_checkout: list[str] = []  # the change's paths that differ from the user's
     earlier_failures: list[OwnFailures] = []
 
 
@@ -42,7 +44,7 @@ class Gathered(Struct):
     is_same: bool = False  # the old tests show that behaviour is as it was; asked only if that is expected
     broken_checks: BrokenChecks | None = None
     own_failures: list[TestResult] = []  # the worker's own tests that fail
-    unread: str | None = None  # a source file that was too large to search for findings
+    doubt: str | None = None  # why it can be no pass, even with a proof
     warnings: list[str] = []
 
 
@@ -89,7 +91,8 @@ def _examine(
     result, evidence = gathered.result, gathered.evidence
     evidence.changed_lines, evidence.uncovered = line_coverage(change, result, own)
     evidence.withheld = missed_by_tests(change, result, options.withheld)
-    gathered.unread = change.syntax.first_unread()
+    if unread := change.syntax.first_unread():
+        gathered.doubt = f"This is no pass, since {shown(unread)} could not be read for findings."
     if not options.allow_check_edits:
         gathered.broken_checks = broken_old_checks(change, checks, result, base)
 
@@ -109,6 +112,12 @@ def _examine(
             evidence.findings += _recorded(change.syntax.doubtful_exits())
         gone = vanished(change, base.passed, change.base, result)
         evidence.vanished = _names(gone)
+        if unbuilt := next((test for test in gone if _may_lack_a_build(change, options, test)), None):
+            gone = [test for test in gone if not _may_lack_a_build(change, options, test)]
+            gathered.doubt = (
+                f"{one_line(unbuilt.name, 120)} no longer runs, perhaps as the change touches what a module was "
+                "built from. Build that in setup or in verify."
+            )
         # A test that fails on the change's code is not green, and is reported as a changed check.
         broken = gathered.broken_checks
         if not options.allow_check_edits and not (broken and _is_all_broken(broken, gone)):
@@ -130,6 +139,15 @@ def _why_no_proof(change: Change, proof: Proof) -> str | None:
     if text := change.syntax.lone_exception():
         return f"The change only makes an exception of `{one_line(text, 60)}`, so a test of that input is no proof."
     return None
+
+
+def _may_lack_a_build(change: Change, options: Options, test: TestResult) -> bool:
+    """Say whether a test may have skipped itself for want of a build that verify was kept from seeing."""
+    if not test.file or change.touches(test.file):
+        return False
+    toolchains = change.checks.toolchains.for_source(test.file)
+    endings = tuple(ending for toolchain in toolchains for ending in toolchain.about.compiled_from)
+    return bool(options.outdated) or any(path.endswith(endings) for path in options.unlike_checkout)
 
 
 def _is_all_broken(broken: BrokenChecks, gone: list[TestResult]) -> bool:

@@ -14,6 +14,7 @@ class About(Struct, kw_only=True):
 
     manifests: tuple[str, ...] = ()  # whole file names, at any depth
     sources: tuple[str, ...] = ()  # endings of file names, with the dot
+    compiled_from: tuple[str, ...] = ()  # endings of the files from which its compiled modules are built
     always_in_use: bool = False
     dependencies: tuple[str, ...] = ()  # endings of the paths that hold installed packages, as "/vendor/bundle"
     dependency_markers: tuple[str, ...] = ()  # files that make a folder of any name one of those

@@ -133,6 +133,7 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
         mutants=spec.mutants,
         expects_same=spec.expect == "same",
         withheld=withheld(os.environ, spec.pass_env) + (workspace.copies.held_back if workspace else []),
+        outdated=workspace.copies.outdated(spec.repository.git, work.commit) if workspace else [],
         earlier_failures=work.earlier_failures,
     )
     with guarding_checkout(spec, runner.shell, work.base, work.commit) as problem:
@@ -144,6 +145,7 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
         with Verifier(spec, work.base, work.commit, runner, early_base) as verifier:
             folders = edited_dependencies(workspace, verifier.untracked) if workspace else []
             install_note = reinstall(workspace, work.commit, folders, runner) if workspace else None
+            options.unlike_checkout = workspace.unlike_checkout if workspace else []
             verifier.toolchains = change.checks.toolchains
             with closing(EarlyComparisons(spec, change, runner, verifier)) as checks:
                 gathered = gather(change, checks, options)
@@ -162,9 +164,8 @@ def _judge_change(spec: Spec, work: Work, runner: CommandRunner, early_base: Ear
     if gathered.own_failures:
         judgement.own_failures = OwnFailures(work.commit, gathered.own_failures[:100])
 
-    outdated, left_out = [], []
+    outdated, left_out = options.outdated, []
     if workspace:
-        outdated = workspace.copies.outdated(spec.repository.git, work.commit)
         left_out = _left_out(work, workspace, [path for path in verifier.moved_aside if path not in outdated])
     judgement.warnings += _left_out_warning(left_out)
     if outdated and not gathered.is_acceptable:
@@ -211,9 +212,9 @@ def _decide(spec: Spec, gathered: Gathered) -> Judgement:
         judgement.outcome = "done"  # a detected command, which checked nothing
     else:
         judgement.outcome = "passed" if is_proven and not gathered.own_failures else "unproven"
-    if judgement.outcome == "passed" and gathered.unread:
+    if gathered.doubt and judgement.outcome in ("passed", "unproven"):
         judgement.outcome = "unproven"
-        judgement.warnings.append(f"This is no pass, since {shown(gathered.unread)} could not be read for findings.")
+        judgement.warnings.append(gathered.doubt)
     return judgement
 
 

@@ -5,6 +5,7 @@ from dispatch_core.toolchain import About
 ABOUT = About(
     manifests=("pyproject.toml", "setup.cfg", "requirements.txt", "Pipfile", "tox.ini", "pytest.ini"),
     sources=(".py", ".pyi"),
+    compiled_from=(".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".pyx", ".pxd", ".pxi", ".rs", ".f", ".f90", ".cu"),
     dependencies=("/.venv", "/venv", "/.tox", "/.nox", ".egg-info"),
     dependency_markers=("pyvenv.cfg",),
     output_variables=("UV_PROJECT_ENVIRONMENT", "TOX_WORK_DIR", "PYTHONPYCACHEPREFIX", "MYPY_CACHE_DIR"),

@@ -9,6 +9,7 @@ from pathlib import Path
 from dispatch_core.toolchain import hookimpl
 from dispatch_core.toolchain.files import Files
 from dispatch_core.toolchain.workspace import Access, Generated, Relocation
+from dispatch_core.toolchains.python import ABOUT
 from dispatch_core.toolchains.python.workspace import generated_files, linked_paths, poetry, virtualenv
 
 # Its `sitecustomize` catches installs of the checkout in any Python: conda, pyenv, or an environment kept elsewhere.
@@ -52,7 +53,7 @@ def dispatch_variables(
 
 def _changed_native_sources(changed: list[str], relocation: Relocation) -> list[str]:
     """Return the sources of compiled modules that the workspace now holds in another version than the checkout."""
-    sources = [path for path in changed if f"*{os.path.splitext(path)[1]}" in generated_files.NATIVE_SOURCES]
+    sources = [path for path in changed if path.endswith(ABOUT.compiled_from)]
     if not sources:
         return []
     from filecmp import cmpfiles

@@ -6,16 +6,14 @@ from pathlib import Path
 
 from dispatch_core.toolchain.files import Files
 from dispatch_core.toolchain.workspace import Generated, generated
-from dispatch_core.toolchains.python import pyproject
+from dispatch_core.toolchains.python import ABOUT, pyproject
 
 _VERSION_FILES = ("_version.py", "_version.pyi", "version.py", "__version__.py", "_*_version.py", "_version_*.py")
 _VERSION_FILE_KEYS = (
     "tool.setuptools_scm.write_to", "tool.setuptools_scm.version_file", "tool.hatch.build.hooks.vcs.version-file",
     "tool.versioningit.write.file",
 )  # fmt: skip
-NATIVE_SOURCES = (
-    "*.c", "*.cc", "*.cpp", "*.cxx", "*.h", "*.hpp", "*.pyx", "*.pxd", "*.pxi", "*.rs", "*.f", "*.f90", "*.cu",
-)  # fmt: skip
+_NATIVE_SOURCES = tuple(f"*{ending}" for ending in ABOUT.compiled_from)
 
 
 def find(checkout: Path, ignored: list[str], files: Files) -> Iterator[Generated]:
@@ -24,7 +22,7 @@ def find(checkout: Path, ignored: list[str], files: Files) -> Iterator[Generated
     yield from map(Generated, _configured_version_files(files).intersection(ignored))
     yield from generated(ignored, ("*_pb2.py", "*_pb2.pyi", "*_pb2_grpc.py"), made_from=("*.proto",))
     yield from generated(ignored, ("*.mo",), made_from=("*.po",))
-    for module in generated(ignored, ("*.so", "*.pyd", "*.dylib"), made_from=NATIVE_SOURCES):
+    for module in generated(ignored, ("*.so", "*.pyd", "*.dylib"), made_from=_NATIVE_SOURCES):
         folder, name = os.path.split(module.path)
         # One that was compiled from Python would be imported in place of the worker's source.
         if not os.path.exists(checkout / folder / f"{name.partition('.')[0]}.py"):
