@@ -34,7 +34,7 @@ def parse(backend, *lines, state=Path("/nonexistent")):
     turn = Turn(prompt="", directory=state, root=state, state=state, cache=state)
     parser = api.load_backend(backend).parser(turn)
     texts = [line if isinstance(line, str) else json.dumps(line) for line in lines]
-    return [event for text in texts for event in parser(text, "stdout", None)] + parser("", "exit", 0)
+    return parser(texts, "stdout", None) + parser([""], "exit", 0)
 
 
 @pytest.mark.parametrize("backend", ["codex", "claude"])

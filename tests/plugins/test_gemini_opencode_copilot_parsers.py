@@ -77,7 +77,7 @@ def turn(tmp_path_factory):
 
 def events_of(backend, turn, lines, exit_code=0, stream="stdout"):
     parse = backend.parser(turn)
-    return [event for line in lines for event in parse(line, stream, None)] + list(parse("", "exit", exit_code))
+    return parse(list(lines), stream, None) + parse([""], "exit", exit_code)
 
 
 def damaged(value, data):

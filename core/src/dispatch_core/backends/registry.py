@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from operator import itemgetter
 from typing import Any
 
 import pluggy
@@ -15,7 +14,7 @@ from dispatch_core.settings.schema import BackendSettings, Mode
 from dispatch_core.support import entry_points
 from dispatch_core.support.errors import DispatchError, did_you_mean
 
-Parser = Callable[[str, Stream, int | None], Iterable[WorkerEvent] | None]
+Parser = Callable[[list[str], Stream, int | None], list[WorkerEvent]]
 
 _RESULTS = {"launch": Launch, "sandbox": Confinement, "auth_probe": Auth, "balance": Balance, "models": list}
 
@@ -80,14 +79,18 @@ class Backend:
         return self.call("sandbox", mode=mode, host=host) or Confinement()
 
     def parser(self, turn: Turn) -> Parser:
-        """`dispatch_parse` bound to one turn. Called directly: pluggy's dispatch costs more than parsing."""
+        """`dispatch_parse` bound to one turn, for many lines at once. pluggy's dispatch costs more than parsing."""
         implementation = self._hook("parse").get_hookimpls()[-1]
-        function: Callable[..., Any] = implementation.function
-        order = ("line", "stream", "exit_code", "state", "turn")
+        function: Callable[..., Iterable[WorkerEvent] | None] = implementation.function  # type: ignore[assignment]
         state: dict[str, Any] = {}
-        places = [order.index(name) for name in implementation.argnames]
-        pick = itemgetter(*places) if len(places) > 1 else lambda values: [values[at] for at in places]
-        return lambda line, stream, exit_code: function(*pick((line, stream, exit_code, state, turn)))
+
+        def parse(lines: list[str], stream: Stream, exit_code: int | None) -> list[WorkerEvent]:
+            shared = {"stream": stream, "exit_code": exit_code, "state": state, "turn": turn}
+            arguments = {name: [value] * len(lines) for name, value in shared.items()} | {"line": lines}
+            answers = map(function, *(arguments[name] for name in implementation.argnames))
+            return [event for answer in answers if answer for event in answer]
+
+        return parse
 
 
 def backend_names() -> list[str]:

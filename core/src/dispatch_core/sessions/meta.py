@@ -5,7 +5,6 @@ from pathlib import Path
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from dispatch_core.backends.identity import Identity
 from dispatch_core.delivery.landing import Landing
 from dispatch_core.sandbox.enforcers import not_held
 from dispatch_core.sessions.attachments import Attachment
@@ -24,6 +23,13 @@ class Commands(Struct):
     lines: list[str] = []
     folder: str = "."  # relative to the project's root
     is_detected: bool = False  # nobody gave them: they are the toolchains' guess
+
+
+class Identity(Struct):
+    """Where a worker's requests go, and on whose account."""
+
+    endpoint: str  # empty for the vendor's own
+    account: str  # a short digest, from which no credential can be recovered
 
 
 class Account(Struct):

@@ -1,5 +1,6 @@
 """Running one command to its end, with nothing left behind."""
 
+import fcntl
 import os
 import select
 import subprocess
@@ -17,7 +18,7 @@ from dispatch_core.system.descendants import MARKER, end_descendants, sweep
 Pipe = Literal["stdout", "stderr"]
 
 _TICK = 0.05
-_CHUNK = 1 << 16
+_CHUNK = 1 << 18
 _STOP_GRACE = 2.0
 
 
@@ -90,12 +91,15 @@ class Pipes:
         self._close_stdin = close_stdin
         self._more_input = command.more_input
         assert self.process.stdin
+        assert self.process.stdout
         self._stdin = self.process.stdin
         _inputs.add(self._stdin)
         self._command = command
         self._open = {getattr(self.process, name).fileno(): name for name in ("stdin", "stdout", "stderr")}
         for descriptor in self._open:
             os.set_blocking(descriptor, False)
+        with suppress(AttributeError, OSError):  # only Linux can widen a pipe, and a flood then takes fewer reads
+            fcntl.fcntl(self.process.stdout.fileno(), fcntl.F_SETPIPE_SZ, _CHUNK)
 
     def pump(self, timeout: float = _TICK) -> bool:
         """Move whatever is ready within `timeout`, and say whether anything was."""

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from dispatch_core.backends.contract import Confinement, Launch, LoginEntry, Turn
 from dispatch_core.backends.host import Host, Unreachable
-from dispatch_core.backends.identity import Identity, identity_of
 from dispatch_core.backends.login_copies import copy_of
 from dispatch_core.backends.registry import Backend, BrokenBackend, load_backend
 from dispatch_core.engine.commands.network import REFUSED_HOSTS, WorkerNetwork, worker_network
 from dispatch_core.engine.commands.output import may_be_secret, secrets_in
 from dispatch_core.engine.worker import brief, project_settings
+from dispatch_core.engine.worker.identity import identity_of
 from dispatch_core.sessions.attachments import Attachment, folder_in
-from dispatch_core.sessions.meta import Account, Spec
+from dispatch_core.sessions.meta import Account, Identity, Spec
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import load_settings
 from dispatch_core.support.errors import DispatchError

@@ -151,13 +151,9 @@ class WorkerTurn:
             self._take([Text(text, delta=True)])
 
     def _parse_lines(self, lines: list[str], stream: Stream, exit_code: int | None) -> None:
-        parse = self._parse
-        assert parse
-        events: list[WorkerEvent] = []
+        assert self._parse
         try:
-            for line in lines:
-                if found := parse(line, stream, exit_code):
-                    events += found
+            events = self._parse(lines, stream, exit_code)
             if stream == "exit" and self._stopped:
                 events = [event for event in events if not isinstance(event, Failure | Finished)]
             self._take(events)

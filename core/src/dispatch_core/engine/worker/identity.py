@@ -1,21 +1,15 @@
 """Where a worker's requests go, and on whose account. Limits and results belong to these, not to the model alone."""
 
-from msgspec import Struct
+from hashlib import sha256
 
 from dispatch_core.backends.addresses import plain_url
 from dispatch_core.backends.contract import About, Launch
 from dispatch_core.backends.host import Host
-
-
-class Identity(Struct):
-    endpoint: str  # empty for the vendor's own
-    account: str  # a short digest, from which no credential can be recovered
+from dispatch_core.sessions.meta import Identity
 
 
 def identity_of(about: About, host: Host, launch: Launch) -> Identity:
     """The CLI's own settings can choose the endpoint and the account, as well as dispatch's."""
-    from hashlib import sha256
-
     own_hosts = [plain_url(name, about) if "://" in name else name for name in launch.hosts]
     endpoint = " ".join(sorted({host.address, *own_hosts} - {""}))
     key = vars(host).get("key")  # only if the plugin read it, as the keyring may ask to be unlocked
