@@ -67,7 +67,7 @@ def test_by_default_hooks_run_only_at_a_terminal(inside):
     assert (done.returncode, (inside.home / "ran").exists()) == (0, False)
     assert "Your hooks (pre-commit, post-commit) did not run" in done.stderr
     pexpect.run(f"{DISPATCH} apply {name} --branch person", cwd=inside.repo, env=inside.env, timeout=60)
-    assert (inside.home / "ran").exists()
+    assert ((inside.home / "ran").exists(), api.show(name).warnings) == (True, [])
 
 
 def test_files_that_a_refusing_hook_rewrote_stay_applied_and_uncommitted(inside):

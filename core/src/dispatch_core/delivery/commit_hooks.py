@@ -12,6 +12,7 @@ from dispatch_core.settings.load import load_settings
 from dispatch_core.workspaces.changes import Entry, shown
 from dispatch_core.workspaces.repository import Repository
 
+NOT_RUN = "Your hooks"  # how each warning of a skipped hook begins
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _STARTED_BY_HOOKS = ("post-checkout", "post-index-change", "reference-transaction")  # as when one stashes
 _VERIFYING = ("pre-commit", "commit-msg")  # what `git commit --no-verify` skips
@@ -52,10 +53,10 @@ def find_hooks(repository: Repository, patch: list[Entry], no_verify: bool) -> H
         if is_installed:
             causes += for_any_hook
         if causes:
-            hooks.warnings.append(f"Your {name} hook did not run, because the patch changes {shown(causes[0])}.")
+            hooks.warnings.append(f"{NOT_RUN} ({name}) did not run, because the patch changes {shown(causes[0])}.")
         elif is_installed:
             hooks.to_run.append(name)
     if hooks.to_run and (reason := why_no_hook_runs()):
-        hooks.warnings.append(f"Your hooks ({', '.join(hooks.to_run)}) did not run, because {reason}")
+        hooks.warnings.append(f"{NOT_RUN} ({', '.join(hooks.to_run)}) did not run, because {reason}")
         hooks.to_run = []
     return hooks
