@@ -135,6 +135,8 @@ def _empty_databases(host: Host) -> dict[str, Path]:
 def _instructions(host: Host) -> dict[str, Path]:
     home = codex_home(host)
     files = {name: home / name for name in ("AGENTS.md", "AGENTS.override.md")}
+    # Codex would unpack its own skills again for each session. It replaces the link if they are another version's.
+    files["skills/.system"] = home / "skills/.system"
     return files | skill_links("skills", home / "skills", host.home / ".agents/skills")
 
 

@@ -1,7 +1,7 @@
 """Keeping a repository's settings from a CLI that has no switch to ignore them.
 
 Such files can name a program to start, or an address for the key. In a workspace they are moved out for the turn. In
-the user's own folder nothing may move, so the sandbox hides them.
+the user's checkout nothing may move, so the sandbox hides them.
 """
 
 from collections.abc import Iterator, Sequence
@@ -48,7 +48,7 @@ def refuse_if_exposed(spec: Spec, paths: list[str]) -> None:
     can_hide = spec.enforcer and (spec.read_only or spec.enforcer != "landlock")
     if paths and spec.in_place and not can_hide:
         raise DispatchError(
-            f"{spec.backend} would obey the repository's {name_some(paths)}, which cannot be hidden in your own folder "
+            f"{spec.backend} would obey the repository's {name_some(paths)}, which cannot be hidden in your checkout "
             f"{'under Landlock' if spec.enforcer else 'without a sandbox'}. Use `dispatch run` without --in-place."
         )
 
