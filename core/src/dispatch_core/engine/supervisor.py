@@ -7,7 +7,6 @@ import os
 import time
 from contextlib import ExitStack, closing, suppress
 from copy import copy
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from dispatch_core.backends.registry import backend_names, load_backend
@@ -92,9 +91,7 @@ class Supervisor:
         self._guards = Guards(spec.present_limits, record.steps, record.usage)
         self._history: sqlite3.Connection | None = None
         self._mailbox = Mailbox(session)
-        self._conversation = Conversation(
-            held, self._runner, self._guards, self._stop, self._progress, self._mailbox, self._get_ready_to_judge
-        )
+        self._conversation = Conversation(held, self._runner, self._guards, self._stop, self._progress, self._mailbox)
         self._is_repair = False  # whether the present turn is one that nobody asked for
         self._turn_began = time.time()
 
@@ -199,12 +196,6 @@ class Supervisor:
         with suppress(DispatchError, OSError):
             self._history = self._opened.enter_context(history.database())  # closing it waits for the disk
         self._shell.policy  # noqa: B018
-
-    def _get_ready_to_judge(self) -> None:
-        """Use the wait for the worker to start on the base, and to import what will judge its work."""
-        if self._held.spec.verify.lines:
-            self._early_base.start_if_due()
-            import_module("dispatch_core.engine.verdict.judge")
 
     def _first_message(self) -> str | None:
         """What a resume says to the worker. None on a session's first turn, which gets the task itself."""

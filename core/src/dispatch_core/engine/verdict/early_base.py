@@ -15,7 +15,7 @@ from dispatch_core.workspaces.workspace import Workspace
 if TYPE_CHECKING:
     from dispatch_core.system.background import Background
 
-_QUICK_CHECKOUT = 0.1  # seconds
+_LARGE_CHECKOUT = 1.0  # the seconds to expect of one, at least
 
 
 class EarlyBase:
@@ -32,7 +32,7 @@ class EarlyBase:
         self._due: float | None = None
         self._process: Background[CheckRun] | None = None
         self._result: CheckRun | None = None
-        stop.meanwhile = self.start_if_due
+        stop.meanwhile = self._start_if_due
 
     def plan(self, base: str | None) -> None:
         """Have it start soon, unless it could share something with the worker's own commands."""
@@ -49,10 +49,10 @@ class EarlyBase:
             self._due = time.monotonic() + self._delay()
 
     def _delay(self) -> float:
-        """A slow checkout is made a second time only for a command that outlasts it."""
+        """A large project is checked out a second time only for a command that outlasts that."""
         folder = self._runner.shell.folder
-        if isinstance(folder, Workspace) and folder.seconds_to_build > _QUICK_CHECKOUT:
-            return folder.seconds_to_build
+        if isinstance(folder, Workspace) and folder.is_large:
+            return max(_LARGE_CHECKOUT, folder.seconds_to_build)
         return 0
 
     def result(self, seconds: float | None) -> CheckRun | None:
@@ -79,7 +79,7 @@ class EarlyBase:
             self._process.close()
             self._process = None
 
-    def start_if_due(self) -> None:
+    def _start_if_due(self) -> None:
         if self._due and time.monotonic() >= self._due:
             from dispatch_core.system.background import Background
 

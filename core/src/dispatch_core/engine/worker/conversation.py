@@ -1,7 +1,7 @@
 """Giving the worker a message, and taking what it answers into the session."""
 
 import time
-from collections.abc import Callable
+from importlib import import_module
 
 from dispatch_core.backends.events import Notice
 from dispatch_core.engine.commands.runner import CommandRunner
@@ -31,7 +31,7 @@ class Conversation:
 
     def __init__(
         self, held: HeldSession, runner: CommandRunner, guards: Guards, stop: StopRequests, progress: Progress,
-        mailbox: Mailbox, meanwhile: Callable[[], None],
+        mailbox: Mailbox,
     ) -> None:  # fmt: skip
         self.note: str | None = None  # what the worker last offered for the project's notes
         self._held = held
@@ -41,7 +41,6 @@ class Conversation:
         self._stop = stop
         self._progress = progress
         self._mailbox = mailbox
-        self._meanwhile = meanwhile  # called while the worker starts
 
     def take_turn(self, message: str | None, is_repair: bool) -> Ending | None:
         """Run the worker on a message, or on the task if there is none. Returns None if it left a result to judge."""
@@ -112,7 +111,12 @@ class Conversation:
         # It may put one in a file, where it stays after the token has been replaced.
         self._runner.secrets = list({*self._runner.secrets, *turn.secrets})
         note_keys(self._held, turn.secrets)
-        return turn.perform(may_edit=not self._held.spec.read_only, meanwhile=self._meanwhile)
+        return turn.perform(may_edit=not self._held.spec.read_only, meanwhile=self._load_verdict)
+
+    def _load_verdict(self) -> None:
+        """Use the wait for the worker to import what will judge its work."""
+        if self._held.spec.verify.lines:
+            import_module("dispatch_core.engine.verdict.judge")
 
     def _go_on_with_a_new_token(self, plan: Plan, result: WorkerResult) -> WorkerResult:
         """Resume a worker whose token was refused: once, unless the new token too lasts until it expires."""
