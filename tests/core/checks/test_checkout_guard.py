@@ -10,10 +10,16 @@ BREAK, KEEP = "echo two > a.txt", "echo one more > a.txt"
 @pytest.mark.parametrize(("script", "outcome"), [(BREAK, "verify_failed"), ("echo one, two > a.txt", "passed")])
 def test_under_bubblewrap_it_tests_the_change_with_the_users_dependencies(machine, script, outcome):
     need("bwrap")
-    check = f"set -e; cd {machine.repo}; git log -1; ls node_modules/a/a.js; grep one a.txt; grep two a.txt"
-    machine.commit({"go": check, ".gitignore": "node_modules/\n"})
+    check = f"set -e; cd {machine.repo}; git log -1; ls node_modules/a/a.js; grep one a.txt; grep two package.json"
+    machine.commit({"go": check, "package.json": "{}", ".gitignore": "node_modules/\n"})
     machine.write({"node_modules/a/a.js": ""})
-    record = machine.run(script, "--verify", "sh go", env={"DISPATCH_SANDBOX_ENFORCER": "bubblewrap"})
+    record = machine.run(
+        f"{script}; cp a.txt package.json",
+        "--verify",
+        "sh go",
+        "--allow-check-edits",
+        env={"DISPATCH_SANDBOX_ENFORCER": "bubblewrap"},
+    )
     assert (record["outcome"], machine.git("status", "--porcelain")) == (outcome, "")
 
 

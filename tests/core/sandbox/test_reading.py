@@ -1,6 +1,7 @@
 """Reading is an allow-list: planted secrets stay unread, and toolchains work wherever they are installed."""
 
 import re
+import socket
 import sys
 from pathlib import Path
 
@@ -8,6 +9,9 @@ import pytest
 
 from dispatch_core.sandbox.installs import Installs
 from dispatch_core.sandbox.policy import Policy
+from dispatch_core.support.errors import DispatchError
+from dispatch_core.workspaces import ignored_secrets
+from harness.machine import eventually
 
 IN_HOME = """
     .npmrc .yarnrc.yml .pypirc .netrc .pgpass .my.cnf .s3cfg .boto .gitconfig-work .config/pip/pip.conf .m2/settings.xml
@@ -103,14 +107,56 @@ def test_a_filter_that_lacks_its_key_stores_no_plain_text_and_names_the_remedy(m
     assert machine.stored_file(record["commit"], "x.out") == "A"
 
 
-def test_ignored_files_are_hidden_however_many_there_are_and_whatever_they_hold(machine, enforcer):
-    machine.commit({".gitignore": "*.o\n*.txt\ntools/\n", **{f"part{number}.c": "" for number in range(50)}})
-    private = [f"notes{number}.txt" for number in range(50)] + ["tools/notes"]
-    machine.write(dict.fromkeys(private, "PLANTED-1\n") | {"tools/node_modules/a/index.js": "one\n"})
-    machine.write({f"part{number}.o": "built\n" for number in range(50)})
-    record = machine.run(f"cd {machine.repo}; cat *.txt tools/notes tools/node_modules/a/index.js part1.o; true")
-    assert planted_in(record["answer"]) == set()
-    assert "built" in record["answer"]  # hiding each of a build's files would slow every command
+def test_of_the_checkout_a_workspace_reads_only_dependencies_whatever_is_saved_there_later(machine, enforcer):
+    machine.commit({".gitignore": "*.o\n.env\ntools/\nnode_modules\n", "package.json": "manifest\n", "web/a.c": ""})
+    scattered = [f"web/{number}/part.o" for number in range(450)]
+    machine.write(dict.fromkeys([*scattered, "tools/notes", ".env"], "PLANTED-1\n"))
+    machine.write({"tools/node_modules/a/index.js": "one\n", "node_modules/b/index.js": "two\n"})
+    wait = f"touch began; until [ -e {machine.gates}/go ]; do sleep 0.02; done"
+    wanted = "package.json tools/node_modules/a/index.js node_modules/b/index.js"
+    run = machine.run(f"{wait}; cd {machine.repo}; cat {wanted} web/*/*.o tools/notes .env web/.env", "--background")
+    eventually(Path(run["workspace"], "began").exists)
+    machine.write({"web/.env": "PLANTED-2\n", "draft": "PLANTED-3\n"})
+    (machine.repo / "draft").replace(machine.repo / ".env")
+    (machine.gates / "go").touch()
+    assert machine.json("wait", run["id"])["answer"].split() == ["manifest", "one", "two"]
+
+
+def test_a_question_reaches_no_secret_that_is_saved_again_and_no_socket(machine, enforcer):
+    machine.commit({".gitignore": ".env\n", "web/a.c": ""})
+    machine.write({".env": "PLANTED-1\n"})
+    connect = "import socket, sys; print(socket.socket(socket.AF_UNIX).connect_ex(sys.argv[1]) == 0)"
+    script = f"""
+        touch {machine.home}/out/began; until [ -e {machine.gates}/go ]; do sleep 0.02; done
+        cat .env; cd web; git ls-files; python -c '{connect}' server
+    """
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"{machine.repo}/web/server")
+        server.listen()
+        run = machine.run(script, "--in-place", "--read-only", "--allow-write", machine.home / "out", "--background")
+        eventually((machine.home / "out/began").exists)
+        machine.write({"draft": "PLANTED-2\n"})
+        (machine.repo / "draft").replace(machine.repo / ".env")
+        (machine.gates / "go").touch()
+        assert machine.json("wait", run["id"])["answer"].split() == ["a.c", "False"]
+
+
+def test_ignored_files_that_are_too_many_to_search_are_hidden_or_else_refused(tmp_path, monkeypatch):
+    for name, limit in (("_MOST_NAMES", 6), ("_MOST_TEXT", 25), ("_MOST_HIDDEN", 4)):
+        monkeypatch.setattr(ignored_secrets, name, limit)
+    files = {"a.txt": "x" * 20, "b.txt": "x" * 20, "a.o": "\0" * 99, "logs/a": "x" * 9, "small/a": "", "dist/.env": ""}
+    for name, text in (files | {f"data/{number}": "" for number in range(7)}).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    entries = ["a.o", "a.txt", "b.txt", "data/", "dist/", "logs/", "small/"]
+
+    def hidden(entries, **options):
+        return [str(path.relative_to(tmp_path)) for path in ignored_secrets.secrets_among(tmp_path, entries, **options)]
+
+    assert hidden(entries) == ["b.txt", "data", "dist/.env", "logs"]
+    assert hidden(entries, builds=True) == ["b.txt", "data", "logs"]
+    with pytest.raises(DispatchError, match=r"has 5 scattered .* use a workspace"):
+        hidden([*entries, "a.pem"])
 
 
 def test_nor_by_a_question(machine, enforcer):

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from dispatch_core.sandbox.policy import LOGIN_FILES, Policy
+from dispatch_core.sandbox.policy import Policy
 from dispatch_core.system.process import Command
 
 _ISOLATION = ("--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL")
@@ -64,7 +64,7 @@ def _mounts(policy: Policy) -> list[str]:
     rules = [(path, str(access)) for path, access in policy.in_order() if path != _ROOT]
     rules = [rule for rule in rules if rule != (_TMP, "hidden")]
     rules += [(folder, "hidden") for folder in _folders_in_tmp(policy, home).difference(dict(rules))]
-    rebuilt = _login_folders(policy) | _mostly_hidden_folders(policy, rules)
+    rebuilt = _folders_with_secrets(policy) | _mostly_hidden_folders(policy, rules)
     rules += [(folder, "rebuilt") for folder in rebuilt]
     on_the_way = {folder for path, access in rules if access != "hidden" for folder in path.parents}
     for place, access in sorted(rules, key=lambda rule: len(rule[0].parts)):
@@ -101,15 +101,15 @@ def _folders_in_tmp(policy: Policy, home: Path) -> set[Path]:
     return {folder for folder in tops if policy.access_to(folder) == "hidden" and folder.is_dir()}
 
 
-def _login_folders(policy: Policy) -> set[Path]:
-    """The read-only folders that hold a hidden login.
+def _folders_with_secrets(policy: Policy) -> set[Path]:
+    """The read-only folders that hold a hidden file of the user's.
 
-    A CLI saves a refreshed login by renaming a new file over it, which would take away a mount on that file.
+    An editor or a CLI saves a file by renaming a new one over it, which would take away a mount on that file.
     """
     rules = dict(policy.in_order())
     folders = set()
     for path, access in rules.items():
-        if access == "hidden" and path.name in LOGIN_FILES:
+        if access == "hidden" and path in policy.secrets and path.is_file() and not path.is_relative_to("/etc"):
             around = next((rules[folder] for folder in path.parents if folder in rules), "hidden")
             if around == "read" and os.access(path.parent, os.R_OK) and len(os.listdir(path.parent)) <= _MOST_ENTRIES:
                 folders.add(path.parent)

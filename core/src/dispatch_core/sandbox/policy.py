@@ -42,7 +42,7 @@ _CREDENTIAL_VARIABLES = (
     "GOOGLE_APPLICATION_CREDENTIALS", "SSH_AUTH_SOCK",
 )  # fmt: skip
 # The usual names of a login file, which cover CLIs whose backend is not installed.
-LOGIN_FILES = ("auth.json", ".credentials.json", "oauth_creds.json")
+_LOGIN_FILES = ("auth.json", ".credentials.json", "oauth_creds.json")
 
 
 class Policy(Struct):
@@ -138,7 +138,7 @@ def _secrets_in(home: str, config: str) -> list[str]:
     return [
         *(f"{home}/{name}" for name in (*_CREDENTIALS, *_BROWSERS)),
         *(f"{config}/{name}" for name in _CONFIG_CREDENTIALS),
-        *(f"{folder}/{name}" for folder in cli_folders for name in LOGIN_FILES),
+        *(f"{folder}/{name}" for folder in cli_folders for name in _LOGIN_FILES),
     ]
 
 

@@ -1,7 +1,9 @@
 """The operating system's own files, which every confined process may read."""
 
 import os
+import re
 import sys
+from contextlib import suppress
 from glob import glob
 from pathlib import Path
 
@@ -21,6 +23,7 @@ _MACOS = (
 _FOR_ROOT_ONLY = ("/etc/*shadow*", "/etc/ssh/*_key", "/etc/ssl/private")
 # Servers and container images keep projects here, among the system's files.
 _MAY_HOLD_PROJECTS = ("/opt", "/usr/src", "/usr/local/src")
+_LISTENING_SOCKET = r"(?m) 00010000 \w+ \w+ +\d+ (/.*)$"  # the flags, the type, the state, the inode and the path
 
 
 def with_system(policy: Policy, checkout: Path) -> Policy:
@@ -36,3 +39,18 @@ def with_system(policy: Policy, checkout: Path) -> Policy:
     if policy.access_to(home) == "read" and home not in policy.rules:  # a service's home may be /usr itself
         closed.append(home)
     return policy.granting("hidden", closed)
+
+
+def without_users_sockets(policy: Policy) -> Policy:
+    """Hide the sockets on which the user's servers listen. A command could connect to one in a read-only folder."""
+    with suppress(FileNotFoundError):  # Seatbelt has a rule for them all
+        listening = re.findall(_LISTENING_SOCKET, os.fsdecode(Path("/proc/net/unix").read_bytes()))
+        readable = [path for path in map(Path, listening) if policy.access_to(path) != "hidden"]
+        return policy.granting("hidden", [path for path in readable if _is_users_socket(path)])
+    return policy
+
+
+def _is_users_socket(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_socket() and path.stat().st_uid == os.getuid()
+    return False

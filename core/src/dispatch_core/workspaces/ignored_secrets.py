@@ -1,87 +1,85 @@
-"""Which of a checkout's ignored files the sandbox hides."""
+"""Which ignored files the sandbox hides, in a folder that a job reads where it lies.
+
+What cannot be searched in a moment is hidden unread.
+"""
 
 import os
-from collections import Counter, deque
-from contextlib import suppress
 from pathlib import Path
 
+from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.files import MEGABYTE
 from dispatch_core.support.secrets import is_secret_file, start_of
 from dispatch_core.toolchain.registry import installed
 from dispatch_core.workspaces import tool_files
 
-_MANY = 40
-_MOST_MOUNTS = 400  # which take half a second for each command; that time grows with the square of their number
-_MOST_NAMES = 5000
-_MOST_SEARCHED = 200
+_MOST_NAMES = 5000  # inside ignored folders
+_MOST_TEXT = 2 * MEGABYTE
+_MOST_HIDDEN = 1000  # each takes a mount, and their time grows with the square of their number
 
 
-def hidden_from_workspace(root: Path, ignored: list[str]) -> list[Path]:
-    """A workspace has copies of all that it needs but dependencies, so the rest of what is ignored can be hidden."""
-    unneeded = []
-    for path in _candidates(root, ignored):
-        if _has_dependencies_inside(path):
-            unneeded += _candidates(path, os.listdir(path))
-        else:
-            unneeded.append(path)
-    built = _build_output(unneeded)
-    hidden = _as_many_as_can_be_hidden([path for path in unneeded if path not in built])
-    left_in_sight = set(unneeded).difference(hidden)
-    return hidden + secrets_among(root, sorted(str(path.relative_to(root)) for path in left_in_sight))
+def secrets_among(root: Path, entries: list[str], *, by_name_only: bool = False, builds: bool = False) -> list[Path]:
+    """Return the files and folders, at or below these entries, that may be secrets.
+
+    A job that `builds` here keeps the folders that a build fills.
+    """
+    search = _Search(by_name_only, tool_files.build_folders() if builds else set())
+    paths = _candidates(root, entries)
+    # Git also lists the parts of a folder that only its own `.gitignore` ignores.
+    listed = set(paths)
+    paths = [path for path in paths if listed.isdisjoint(path.parents)]
+    paths.sort(key=lambda path: (path.is_dir(), len(path.parts)))
+    hidden = [secret for path in paths for secret in search.secrets_at(path)]
+    if len(hidden) > _MOST_HIDDEN:
+        raise DispatchError(
+            f"{root} has {len(hidden):,} scattered ignored files that may hold secrets, and the sandbox can hide "
+            f"{_MOST_HIDDEN:,}. Move them into one ignored folder, or use a workspace: `dispatch run` with no "
+            "--in-place, and with --read-only for a question."
+        )
+    return hidden
 
 
-def _as_many_as_can_be_hidden(paths: list[Path]) -> list[Path]:
-    """A folder takes a mount for each entry that is hidden in it, or for each of the others if those are fewer."""
-    if len(paths) <= _MOST_MOUNTS:
-        return paths
-    counts = Counter(path.parent for path in paths)
-    affordable, mounts = set(), 0
-    for folder in sorted(counts, key=lambda folder: len(folder.parts)):
-        needed = min(counts[folder], max(_MANY, len(os.listdir(folder)) - counts[folder]))
-        if mounts + needed <= _MOST_MOUNTS:
-            affordable.add(folder)
-            mounts += needed
-    return [path for path in paths if path.parent in affordable]
+class _Search:
+    def __init__(self, by_name_only: bool, spared_folders: set[str]) -> None:
+        self._by_name_only = by_name_only
+        self._spared_folders = spared_folders | {".git"}
+        self._sources = tuple(ending for toolchain in installed() for ending in toolchain.about.sources)
+        # Outside git the folders are the project itself, so many more names are worth their time.
+        self._names_left = _MOST_NAMES * 10 if by_name_only else _MOST_NAMES
+        self._text_left = _MOST_TEXT
 
-
-def _build_output(ignored: list[Path]) -> set[Path]:
-    """Find what a build left in many places, such as `dist` in each package, or `NAME.o` beside each `NAME.c`."""
-    names, build_folders = Counter(path.name for path in ignored), tool_files.build_folders()
-    folders = {path for path in ignored if path.name in build_folders and names[path.name] > _MANY}
-    endings = Counter(path.suffix for path in ignored)
-    many = [path for path in ignored if path.suffix and endings[path.suffix] > _MANY and path.is_file()]
-    sources: set[tuple[Path, str]] = set()
-    all_ignored = set(ignored)
-    for folder in {path.parent for path in many}:
-        with suppress(OSError):
-            sources.update((folder, path.name.split(".")[0]) for path in folder.iterdir() if path not in all_ignored)
-    return folders | {path for path in many if (name := path.name.split(".")[0]) and (path.parent, name) in sources}
-
-
-def secrets_among(root: Path, entries: list[str], *, by_name_only: bool = False) -> list[Path]:
-    """Return the files and folders, at or below these entries, that look like secrets. Shallow ones are tried first."""
-    sources = tuple(ending for toolchain in installed() for ending in toolchain.about.sources)
-    built = tool_files.build_folders() | {".git"}
-    waiting = deque(sorted(_candidates(root, entries), key=lambda path: len(path.parts)))
-    secrets, names_left, searches_left = [], _MOST_NAMES, _MOST_SEARCHED
-    while waiting:
-        path = waiting.popleft()
-        is_source = path.name.endswith(sources)
-        if by_name_only and is_source:
-            continue
-        if is_secret_file(path.name, b"", is_generated=True):
-            secrets.append(path)
-        elif path.is_dir():
-            if path.name not in built and names_left > 0:
-                with suppress(OSError):
-                    names = sorted(os.listdir(path))[:names_left]
-                    names_left -= len(names)
-                    waiting += _candidates(path, names)
-        elif path.is_file() and not by_name_only:
-            content = start_of(path) if searches_left > 0 else b""
-            searches_left -= 1
-            if is_secret_file(path.name, content, is_generated=is_source or b"\0" in content):
+    def secrets_at(self, top: Path) -> list[Path]:
+        """Return the secrets at or below a path, or the path itself if there is too much to search."""
+        secrets, waiting = [], [top]
+        names_before = self._names_left
+        for path in waiting:  # which grows
+            if self._by_name_only and path.name.endswith(self._sources):
+                continue
+            if is_secret_file(path.name, b"", is_generated=True) or path.is_socket():
                 secrets.append(path)
-    return secrets
+            elif path.is_dir() and path.name not in self._spared_folders:
+                names = _names_in(path)
+                self._names_left -= len(names)
+                if self._names_left < 0:
+                    self._names_left = names_before // 2  # or one large folder would hide all the small ones
+                    return [top]
+                waiting += _candidates(path, names)
+            elif path.is_file() and not self._by_name_only:
+                content = start_of(path)
+                is_binary = b"\0" in content
+                if not is_binary:
+                    if len(content) > self._text_left:
+                        return [top]
+                    self._text_left -= len(content)
+                if is_secret_file(path.name, content, is_generated=is_binary or path.name.endswith(self._sources)):
+                    secrets.append(path)
+        return secrets
+
+
+def _names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
 
 
 def _candidates(folder: Path, entries: list[str]) -> list[Path]:
@@ -89,11 +87,3 @@ def _candidates(folder: Path, entries: list[str]) -> list[Path]:
     caches = tool_files.cache_names()
     paths = (folder / entry for entry in entries if not entry.rstrip("/").endswith(caches))
     return [path for path in paths if not (os.path.islink(path) or tool_files.holds_dependencies(path))]
-
-
-def _has_dependencies_inside(path: Path) -> bool:
-    """Git names only the outermost folder in which everything is ignored, which may hold such a folder."""
-    try:
-        return any(tool_files.holds_dependencies(path / name) for name in os.listdir(path)[:_MANY])
-    except OSError:
-        return False

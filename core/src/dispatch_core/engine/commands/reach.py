@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from dispatch_core.backends.logins import all_logins
@@ -12,18 +13,20 @@ from dispatch_core.engine.worker.launching import Plan
 from dispatch_core.evidence.recording import readable_folders
 from dispatch_core.sandbox.installs import Installs
 from dispatch_core.sandbox.policy import Policy, hiding_secrets
-from dispatch_core.sandbox.system_folders import with_system
+from dispatch_core.sandbox.system_folders import with_system, without_users_sockets
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.support.errors import DispatchError
-from dispatch_core.support.files import write_atomically
+from dispatch_core.support.files import is_plain_file, write_atomically
 from dispatch_core.support.places import name_for
 from dispatch_core.support.secrets import SECRET_GIT_KEY, without_url_logins
+from dispatch_core.toolchain.registry import installed
 from dispatch_core.workspaces import ignored_secrets
 from dispatch_core.workspaces.dependencies import Ignored, ask_ignored, included_files
 from dispatch_core.workspaces.repository import Repository
-from dispatch_core.workspaces.tool_files import holds_dependencies
+from dispatch_core.workspaces.tool_files import holds_dependencies, is_cache
 
 _SECRET_GIT_SETTING = rf"(?im)^\s*{SECRET_GIT_KEY}\s*=.*$"
+_MOST_LOOKED_AT = 40
 
 
 def reading_policy(spec: Spec, env: Mapping[str, str], notes: Path | None, asked: Ignored | None = None) -> Policy:
@@ -42,16 +45,16 @@ def reading_policy(spec: Spec, env: Mapping[str, str], notes: Path | None, asked
     installs.add([Path(sys.prefix)])
 
     if not (repository and asked):
-        secrets = ignored_secrets.secrets_among(spec.root, os.listdir(spec.root), by_name_only=True)
+        secrets = ignored_secrets.secrets_among(spec.root, os.listdir(spec.root), by_name_only=True, builds=True)
         return _with_installs(policy.granting("read", [spec.root]).hiding(secrets), installs, spec)
     ignored = asked.items()
-    installs.add(path for entry in ignored if holds_dependencies(path := spec.root / entry))
-    if spec.in_place:
-        policy = _with_own_folder(policy, repository, ignored, notes)
-    else:
-        policy = _with_borrowed_folder(policy, repository, ignored)
+    installs.add(_dependency_folders(spec.root, ignored))
     if spec.alias and spec.alias.resolve() == spec.root:
-        policy = policy.granting(policy.access_to(spec.root), [spec.alias])
+        policy = policy.granting("read", [spec.alias])  # for the links that lead there
+    if spec.in_place:
+        policy = _with_own_folder(policy, spec, repository, ignored, notes)
+    else:
+        policy = _with_hidden_checkout(policy, spec, repository, ignored)
     return _with_installs(policy.granting("read", object_folders(repository)), installs, spec)
 
 
@@ -60,9 +63,9 @@ def _with_other_project(policy: Policy, folder: Path) -> Policy:
     if not folder.is_dir():
         return policy.offering([folder])
     if repository := Repository.find(folder):
-        secrets = ignored_secrets.secrets_among(repository.root, ask_ignored(repository).items())
+        secrets = ignored_secrets.secrets_among(repository.root, ask_ignored(repository).items(), builds=True)
     else:
-        secrets = ignored_secrets.secrets_among(folder, os.listdir(folder), by_name_only=True)
+        secrets = ignored_secrets.secrets_among(folder, os.listdir(folder), by_name_only=True, builds=True)
     return policy.hiding([*secrets, folder / ".git"]).offering([folder])
 
 
@@ -87,23 +90,52 @@ def with_worker(policy: Policy, plan: Plan, checkout: Path) -> Policy:
 
 def _with_installs(policy: Policy, installs: Installs, spec: Spec) -> Policy:
     policy = installs.added_to(policy).granting("read", readable_folders())
-    return policy.granting("read", spec.allow_read)
+    return without_users_sockets(policy).granting("read", spec.allow_read)
 
 
-def _with_borrowed_folder(policy: Policy, repository: Repository, ignored: list[str]) -> Policy:
-    """The checkout as a workspace sees it. Installs there name its folders, so it cannot be hidden whole."""
-    policy = policy.granting("hidden", ignored_secrets.hidden_from_workspace(repository.root, ignored))
-    policy = policy.granting("hidden", [repository.git_dir, repository.common_dir])
-    if Path.home().resolve().is_relative_to(repository.root):  # a repository of dotfiles
+def _with_hidden_checkout(policy: Policy, spec: Spec, repository: Repository, ignored: list[str]) -> Policy:
+    """The checkout as a workspace sees it: hidden, so that no file that the user saves later can be read either."""
+    root = repository.root
+    if root in (path.resolve() for path in spec.allow_read):
+        policy = policy.hiding(ignored_secrets.secrets_among(root, ignored))
+    policy = policy.granting("hidden", [root, repository.git_dir, repository.common_dir])
+    if Path.home().resolve().is_relative_to(root):  # a repository of dotfiles
         return policy
-    return policy.granting("read", [repository.root])
+    return policy.offering(_settings_above_dependencies(root, ignored, spec.enforcer))
 
 
-def _with_own_folder(policy: Policy, repository: Repository, ignored: list[str], notes: Path | None) -> Policy:
+def _settings_above_dependencies(root: Path, ignored: list[str], enforcer: str | None) -> Iterator[Path]:
+    """The project's files that a borrowed package may look for in the folders above its own.
+
+    Under bubblewrap the others do not exist. Elsewhere a tool can see that they do, and fails if it cannot read one.
+    """
+    manifests = {name for toolchain in installed() for name in toolchain.about.manifests}
+    unlisted = {root / entry for entry in ignored}
+    above = {root / folder for entry in ignored if holds_dependencies(root / entry) for folder in Path(entry).parents}
+    for folder in above:
+        if unlisted.isdisjoint((folder, *folder.parents)):
+            files = (folder / name for name in os.listdir(folder) if name in manifests or enforcer != "bubblewrap")
+            yield from (file for file in files if file not in unlisted and file.name != ".git" and is_plain_file(file))
+
+
+def _dependency_folders(root: Path, ignored: list[str]) -> Iterator[Path]:
+    """Git names only the outermost folder in which everything is ignored, so this looks just inside those too."""
+    for entry in ignored:
+        if holds_dependencies(path := root / entry):
+            yield path
+        elif entry.endswith("/") and not is_cache(entry[:-1]):
+            with suppress(OSError), os.scandir(path) as inside:
+                yield from filter(holds_dependencies, map(Path, islice(inside, _MOST_LOOKED_AT)))
+
+
+def _with_own_folder(
+    policy: Policy, spec: Spec, repository: Repository, ignored: list[str], notes: Path | None
+) -> Policy:
     """The checkout for a run in place, where git must work. `.worktreeinclude` names the secrets that it may have."""
     root = repository.root
     policy = policy.granting("read", [root, repository.git_dir, repository.common_dir])
-    if secrets := ignored_secrets.secrets_among(root, ignored):
+    sockets = [entry.name for entry in root.iterdir() if entry.is_socket()]  # which git does not list
+    if secrets := ignored_secrets.secrets_among(root, [*ignored, *sockets], builds=not spec.read_only):
         policy = policy.hiding(secrets).granting("read", [root / path for path in included_files(repository)])
     if not notes:
         return policy

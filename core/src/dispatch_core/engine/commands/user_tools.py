@@ -99,6 +99,7 @@ class Tools:
         variables = {"GIT_CONFIG_GLOBAL": str(file), "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_PARAMETERS": ""}
         if isinstance(self._folder, UserFolder):
             variables |= self._filters_in_place()
+            variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"  # bubblewrap rebuilds a folder that holds a secret
         readable = git_settings.files_named(settings)
         return ToolSetup(files={file: git_settings.config_text(settings)}, variables=variables, readable=readable)
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from dispatch_core.checks.checkout_paths import scripts_that_leave
 from dispatch_core.checks.edits import CheckRules
 from dispatch_core.checks.paths import CheckPaths
@@ -13,6 +15,7 @@ from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sessions.meta import Spec
 from dispatch_core.support.files import is_inside, is_plain_file
 from dispatch_core.support.text import name_some
+from dispatch_core.toolchain.registry import installed
 from dispatch_core.workspaces.changes import all_entries, shown
 from dispatch_core.workspaces.tool_files import holds_dependencies
 from dispatch_core.workspaces.tree_files import TreeFiles
@@ -61,7 +64,11 @@ def _with_workspace_at_checkout(policy: Policy, workspace: Workspace) -> Policy:
     """
     checkout = workspace.repository.root
     borrowed = [checkout / path for path in workspace.provided if holds_dependencies(checkout / path)]
-    return policy.replacing(checkout, workspace.path).granting("read", borrowed)
+    # The user's manifests, which are lent with those folders, would cover the change's.
+    names = {name for toolchain in installed() for name in toolchain.about.manifests}
+    manifests = {path for path in policy.rules if path.name in names and path.is_relative_to(checkout)}
+    rules = {path: rule for path, rule in policy.rules.items() if path not in manifests}
+    return replace(policy, rules=rules).replacing(checkout, workspace.path).granting("read", borrowed)
 
 
 def _differing_files(workspace: Workspace, base: str, commit: str) -> list[str]:

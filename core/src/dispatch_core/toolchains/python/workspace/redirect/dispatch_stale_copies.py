@@ -5,13 +5,12 @@ from importlib.machinery import ModuleSpec, PathFinder
 
 
 class SourceFirst:
-    """An import finder. `record` lists what was installed, and `original` is the project in the user's checkout."""
+    """An import finder. `record` lists what was installed from `project`."""
 
-    def __init__(self, record: str, project: str, original: str) -> None:
+    def __init__(self, record: str, project: str) -> None:
         self._installed_at = os.path.getmtime(record)
         self._packages = os.path.dirname(os.path.dirname(record))
         self._sources = [os.path.join(project, "src"), project]
-        self._original = original
         with open(record, encoding="utf-8") as lines:
             self._names = {line.partition("/")[0].partition(".")[0] for line in lines}
 
@@ -49,11 +48,13 @@ class SourceFirst:
         return None if any(self._was_a_source(path) for path in (file, f"src/{file}")) else copy
 
     def _was_a_source(self, path: str) -> bool:
-        """Whether the user has the file and git does not ignore it. The sandbox hides the user's own `.git`."""
-        if not os.path.lexists(os.path.join(self._original, path)):
+        """Whether git does not ignore the file, and the workspace's history has it. The sandbox hides the checkout."""
+        if self._git("check-ignore", "--no-index", "--", path):
             return False
+        return bool(self._git("rev-list", "-1", "HEAD", "--", path))
+
+    def _git(self, *arguments: str) -> str:
         from shlex import quote
 
-        question = ["git", "-C", self._sources[-1], "check-ignore", "--no-index", "--", path]
-        with os.popen(f"{' '.join(map(quote, question))} 2>/dev/null") as ignored:
-            return not ignored.read()
+        with os.popen(" ".join(map(quote, ("git", "-C", self._sources[-1], *arguments))) + " 2>/dev/null") as answer:
+            return answer.read()

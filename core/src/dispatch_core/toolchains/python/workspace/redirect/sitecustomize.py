@@ -19,9 +19,24 @@ def _moved(path: str) -> str:
     return os.path.normpath(workspace + real[len(checkout) :])
 
 
+def _package_folders() -> "list[str]":
+    return [path for path in sys.path if path.endswith("-packages") and os.access(path, os.R_OK)]
+
+
+def _hidden_entries() -> "list[str]":
+    """The folders of the checkout that `.pth` files name, and that Python left out because the sandbox hides them."""
+    lines: list[str] = []
+    for packages in _package_folders():
+        for path in sorted(f"{packages}/{name}" for name in os.listdir(packages) if name.endswith(".pth")):
+            if os.access(path, os.R_OK) and os.path.isfile(path):
+                with open(path, "rb") as file:
+                    lines += os.fsdecode(file.read()).splitlines()
+    return [line for line in lines if line.startswith("/") and not os.path.exists(line) and _moved(line) != line]
+
+
 def _redirect() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
-    sys.path[:] = [_moved(path) for path in sys.path if path != here]
+    sys.path[:] = [_moved(path) for path in sys.path + _hidden_entries() if path != here]
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable__"):  # setuptools
             mapping = getattr(module, "MAPPING", {})
@@ -48,10 +63,10 @@ def _installed_from(information: str) -> "tuple[str, bool]":
 
 def _guard_installs() -> None:
     """Keep what was installed from the project from standing in for the workspace's sources."""
-    checkout, workspace = os.environ.get("DISPATCH_CHECKOUT", ""), os.environ.get("DISPATCH_WORKSPACE", "")
+    workspace = os.environ.get("DISPATCH_WORKSPACE", "")
     changed = [f"{workspace}/{path}" for path in os.environ.get("DISPATCH_CHANGED_SOURCES", "").splitlines()]
     installs: dict[str, tuple[str, bool]] = {}
-    for packages in (path for path in sys.path if path.endswith("-packages") and os.access(path, os.R_OK)):
+    for packages in _package_folders():
         for information in (f"{packages}/{name}" for name in os.listdir(packages) if name.endswith(".dist-info")):
             origin, is_editable = _installed_from(information)
             project, record = _moved(origin), f"{information}/RECORD"
@@ -59,8 +74,7 @@ def _guard_installs() -> None:
                 installs.setdefault(project, (record, is_editable))  # one installed in the workspace hides the user's
     for project, (record, is_editable) in installs.items():
         if not is_editable:
-            original = checkout + project[len(workspace) :]
-            sys.meta_path.insert(0, __import__("dispatch_stale_copies").SourceFirst(record, project, original))
+            sys.meta_path.insert(0, __import__("dispatch_stale_copies").SourceFirst(record, project))
         if changed:
             sys.meta_path.insert(0, __import__("dispatch_stale_builds").NoStaleBuilds(record, changed))
 
