@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +15,7 @@ _COMMAND = r"filter\..*\.(clean|smudge|process)"
 # The flat list of settings already holds what these would bring in.
 _BRINGS_IN_A_FILE = ("include.", "includeif.", "extensions.worktreeconfig")
 _LONGEST_SCRIPT = 200_000
+_NEEDED_BY_GIT = r"HEAD|objects|refs|reftable|packed-refs|shallow|info|lfs|commondir|gitdir|index|sharedindex\.\w+"
 
 
 class FilterNeeds(Struct):
@@ -32,7 +33,8 @@ def names_project_files(config: Mapping[str, str], checkout: Path) -> bool:
     if "--show-toplevel" in commands or "--show-cdup" in commands:
         return True
     paths = (checkout / _expanded(word) for word in _words(commands))
-    return any(path.is_relative_to(checkout) and os.path.exists(path) for path in paths)
+    inside = (path for path in paths if path.is_relative_to(checkout) and not path.is_relative_to(checkout / ".git"))
+    return any(map(os.path.exists, inside))
 
 
 def needs_of_filters(config: Mapping[str, str], checkout: Path) -> FilterNeeds:
@@ -64,6 +66,15 @@ def settings_without_secrets(config: Mapping[str, str], needs: FilterNeeds) -> d
         elif without_url_logins(key) == key and (is_its_own or not is_secret):
             kept[key] = without_url_logins(value)
     return kept
+
+
+def unneeded_by_git(git_dir: Path) -> Iterator[Path]:
+    """Yield all in a git directory that git can record files without, which is where a filter keeps its key."""
+    for entry in git_dir.iterdir():
+        if entry.is_dir() and (entry.name in ("modules", "worktrees") or not (git_dir / "HEAD").exists()):
+            yield from unneeded_by_git(entry)
+        elif not re.fullmatch(_NEEDED_BY_GIT, entry.name):
+            yield entry
 
 
 def flattened(config: Mapping[str, str]) -> list[tuple[str, str]]:

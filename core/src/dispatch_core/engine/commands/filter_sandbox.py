@@ -1,10 +1,12 @@
 """The sandbox for dispatch's own git, where that runs the user's filters on a worker's files.
 
 A filter may run the worker's code, by name or through a tool that loads the project's settings. So it gets what the
-worker may read, the git directory without the secrets in its settings, and the keys that it names itself.
+worker may read, the git directory without the secrets in its settings, and the keys that it names itself. One that
+names a file of the project gets no key, and only git's own part of that directory.
 """
 
 import os
+import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -48,7 +50,12 @@ class _FilterSandbox:
         self._settings = repository.config
         if repository.common_dir / "config" not in map(Path, spec.allow_read):
             self._settings = filter_needs.settings_without_secrets(repository.config, needs)
-        self._policy = replace(_policy(spec, repository).offering(needs.files), offline=runs_project_files)
+        policy = _policy(spec, repository).offering(needs.files)
+        self._withheld: list[Path] = []
+        if runs_project_files:
+            unneeded = set(filter_needs.unneeded_by_git(repository.common_dir))
+            self._withheld = sorted(unneeded.difference(path.resolve() for path in spec.allow_read))
+        self._policy = replace(policy.hiding(self._withheld), offline=runs_project_files)
         self._spec = spec
         self._git_dir = repository.common_dir
         self._view = view / name_for(repository.common_dir)  # a repository that has moved needs new links
@@ -65,10 +72,13 @@ class _FilterSandbox:
         """Stop at a filter that lacks its key. Unless it is `required`, git would go on and store the plain text."""
         if "external filter" not in stderr:
             return
-        for denial in denials_in(stderr, self._policy):
-            if not denial.is_write:
-                flag = f"--allow-read {shlex.quote(str(denial.path))}"
-                raise GitError(f"A git filter of yours failed on a hidden file. If it needs that, pass {flag}.")
+        hidden = [denial.path for denial in denials_in(stderr, self._policy) if not denial.is_write]
+        # A filter may name its key by a relative path, or only be named like the folder that holds it.
+        words = re.findall(r"[\w.-]+", stderr)
+        hidden += [path for path in self._withheld if path.name in words and path.name != "config"]
+        if hidden:
+            flag = f"--allow-read {shlex.quote(str(hidden[0]))}"
+            raise GitError(f"A git filter of yours failed on a hidden file. If it needs that, pass {flag}.")
 
     def _write_view(self) -> None:
         """Make a git directory that has the harmless settings, and links to the rest of the user's."""
