@@ -186,15 +186,20 @@ def test_a_program_that_ignores_the_proxy_reaches_the_named_hosts_and_no_other(m
 @own_network
 def test_under_landlock_a_program_that_ignores_the_proxy_reaches_only_its_own_servers_and_the_named(machine, serve):
     machine.env["DISPATCH_SANDBOX_ENFORCER"] = "landlock"
-    users, named = serve(), serve(address="127.0.0.2")
+    named = serve(address="127.0.0.2")
     program = f"""if True:
-        import errno, os, socket
+        import ctypes, errno, os, socket, time
+        ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)  # which would hide its memory
+        open("began", "w")
+        while not os.path.lexists("{machine.gates}/port"):
+            time.sleep(0.02)
+        later = int(os.readlink("{machine.gates}/port"))
         def attempt(family, address):
             print(errno.errorcode.get(socket.socket(family).connect_ex(address), "ok"))
         own, own_file = socket.create_server(("127.0.0.1", 0)), socket.socket(socket.AF_UNIX)
         own_file.bind(os.environ["TMPDIR"] + "/own")
         own_file.listen()
-        for address in (own.getsockname(), ("127.0.0.2", {named.port}), ("127.0.0.1", {users.port})):
+        for address in (own.getsockname(), ("127.0.0.2", {named.port}), ("127.0.0.1", later)):
             attempt(socket.AF_INET, address)
         os.chdir(os.environ["TMPDIR"])
         for path in ("own", "{machine.home}/engine.sock"):
@@ -205,7 +210,11 @@ def test_under_landlock_a_program_that_ignores_the_proxy_reaches_only_its_own_se
     with socket.socket(socket.AF_UNIX) as engine:
         engine.bind(f"{machine.home}/engine.sock")
         engine.listen()
-        record = machine.run("python attempts.py", "--allow-host", f"127.0.0.2:{named.port}")
+        run = machine.run("python attempts.py", "--allow-host", f"127.0.0.2:{named.port}", "--background")
+        eventually(Path(run["workspace"], "began").exists)
+        users = serve()
+        (machine.gates / "port").symlink_to(str(users.port))
+        record = machine.json("wait", run["id"])
 
     assert statuses(record) == ["ok", "ok", "ECONNREFUSED", "ok", "ENOENT"]
     assert refused(machine, record) == [f"localhost:{users.port}"]

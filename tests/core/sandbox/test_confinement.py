@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 import tomli_w
 
+from dispatch_core import api
+from dispatch_core.operations.task import to_spec
 from dispatch_core.sandbox.environment import without_credentials
-from harness.machine import need
+from dispatch_core.sessions.store import Session
 
 KEY = "dummy-key-0123456789abcdef"
 
@@ -133,10 +135,42 @@ def test_with_no_sandbox_writes_to_the_checkout_are_reported(machine):
     assert "escaped" in record["warnings"][0]
 
 
-def test_in_place_git_stays_read_only_or_the_verdict_says_otherwise(machine, enforcer):
-    record = machine.run("touch x .git/new; true", "--in-place")
-    assert (machine.repo / "x").exists()
-    assert (machine.repo / ".git/new").exists() == (enforcer == "landlock") == bool(record["warnings"])
+def test_in_place_git_stays_read_only_or_the_run_is_refused(machine, enforcer):
+    done = machine.dispatch("run", "sh", "touch x .git/new; true", "--in-place")
+    assert not (machine.repo / ".git/new").exists()
+    assert (machine.repo / "x").exists() == (enforcer != "landlock")
+    assert (f"--allow-write {machine.repo}" in done.stderr) == (enforcer == "landlock")
+
+
+def test_landlock_refuses_what_it_cannot_hold_until_the_user_accepts_it(inside, monkeypatch):
+    monkeypatch.setenv("DISPATCH_SANDBOX_ENFORCER", "landlock")
+    inside.write({".cargo/credentials.toml": ""}, inside.home)
+
+    def check(**options):
+        return to_spec(api.Task("sh", "true", **options), Session("any"))
+
+    with pytest.raises(api.DispatchError, match=r"cannot hide \S+credentials.toml .* narrower folder"):
+        check(allow_write=["~/.cargo"])
+    check(allow_write=["~/.cargo", "~/.cargo/credentials.toml"])
+    check(allow_write=["~/.cargo/registry"])
+    monkeypatch.setattr("dispatch_core.sandbox.landlock_limits.has_guard", lambda: False)
+    with pytest.raises(api.DispatchError, match=r"cannot filter the network .* --network open"):
+        check()
+    check(network="open")
+
+
+@pytest.mark.parametrize("network", ["filtered", "open"])
+def test_under_landlock_only_the_modes_of_its_own_files_can_be_changed(machine, network):
+    machine.env["DISPATCH_SANDBOX_ENFORCER"] = "landlock"
+    outside = [machine.home, machine.home / ".gitconfig", machine.repo / "a.txt", machine.gates]
+    before = [(path.stat().st_mode, path.stat().st_uid) for path in outside]
+    script = f"""
+        ln -s {machine.gates} link; chmod 711 link ~ ~/.gitconfig; chown 1 link; (cd {machine.repo}; chmod -R 711 .)
+        python -c 'import os; os.chmod("{machine.gates}", 0o711)'
+        chown -h $(id -u) link && mkdir -p d/e && chmod -R 700 d && chmod +x a.txt && ls -l a.txt
+    """
+    assert machine.run(script, "--network", network)["answer"].startswith("-rwx")
+    assert [(path.stat().st_mode, path.stat().st_uid) for path in outside] == before
 
 
 @pytest.mark.parametrize("in_place", [[], ["--in-place"]], ids=["workspace", "in place"])
@@ -152,13 +186,12 @@ def test_capture_runs_none_of_the_workers_hooks_or_filters_unconfined(machine, e
         git config core.fsmonitor ./clean.sh
         echo changed > a.txt
     """
-    record = machine.run(script, *in_place)
+    record = machine.run(script, *in_place, *(["--allow-write", "."] if in_place else []))
     assert not (machine.home / "ran").exists()
     assert "+CHANGED" in Path(record["patch"]).read_text()
 
 
-def test_a_filter_that_runs_the_workers_script_has_no_network(machine):
-    need("bwrap")
+def test_a_filter_that_runs_the_workers_script_has_no_network(machine, enforcer):
     machine.commit({"clean.sh": "cat\n", ".gitattributes": "*.txt filter=own\n"})
     machine.git("config", "filter.own.clean", "bash ./clean.sh")
     with socket.create_server(("127.0.0.1", 0)) as server:

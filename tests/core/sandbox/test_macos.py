@@ -1,5 +1,6 @@
 """What Linux can show of the macOS code: the text of the profile, and how orphans are found."""
 
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from dispatch_core.network.hosts import parse_host
+from dispatch_core.network.reach import Reach
+from dispatch_core.network.routing import behind_proxy
 from dispatch_core.sandbox import enforcers, seatbelt
 from dispatch_core.sandbox.policy import Policy, hiding_secrets
 from dispatch_core.support.errors import DispatchError
@@ -34,7 +38,24 @@ def test_deeper_rules_come_later_and_paths_only_in_parameters():
     lines = profile(Policy({Path("/"): "read", Path('/state/work/"1"'): "write", Path("/state/work"): "hidden"}))
     hide = lines.index("(deny file-read-data file-write* (subpath /state/work))")
     assert hide < lines.index('(allow file-read-data file-write* (subpath /state/work/"1"))')
-    assert '(allow process-exec (with no-sandbox) (literal "/bin/ps"))' in lines
+    assert not [line for line in lines if "no-sandbox" in line]
+
+
+def test_the_users_servers_are_closed_but_for_those_that_are_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as users, socket.create_server(("127.0.0.1", 0)) as named:
+        ports = [server.getsockname()[1] for server in (users, named)]
+        hosts = [parse_host(f"localhost:{ports[1]}")]
+        reach = Reach(hosts=hosts, checkout=tmp_path, answers=tmp_path, refusals=tmp_path)
+        command = behind_proxy(Command(argv=["worker"], env={}), Policy({Path("/work"): "write"}), "seatbelt", reach)
+    lines = command.argv[command.argv.index("-p") + 1].splitlines()
+    closing = [f'(deny network-outbound (remote ip "localhost:{port}"))' for port in ports]
+    assert lines.index(closing[0]) > lines.index('(allow network-outbound (remote ip "localhost:*"))')
+    assert closing[1] not in lines
+
+    lines = profile(Policy({Path("/work"): "write", Path("/usr"): "read"}, offline=True))
+    opened = [line for line in lines[lines.index("(deny network-outbound (remote unix-socket))") :] if "unix" in line]
+    assert "/work" in opened[1]
+    assert not [line for line in opened if "/usr" in line or USER_TEMPORARY in line]
 
 
 def test_the_users_temporary_folder_is_writable_but_not_a_checkout_in_it():

@@ -164,9 +164,9 @@ def test_nor_by_a_question(machine, enforcer):
     assert planted_in(machine.dispatch("ask", "sh", "sh read-all").stdout) == set()
 
 
-def test_nor_in_place_or_the_record_says_so(machine, enforcer):
+def test_nor_in_place_unless_the_user_accepts_landlocks_gap(machine, enforcer):
     plant(machine)
-    record = machine.run("git status -s && touch x && sh read-all", "--in-place")
+    record = machine.run("git status -s && touch x && sh read-all", "--in-place", "--allow-write", ".")
     is_held = enforcer != "landlock"
     assert len(planted_in(record["answer"])) == (0 if is_held else len(IGNORED) + 1)
     assert ("read" not in record["sandbox"]["not_held"]) == is_held

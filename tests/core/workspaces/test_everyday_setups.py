@@ -69,7 +69,7 @@ def encrypted(machine):
     return machine
 
 
-@pytest.mark.parametrize("mode", [[], ["--in-place"]])
+@pytest.mark.parametrize("mode", [[], ["--in-place", "--allow-write", "."]])
 def test_git_works_with_git_crypt_and_shows_the_plain_text(encrypted, enforcer, mode):
     script = "touch a.private; git status --short; echo two >> a.private; git diff | tail -2"
     record = encrypted.run(f"({script}) 2>&1", *mode, "--apply")
@@ -78,6 +78,18 @@ def test_git_works_with_git_crypt_and_shows_the_plain_text(encrypted, enforcer, 
     assert " one\n+two\n" in encrypted.dispatch("diff", record["id"]).stdout
     assert (encrypted.repo / "a.private").read_text() == "one\ntwo\n"
     assert "GITCRYPT" in encrypted.stored_file(record["commit"], "a.private")
+
+
+def test_a_filter_that_runs_the_workers_script_gets_git_crypts_key_only_if_allowed(encrypted, enforcer):
+    look = f"cat; cat {encrypted.repo}/.git/git-crypt/keys/default {encrypted.repo}/.git/notes 2> /dev/null | wc -c"
+    encrypted.write({".git/notes": "private"})
+    encrypted.git("config", "filter.own.clean", "sh clean.sh")
+    encrypted.commit({"clean.sh": look, ".gitattributes": "*.private filter=git-crypt\n*.out filter=own\n"})
+    refused = encrypted.run("touch x.out")
+    assert f"--allow-read {encrypted.repo}/.git/git-crypt" in refused["error"]["message"]
+    allowed = encrypted.run("touch x.out", "--allow-read", ".git/git-crypt")
+    key_size = (encrypted.repo / ".git/git-crypt/keys/default").stat().st_size
+    assert encrypted.stored_file(allowed["commit"], "x.out") == str(key_size)
 
 
 def test_git_lfs_works_beside_git_crypt(encrypted):

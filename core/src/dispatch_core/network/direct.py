@@ -6,28 +6,28 @@ import re
 import socket
 from contextlib import suppress
 from functools import cache
+from glob import glob
 from pathlib import Path
 
 from dispatch_core.network.hosts import LOCALHOST, HostRule, plain_name, usable_addresses
 from dispatch_core.network.namespace import unix_sockets_for
 from dispatch_core.network.reach import Reach
 from dispatch_core.network.socket_table import tcp_sockets
-from dispatch_core.sandbox.connections import Destination
+from dispatch_core.sandbox.guard import Destination
 from dispatch_core.sandbox.policy import Policy
 
 _NAME_SERVICE = 53
 
 
 class DirectConnections:
-    """Allows what a network of its own would: the command's own servers, and the hosts that are named.
-
-    Make it before the command starts, since whatever listens by then is the user's.
-    """
+    """Allows what a network of its own would: the command's own servers, and the hosts that are named."""
 
     def __init__(self, reach: Reach, policy: Policy) -> None:
         self._reach = reach
         self._policy = policy
-        self._users_servers = _listeners()
+        self._own_servers: dict[
+            int, tuple[str, str]
+        ] = {}  # by port: a link in /proc to its socket, and that link's text
         self._addresses_of = cache(_addresses_of)
 
     def objection(self, destination: Destination) -> int | None:
@@ -41,7 +41,7 @@ class DirectConnections:
             return None
         if not _is_this_machine(address):
             return errno.ENETUNREACH
-        if port in self._users_servers.values() and self._users_server_still_has(port):
+        if self._is_anothers(port):
             self._reach.note_refusal(f"{LOCALHOST}:{port}")
             return errno.ECONNREFUSED
         return None
@@ -55,13 +55,38 @@ class DirectConnections:
             return plain_name(address) == LOCALHOST
         return not host.is_pattern and address in usable_addresses(self._addresses_of(host.name), host.may_be_private)
 
-    def _users_server_still_has(self, port: int) -> bool:
-        return any(self._users_servers.get(inode) == port for inode in _listeners())
+    def _is_anothers(self, port: int) -> bool:
+        """Say whether a server listens there that neither the supervisor nor a process below it holds."""
+        if (known := self._own_servers.get(port)) and _text_of(known[0]) == known[1]:
+            return False  # which spares a read of the kernel's whole table
+        if not (listeners := _listeners_on(port)):
+            return False
+        own = {_text_of(link): link for link in _own_open_files()}
+        if (others := listeners - own.keys()) and others & _listeners_on(port):  # unless it has just closed
+            return True
+        for text in listeners & own.keys():
+            self._own_servers[port] = (own[text], text)
+        return False
 
 
-def _listeners() -> dict[int, int]:
-    """Return the port of each listening socket of this machine, by its inode."""
-    return {one.inode: one.port for one in tcp_sockets() if one.is_listening}
+def _listeners_on(port: int) -> set[str]:
+    """The listening sockets, as the links in /proc name them."""
+    return {f"socket:[{one.inode}]" for one in tcp_sockets() if one.is_listening and one.port == port}
+
+
+def _own_open_files() -> list[str]:
+    """The links in /proc to all that this process and its descendants have open."""
+    import psutil
+
+    process = psutil.Process()
+    return [link for one in (process, *process.children(recursive=True)) for link in glob(f"/proc/{one.pid}/fd/*")]
+
+
+def _text_of(link: str) -> str:
+    try:
+        return os.readlink(link)
+    except OSError:
+        return ""
 
 
 def _addresses_of(name: str) -> set[str]:

@@ -23,7 +23,7 @@ from dispatch_core.network.hosts import LOCALHOST, WEB_PORTS
 from dispatch_core.network.reach import ORDERS_VARIABLE, Bridge, Orders, Reach
 from dispatch_core.network.variables import through_proxy
 from dispatch_core.sandbox import bubblewrap
-from dispatch_core.sandbox.enforcers import confine, watches_connections
+from dispatch_core.sandbox.enforcers import confine
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.system import descendants
@@ -35,15 +35,30 @@ _HEAD_START = 0.04  # seconds; a worker that ends before this, as one that canno
 
 def behind_proxy(command: Command, policy: Policy, enforcer: str | None, reach: Reach) -> Command:
     """The command inside the sandbox, with no network but a proxy that starts and ends with it."""
-    ports = {host.port for host in reach.hosts if host.port and host.name != LOCALHOST} - set(WEB_PORTS.values())
-    command = confine(command, replace(policy, offline=True, open_ports=sorted(ports)), enforcer)
     proxy = _Proxy(reach, has_own_network=enforcer == "bubblewrap")
-    if enforcer == "landlock" and watches_connections():
+    if enforcer == "landlock":
         from dispatch_core.network.direct import DirectConnections
-        from dispatch_core.sandbox.connections import ConnectionGuard
+        from dispatch_core.sandbox.guard import Guard
 
-        return replace(command, companions=(ConnectionGuard(DirectConnections(reach, policy).objection), proxy))
-    return replace(command, companions=(proxy,))
+        guard = Guard(policy, DirectConnections(reach, policy).objection)
+        return replace(confine(command, policy, enforcer), companions=(guard, proxy))
+    if enforcer == "seatbelt":
+        policy = _with_ports(policy, reach)
+    return replace(confine(command, replace(policy, offline=True), enforcer), companions=(proxy,))
+
+
+def _with_ports(policy: Policy, reach: Reach) -> Policy:
+    """Seatbelt cannot ask about a connection, so its rules name ports."""
+    from dispatch_core.network.socket_table import users_ports
+
+    remote = {host.port for host in reach.hosts if host.port and host.name != LOCALHOST} - set(WEB_PORTS.values())
+    local = {port for host in reach.hosts if host.name == LOCALHOST for port in host.ports}
+    return replace(
+        policy,
+        open_ports=sorted(remote),
+        closed_ports=sorted(users_ports() - local - remote),
+        open_sockets=namespace.unix_sockets_for(reach.hosts),
+    )
 
 
 class _Proxy:

@@ -1,4 +1,4 @@
-"""The TCP sockets of this machine, as Linux lists them. Elsewhere the list is empty."""
+"""The TCP sockets of this machine."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,8 +16,20 @@ class Socket(NamedTuple):
 
 
 def tcp_sockets() -> Iterator[Socket]:
+    """All of them, as Linux lists them. Elsewhere there are none."""
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         with suppress(FileNotFoundError), open(table) as file:
             for line in file.readlines()[1:]:
                 _, own_end, other_end, state, _, _, _, user, _, inode, *_ = line.split()
                 yield Socket(int(own_end[-4:], 16), int(other_end[-4:], 16), state == _LISTENING, int(user), int(inode))
+
+
+def users_ports() -> set[int]:
+    """The ports on which the user's processes listen. On macOS only root may ask for all at once."""
+    import psutil
+
+    ports: set[int] = set()
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            ports.update(one.laddr.port for one in process.net_connections("tcp") if one.status == psutil.CONN_LISTEN)
+    return ports

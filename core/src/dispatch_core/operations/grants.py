@@ -43,6 +43,20 @@ def grant_flags(spec: Spec, flags: Flags) -> None:
     _grant(spec, needs)
     if flags.registry_credentials is not None:
         spec.registry_credentials = flags.registry_credentials
+    if spec.enforcer == "landlock":
+        _refuse_what_landlock_cannot_hold(spec)
+
+
+def _refuse_what_landlock_cannot_hold(spec: Spec) -> None:
+    from dispatch_core.backends.logins import all_logins
+    from dispatch_core.sandbox import landlock_limits
+
+    if spec.network != "open":
+        landlock_limits.refuse_unfiltered_network()
+    if spec.in_place and not spec.read_only:
+        landlock_limits.refuse_open_checkout(spec.root, spec.allow_write)
+    if spec.allow_write:
+        landlock_limits.refuse_open_credentials(spec.allow_read, spec.allow_write, all_logins())
 
 
 def caps_of(settings: Settings) -> Caps:

@@ -121,9 +121,9 @@ def _amend(spec: Spec, changes: FollowUp) -> None:
     spec.allow_old_failures |= changes.allow_old_failures
     spec.mutants |= changes.mutants
     spec.expect = checked_expectation(changes.expect, spec.verify, spec.read_only) or spec.expect
-    grant_flags(spec, changes)
     if spec.enforcer:
         spec.enforcer = choose_enforcer(default=spec.enforcer)
+    grant_flags(spec, changes)
 
 
 def _reopen(held: HeldSession, state: State) -> None:

@@ -6,6 +6,8 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
+from msgspec.structs import replace
+
 from dispatch_core.sandbox import wsl
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.support.errors import DispatchError
@@ -39,15 +41,15 @@ def not_held(enforcer: str | None) -> dict[str, str]:
     if enforcer == "bubblewrap":
         return {}
     rows = {"loopback": "its ports are shared with yours"}
-    if enforcer == "landlock" and not watches_connections():
-        rows["network"] = "a program that ignores HTTPS_PROXY can reach any host"
+    if enforcer == "landlock" and not has_guard():
+        rows["network"] = "it cannot be filtered, so a job needs bubblewrap or --network open"
     return rows
 
 
 @cache
-def watches_connections() -> bool:
-    """Whether a command under Landlock can be kept from connecting past its proxy."""
-    from dispatch_core.sandbox.connections import can_be_watched
+def has_guard() -> bool:
+    """Whether a command under Landlock can be kept from connecting past its proxy, and from changing modes."""
+    from dispatch_core.sandbox.guard import can_be_watched
 
     return can_be_watched()
 
@@ -63,6 +65,16 @@ def _remedy() -> str:
         )
     on_wsl = " WSL 1 cannot run it, so use WSL 2." if wsl.is_wsl() else ""
     return f"Install bubblewrap, or pass --sandbox none to run the worker unconfined.{on_wsl}"
+
+
+def guarded(command: Command, policy: Policy, enforcer: str | None) -> Command:
+    """The command inside the sandbox with no proxy, for a caller that attends to its companions."""
+    command = confine(command, policy, enforcer)
+    if enforcer == "landlock" and has_guard():
+        from dispatch_core.sandbox.guard import Guard
+
+        return replace(command, companions=(Guard(policy),))
+    return command
 
 
 def confine(command: Command, policy: Policy, enforcer: str | None) -> Command:

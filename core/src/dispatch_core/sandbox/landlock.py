@@ -1,6 +1,7 @@
 """Confinement by the Linux kernel's Landlock, which needs nothing installed."""
 
 import ctypes
+import errno
 import os
 import struct
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 from landlock import FSAccess, LandlockError, Ruleset, landlock_abi_version
 from msgspec.structs import replace
 
+from dispatch_core.sandbox import seccomp
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.system.process import Command
 
@@ -57,8 +59,17 @@ def confine(command: Command, policy: Policy) -> Command:
         ruleset.apply()
         if landlock_abi_version() >= _HAS_SCOPES:
             _keep_to_own_processes()
+        if policy.offline:
+            _refuse_connections()
 
     return replace(command, before_exec=restrict)
+
+
+def _refuse_connections() -> None:
+    if processor := seccomp.this_processor():
+        refusing = seccomp.on_connecting(processor, seccomp.FAIL | errno.ENETUNREACH)
+        program = [*seccomp.loading_call(processor), *refusing, seccomp.instruction(seccomp.ANSWER, seccomp.ALLOW)]
+        seccomp.installer(program, processor)()
 
 
 def _keep_to_own_processes() -> None:

@@ -49,8 +49,10 @@ class Policy(Struct):
     """Nothing is readable or writable, but for `rules`. The rule with the deepest path wins."""
 
     rules: dict[Path, Access]
-    offline: bool = False  # no network but loopback, which is its own under bubblewrap; see `connections` for Landlock
+    offline: bool = False  # no network but loopback: its own under bubblewrap, and not even that under Landlock
     open_ports: list[int] = []  # of other machines, for Seatbelt, where only programs that know of proxies can use ours
+    closed_ports: list[int] = []  # on loopback, for Seatbelt: those of the user's own servers
+    open_sockets: list[str] = []  # for Seatbelt: those of the user's servers that it may reach
     keychain: bool = False  # whether the macOS Keychain's services answer
     replacements: dict[Path, Path] = {}  # what bubblewrap shows in place of a hidden path; a folder is writable
     links: dict[Path, str] = {}  # the symbolic links on the way to a granted path, each with its text

@@ -16,7 +16,7 @@ from dispatch_core.engine.commands.sealing import Seal
 from dispatch_core.engine.commands.user_tools import Tools
 from dispatch_core.network.routing import behind_proxy
 from dispatch_core.network.variables import certificate_paths
-from dispatch_core.sandbox.enforcers import confine
+from dispatch_core.sandbox.enforcers import guarded
 from dispatch_core.sandbox.environment import confined_environment, without_credentials
 from dispatch_core.sandbox.policy import Policy
 from dispatch_core.sandbox.temporary import temporary_folder, temporary_variables
@@ -145,4 +145,4 @@ class Shell:
             policy = self._seal.applied_to(policy)
         if not policy.offline and (reach := reach_of(self._spec, self._session_id, self.folder.toolchains, worker)):
             return behind_proxy(command, policy, self._spec.enforcer, reach)
-        return confine(command, policy, self._spec.enforcer)
+        return guarded(command, policy, self._spec.enforcer)
