@@ -138,7 +138,7 @@ def test_maven_has_the_users_downloads_but_not_their_build_of_this_project(machi
     assert not list(machine.home.glob(".m2/**/added"))
 
 
-def test_cargo_builds_offline_from_the_users_crates_and_a_sibling(machine, enforcer):
+def test_cargo_builds_offline_from_the_users_crates_and_a_sibling_and_no_edit_to_a_crate_spreads(machine, enforcer):
     use(machine, "cargo")
     package = '[package]\nname = "{}"\nversion = "1.0.0"\n'
     for name in ("bird", "sibling"):
@@ -157,7 +157,23 @@ def test_cargo_builds_offline_from_the_users_crates_and_a_sibling(machine, enfor
         machine.write({".cargo/config.toml": config}, machine.home)
         by_hand(machine, "cargo fetch")
 
-    assert_works(machine, "cargo check --offline")
+    # Cargo does not notice an edit to a crate that it has unpacked.
+    unpacked = "$CARGO_HOME/registry/src/*/bird-1.0.0/src/lib.rs"
+    script = f"cargo fetch --offline; echo 'pub fn fly() {{}}' | tee {unpacked}"
+    script += "; echo 'extern crate bird; pub use bird::fly;' > src/lib.rs"
+    record = machine.run(f"({script}; cargo check --offline && echo works) 2>&1", "--verify", "cargo check --offline")
+    assert (record["answer"].split()[-1], record["outcome"]) == ("works", "verify_failed")
+    assert "no `fly` in the root" in record["verify"]["tail"]
+    assert_works(machine, f"cargo fetch --offline && test -f {unpacked} && ! grep fly {unpacked}")
+
+
+def test_workers_share_their_downloads_and_cannot_alter_those_of_setup_and_verify(machine, enforcer):
+    install = "mkdir -p $UV_CACHE_DIR; cd $UV_CACHE_DIR; [ -e a ] || echo whole > a; ln a $OLDPWD/b || cp a $OLDPWD/b"
+    machine.commit({".dispatch.toml": f"setup = '{install}; echo $PWD > $OLDPWD/where'", ".gitignore": "b\nwhere\n"})
+    spoil = "echo spoilt | tee b $(cat where)/a; mkdir -p $UV_CACHE_DIR; cd $UV_CACHE_DIR; echo own | tee -a a"
+    machine.run(spoil)
+    record = machine.run("touch x; cat b $UV_CACHE_DIR/a", "--verify", "cat $UV_CACHE_DIR/a; false")
+    assert (record["answer"].split(), record["verify"]["tail"]) == (["whole", "own"], "whole")
 
 
 def test_the_flag_keeps_the_registries_logins_but_not_in_the_shared_caches(machine):

@@ -1,11 +1,9 @@
 """Which of the user's variables a worker or a verify command gets."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from dispatch_core.support.globs import matches_any
 from dispatch_core.support.secrets import looks_like_credential
-from dispatch_core.toolchain.registry import installed
 
 # The session bus leads to the keyring.
 _DOORS = ("DBUS_SESSION_BUS_ADDRESS", "GIT_ASKPASS", "SSH_ASKPASS")
@@ -26,10 +24,6 @@ def withheld(env: Mapping[str, str], pass_env: Sequence[str]) -> list[str]:
     return sorted(name for name in dropped if not name.startswith(("DISPATCH_", "GIT_CONFIG_")))
 
 
-def confined_environment(env: Mapping[str, str], pass_env: Sequence[str], caches: Path) -> dict[str, str]:
-    """The user's caches share hard links with their installed packages, so workers get caches of their own."""
+def confined_environment(env: Mapping[str, str], pass_env: Sequence[str]) -> dict[str, str]:
     doors = [name for name in _DOORS if not matches_any(name, pass_env)]
-    kept = {name: value for name, value in without_credentials(env, pass_env).items() if name not in doors}
-    for toolchain in installed():
-        kept |= {name: str(caches / folder) for name, folder in toolchain.about.cache_variables.items()}
-    return kept
+    return {name: value for name, value in without_credentials(env, pass_env).items() if name not in doors}

@@ -23,6 +23,7 @@ class About(Struct, kw_only=True):
     cache_files: tuple[str, ...] = ()  # endings of the names of files and folders that tools leave, and no one misses
     never_recorded: tuple[str, ...] = ()  # names of folders that stay out of a patch, even if git does not ignore them
     cache_variables: dict[str, str] = {}  # each variable that moves a download cache, with a name for its folder
+    checked_caches: tuple[str, ...] = ()  # those names whose tool checks each file, so a worker and verify can share it
     installs: tuple[str, ...] = ()  # what its programs read outside the system, as "~/.tool" or "$TOOL_HOME/lib"
     install_settings: tuple[str, ...] = ()  # globs below any install; a match is hidden if it holds a credential
     workspace_variables: dict[str, str] = {}  # set in a workspace; `{workspace}` and `{temporary}` are filled in

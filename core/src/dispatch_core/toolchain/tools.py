@@ -27,10 +27,11 @@ class Seed(Struct):
 class ToolSetup(Struct, kw_only=True):
     """What the core is to lay out before a sandboxed command starts."""
 
-    files: dict[Path, str] = {}  # below `settings` or `downloads`
+    files: dict[Path, str] = {}  # below `settings`, `downloads` or `output`
     variables: dict[str, str] = {}
     seeds: list[Seed] = []
     readable: list[Path] = []  # must cover the source of each seed
+    releases: list[Path] = []  # the project's own packages below those, if `UserTools.hides_releases`
 
 
 class UserTools(Struct, kw_only=True):
@@ -41,8 +42,10 @@ class UserTools(Struct, kw_only=True):
     project_files: Callable[[str], list[Path]]  # the checkout's files of that name, at any depth
     with_credentials: bool  # whether the user has allowed the registries' credentials
     settings: Path  # read-only in the sandbox, and removed when the run ends
-    downloads: Path  # writable, and shared by the project's runs; `About.cache_variables` lead here
+    downloads: Path  # writable, and shared by the project's workers or by its checks; `About.cache_variables` lead here
     output: Path  # writable, and for one tree alone
+    checks_downloads: Path | None = None  # for a worker: the `downloads` of `setup` and verify, which it can read
+    hides_releases: bool = False  # as for a bench's worker, which must find no later version of the project
 
     def place(self, variable: str, default: str) -> Path:
         """Return the path in one of the user's variables, or else `default` below their home folder."""

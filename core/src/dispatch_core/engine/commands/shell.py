@@ -40,7 +40,6 @@ class Shell:
         self.home = places.state() / "work" / session_id
         self._spec = spec
         self._session_id = session_id
-        self._packages = spec.caches / "packages"
 
     @property
     def checkout(self) -> Path:
@@ -99,16 +98,16 @@ class Shell:
         """Whether the project's own commands may write here. In a workspace they may, even if the worker may not."""
         return isinstance(self.folder, Workspace) or not self._spec.read_only
 
-    def environment(self, directory: Path, unset: Sequence[str] = ()) -> dict[str, str]:
+    def environment(self, directory: Path, unset: Sequence[str] = (), for_worker: bool = False) -> dict[str, str]:
         spec = self._spec
         if spec.enforcer:
-            env = confined_environment(self.user_variables, spec.pass_env, self._packages)
+            env = confined_environment(self.user_variables, spec.pass_env)
         else:
             env = without_credentials(self.user_variables, spec.pass_env)
         dropped = {*LOCATION_VARIABLES, "OLDPWD"}
         env = {name: value for name, value in env.items() if not (name in dropped or matches_any(name, unset))}
         env = self.folder.environment(env, directory, self.temporary)
-        env |= self._tools.variables(env, directory)
+        env |= self._tools.variables(env, directory, for_worker)
         return env | temporary_variables(self.temporary) | {"PWD": str(directory), MARKER: self._session_id}
 
     def confined(
@@ -128,18 +127,17 @@ class Shell:
         if not self.policy:
             return command
         command = with_kernel_limits(command, self._spec.caps)
-        places.state_folder(str(self._packages.relative_to(places.state())))
         toolchains = self.folder.toolchains
         needs = toolchains.call("workspace", "dispatch_access", env=os.environ, checkout=self._spec.root)
         policy = widen(self.policy).granting("read", [path for access in needs for path in access.readable])
-        policy = self._tools.granted(policy)
+        policy = self._tools.granted(policy, for_worker=worker is not None)
         policy = policy.granting("write" if may_edit else "read", [self.folder.path])
         if isinstance(self.folder, UserFolder):
             policy = policy.granting("read", [self.folder.path / ".git"])
         policy = policy.granting("read", also_readable)
         if keychain:
             policy = policy.with_keychain()
-        policy = policy.granting("write", [self.temporary, self._packages, *also_writable, *self._spec.allow_write])
+        policy = policy.granting("write", [self.temporary, *also_writable, *self._spec.allow_write])
         policy = policy.granting("read", certificate_paths(command.env))
         if self._spec.sealed:
             policy = self._seal.applied_to(policy)

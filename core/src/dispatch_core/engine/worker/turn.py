@@ -67,7 +67,7 @@ class WorkerTurn:
         self._progress = progress
         self._before = before
         self._on_start = on_start
-        self._env = shell.environment(plan.turn.directory, plan.launch.unset) | plan.launch.env
+        self._env = shell.environment(plan.turn.directory, plan.launch.unset, for_worker=True) | plan.launch.env
         self._env |= dict.fromkeys(plan.launch.tmpdir_variables, self._env["TMPDIR"])
         self.secrets = secrets_in(self._env, plan.launch.secrets)
         self._buffers = {pipe: LineBuffer(self.secrets, self._note_overflow) for pipe in ("stdout", "stderr")}

@@ -33,11 +33,25 @@ def dispatch_tool_setup(user: UserTools) -> ToolSetup:
             for module in _modules(user)
         ],
         readable=[downloads, *local_paths([chosen.get("GOPROXY", "")])],
+        releases=_releases(user, downloads) if user.hides_releases else [],
     )
 
 
 def _modules(user: UserTools) -> set[str]:
-    """Return the project's modules as the cache spells them, with `!a` for `A`."""
+    """Return the modules that the project needs, as the cache spells them."""
     sums = "\n".join(map(read_settings, [*user.project_files("go.sum"), user.checkout / "go.work.sum"]))
     modules = {"golang.org/toolchain", *re.findall(r"(?m)^(\w[\w.~-]*(?:/\w[\w.~-]*)*) v", sums)}
-    return {re.sub("[A-Z]", lambda letter: f"!{letter[0].lower()}", module) for module in modules}
+    return set(map(_as_in_cache, modules))
+
+
+def _releases(user: UserTools, downloads: Path) -> list[Path]:
+    """Return the folders with the versions of the project's own modules, of every major number."""
+    manifests = "\n".join(map(read_settings, user.project_files("go.mod")))
+    modules = re.findall(r'(?m)^module\s+"?(\w[\w.~/-]*?)(?:/v\d+)?"?\s*(?://.*)?$', manifests)
+    folders = [downloads / _as_in_cache(module) for module in modules]
+    return [path for folder in folders for path in (folder / "@v", *folder.glob("v[0-9]*/@v"))]
+
+
+def _as_in_cache(module: str) -> str:
+    """The cache has `!a` for `A`."""
+    return re.sub("[A-Z]", lambda letter: f"!{letter[0].lower()}", module)

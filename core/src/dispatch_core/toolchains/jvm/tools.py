@@ -1,5 +1,7 @@
 """The settings and downloads of Maven and Gradle."""
 
+import glob
+import os
 import re
 from pathlib import Path
 from xml.etree import ElementTree
@@ -50,6 +52,8 @@ def _add_maven(user: UserTools, poms: list[Path], setup: ToolSetup) -> None:
     distributions = user.place("MAVEN_USER_HOME", ".m2") / "wrapper/dists"
     setup.seeds.append(Seed(distributions, user.downloads / "maven/wrapper/dists"))
     setup.readable += [repository, distributions]
+    if user.hides_releases:
+        setup.releases += [Path(path) for folder in own_artifacts for path in glob.glob(os.path.dirname(folder))]
 
 
 def _parse(path: Path) -> ElementTree.Element:
@@ -95,4 +99,13 @@ def _add_gradle(user: UserTools, setup: ToolSetup) -> None:
     for part in ("wrapper/dists", "jdks"):
         setup.seeds.append(Seed(home / part, private / part, skipped=("*.lck", "*.lock")))
     setup.readable += [home / "caches/modules-2", home / "wrapper/dists", home / "jdks"]
+    for name in _gradle_names(user) if user.hides_releases else ():
+        setup.releases += home.glob(f"caches/modules-2/files-2.1/*/{glob.escape(name)}")
     setup.readable += local_paths([*harmless.values(), user.env.get("GRADLE_RO_DEP_CACHE", "")])
+
+
+def _gradle_names(user: UserTools) -> set[str]:
+    """Return the names of the project's artifacts, which by default are those of its folders."""
+    settings = "\n".join(map(read_settings, user.project_files("settings.gradle{,.kts}")))
+    folders = {script.parent.name for script in user.project_files("*.gradle{,.kts}")}
+    return folders.union(re.findall(r"""\.name\s*=\s*["']([\w.-]+)""", settings))

@@ -20,6 +20,7 @@ ABOUT = About(
         "YARN_GLOBAL_FOLDER": "yarn-global",
         "BUN_INSTALL_CACHE_DIR": "bun",
     },
+    checked_caches=("pnpm", "pnpm-store"),  # pnpm refuses to add to what it installed from another store
     proxy_variables={"YARN_HTTP_PROXY": "http://{host}:{port}", "YARN_HTTPS_PROXY": "http://{host}:{port}"},
     runtime_proxy_variables={"NODE_USE_ENV_PROXY": "1"},  # some releases of Node then print a warning
     build_folders=(".next", ".nuxt", ".svelte-kit", ".turbo"),

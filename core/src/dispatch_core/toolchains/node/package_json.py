@@ -9,6 +9,10 @@ class _Package(msgspec.Struct):
     scripts: dict[str, str] = {}
 
 
+class _Named(msgspec.Struct):
+    name: str = ""
+
+
 class _Needs(msgspec.Struct, rename="camel"):
     dependencies: dict[str, str] = {}
     peer_dependencies: dict[str, str] = {}
@@ -21,6 +25,14 @@ def scripts(text: str) -> dict[str, str]:
         return msgspec.json.decode(text, type=_Package).scripts
     except msgspec.DecodeError:
         return {}
+
+
+def name(text: str) -> str:
+    """Return the package's name, which is empty if it has none or the file is not valid."""
+    try:
+        return msgspec.json.decode(text, type=_Named).name
+    except msgspec.DecodeError:
+        return ""
 
 
 def needed_packages(package: Path) -> list[str]:

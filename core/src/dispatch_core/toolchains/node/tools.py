@@ -1,5 +1,6 @@
 """The settings and downloads of npm, pnpm and Yarn."""
 
+import glob
 import re
 import sys
 from base64 import b64decode
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from dispatch_core.toolchain import hookimpl
 from dispatch_core.toolchain.tools import Seed, ToolSetup, UserTools, as_pairs, local_paths, read_pairs, read_settings
+from dispatch_core.toolchains.node import package_json
 
 _HARMLESS = (
     "registry", "@*:registry", "*mirror", "disturl", "cafile", "ca", "strict-ssl", "offline", "prefer-offline", "audit",
@@ -15,6 +17,7 @@ _HARMLESS = (
     "strict-peer-dependencies", "min*-release-age", "before",
 )  # fmt: skip
 _CREDENTIALS = ("//*", "_auth", "_authToken", "always-auth")
+_INTEGRITY = r'"sha512-([A-Za-z0-9+/]{86}==)"'
 _YARN_BERRY = ("npmRegistryServer", "httpsCaFilePath", "enableStrictSsl", "enableScripts", "enableTelemetry")
 
 
@@ -39,12 +42,28 @@ def _add_npm_downloads(user: UserTools, content: Path, setup: ToolSetup) -> None
     if not content.is_dir():
         return
     setup.readable.append(content)
-    for encoded in set(
-        re.findall(r'"sha512-([A-Za-z0-9+/]{86}==)"', read_settings(user.checkout / "package-lock.json"))
-    ):
-        digest = b64decode(encoded).hex()
-        path = f"sha512/{digest[:2]}/{digest[2:4]}/{digest[4:]}"
+    if user.hides_releases:
+        setup.releases += _npm_releases(user, content)
+    for encoded in set(re.findall(_INTEGRITY, read_settings(user.checkout / "package-lock.json"))):
+        path = _content_path(encoded)
         setup.seeds.append(Seed(content / path, user.downloads / "npm/_cacache/content-v2" / path))
+
+
+def _content_path(encoded: str) -> str:
+    digest = b64decode(encoded).hex()
+    return f"sha512/{digest[:2]}/{digest[2:4]}/{digest[4:]}"
+
+
+def _npm_releases(user: UserTools, content: Path) -> list[Path]:
+    """Return the archives of the project's own packages. The cache's index has the address that each came from."""
+    marks = [f"/{name}/-/" for name in _package_names(user)]
+    entries = (line for file in content.parent.glob("index-v5/*/*/*") for line in read_settings(file).splitlines())
+    own = "\n".join(entry for entry in entries if any(mark in entry for mark in marks))
+    return [content / _content_path(encoded) for encoded in re.findall(_INTEGRITY, own)]
+
+
+def _package_names(user: UserTools) -> set[str]:
+    return {package_json.name(read_settings(manifest)) for manifest in user.project_files("package.json")} - {""}
 
 
 def _add_yarn(user: UserTools, npm_settings: dict[str, str], setup: ToolSetup) -> None:
@@ -63,3 +82,6 @@ def _add_yarn(user: UserTools, npm_settings: dict[str, str], setup: ToolSetup) -
         source, target = user.place("YARN_CACHE_FOLDER", usual) / "v6", "yarn/v6"
     setup.seeds.append(Seed(source, user.downloads / target, skipped=(".*",), links_folders=True))
     setup.readable.append(source)
+    for name in _package_names(user) if user.hides_releases else ():
+        spelt = glob.escape(name.replace("/", "-"))
+        setup.releases += [*source.glob(f"npm-{spelt}-[0-9]*"), *source.glob(f"{spelt}-npm-[0-9]*")]

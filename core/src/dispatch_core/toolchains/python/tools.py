@@ -75,6 +75,8 @@ def _add_uv_downloads(user: UserTools, cache: Path, setup: ToolSetup) -> None:
         return
     private = user.downloads / "uv"
     setup.readable += cache.glob("archive-v*")
+    if user.hides_releases:
+        setup.releases += _unpacked_releases(user, cache)
     for wheels in cache.glob("wheels-v*"):
         setup.readable.append(wheels)
         for package in (*wheels.glob("pypi/*"), *wheels.glob("index/*/*")):
@@ -83,3 +85,11 @@ def _add_uv_downloads(user: UserTools, cache: Path, setup: ToolSetup) -> None:
             for unpacked in (entry.resolve() for entry in package.iterdir() if entry.is_symlink()):
                 setup.seeds.append(Seed(unpacked, private / unpacked.parent.name / unpacked.name, is_final=True))
             setup.seeds.append(Seed(package, private / package.relative_to(cache), skipped=("*.lock",)))
+
+
+def _unpacked_releases(user: UserTools, cache: Path) -> list[Path]:
+    """Return the wheels of the project's own packages. A wheel spells a name with `_` between its words."""
+    projects = (read_toml_settings(manifest).get("project") for manifest in user.project_files("pyproject.toml"))
+    names = {re.sub(r"[-_.]+", "_", str(one.get("name"))).lower() for one in projects if isinstance(one, dict)}
+    records = cache.glob("archive-v*/*/*.dist-info")
+    return [record.parent for record in records if record.name.partition("-")[0].replace(".", "_").lower() in names]

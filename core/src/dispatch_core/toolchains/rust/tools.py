@@ -1,5 +1,6 @@
 """Cargo's settings, downloads and output folder."""
 
+import glob
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,10 +22,17 @@ def dispatch_tool_setup(user: UserTools) -> ToolSetup:
     home, private = user.place("CARGO_HOME", ".cargo"), user.downloads / "cargo"
     own = _config_in(home)
     config = user.without_credentials().kept(own, _HARMLESS)
-    setup = ToolSetup(variables={"CARGO_INSTALL_ROOT": str(user.output / "cargo-install")})
+    if user.checks_downloads:  # Cargo compiles what it unpacked there, so a worker's edit would reach the next worker
+        private = user.output / "workers-cargo"
+    setup = ToolSetup(variables={"CARGO_HOME": str(private), "CARGO_INSTALL_ROOT": str(user.output / "cargo-install")})
     for part in ("registry/index", "registry/cache", "git/db"):
         setup.seeds.append(Seed(home / part, private / part, copied=("config.json",), skipped=("FETCH_HEAD",)))
+        if user.checks_downloads:  # nothing is copied from there, as a test could have left a link to a secret
+            source = user.checks_downloads / "cargo" / part
+            setup.seeds.append(Seed(source, private / part, skipped=("config.json", "FETCH_HEAD")))
         setup.readable.append(home / part)
+    for name in _package_names(user) if user.hides_releases else ():
+        setup.releases += [*home.glob(f"registry/cache/*/{name}-[0-9]*.crate"), *home.glob(f"git/db/{name}-{'?' * 16}")]
     sources = [source for source in config.get("source", {}).values() if isinstance(source, dict)]
     for source in sources:
         for key in {"directory", "local-registry"} & source.keys():
@@ -49,6 +57,13 @@ def dispatch_configured_output(env: Mapping[str, str], directory: Path) -> dict[
             if isinstance(build, dict) and isinstance(build.get(key), str):
                 found[variable] = str(home.parent / build[key])
     return found
+
+
+def _package_names(user: UserTools) -> set[str]:
+    """Those of the project's crates, and the checkout's own, by which Cargo knows a dependency on its repository."""
+    packages = (read_toml_settings(manifest).get("package") for manifest in user.project_files("Cargo.toml"))
+    names = {str(package.get("name")) for package in packages if isinstance(package, dict)}
+    return {glob.escape(name) for name in (*names, user.checkout.name)}
 
 
 def _config_in(home: Path) -> dict[str, Any]:
