@@ -71,7 +71,7 @@ class DirectConnections:
 
 def _listeners_on(port: int) -> set[str]:
     """The listening sockets, as the links in /proc name them."""
-    return {f"socket:[{one.inode}]" for one in tcp_sockets() if one.is_listening and one.port == port}
+    return {f"socket:[{one.inode}]" for one in tcp_sockets(only_listening=True) if one.port == port}
 
 
 def _own_open_files() -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 _LISTENING = "0A"
@@ -10,18 +11,19 @@ _LISTENING = "0A"
 class Socket(NamedTuple):
     port: int
     other_port: int
-    is_listening: bool
     user: int
     inode: int
 
 
-def tcp_sockets() -> Iterator[Socket]:
-    """All of them, as Linux lists them. Elsewhere there are none."""
+def tcp_sockets(*, only_listening: bool = False) -> Iterator[Socket]:
+    """The sockets as Linux lists them, with those that listen first in each table. Elsewhere there are none."""
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         with suppress(FileNotFoundError), open(table) as file:
-            for line in file.readlines()[1:]:
+            for line in islice(file, 1, None):
                 _, own_end, other_end, state, _, _, _, user, _, inode, *_ = line.split()
-                yield Socket(int(own_end[-4:], 16), int(other_end[-4:], 16), state == _LISTENING, int(user), int(inode))
+                if only_listening and state != _LISTENING:
+                    break
+                yield Socket(int(own_end[-4:], 16), int(other_end[-4:], 16), int(user), int(inode))
 
 
 def users_ports() -> set[int]:

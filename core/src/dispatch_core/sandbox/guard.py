@@ -133,7 +133,7 @@ class Guard:
         return self._objection_to_change(path_in(1, arguments[0], follows=not flags & _NO_FOLLOW))
 
     def _objection_to_change(self, path: Path) -> int | None:
-        if self._policy.access_to(path) == "write" or path.is_relative_to("/dev") or not os.path.lexists(path):
+        if self._policy.access_to(path) == "write" or _is_shared(path) or not os.path.lexists(path):
             return None
         return errno.EPERM
 
@@ -141,7 +141,12 @@ class Guard:
         """An installer links packages out of its cache, which an edit to one would then alter. Refused, it copies."""
         if any(source.is_relative_to(folder) and target.is_relative_to(folder) for folder in self._writable):
             return None
-        return None if source.is_relative_to("/dev") or not os.path.lexists(source) else errno.EXDEV
+        return None if _is_shared(source) or not os.path.lexists(source) else errno.EXDEV
+
+
+def _is_shared(path: Path) -> bool:
+    """Landlock lets every command make shared memory and terminals, whatever its policy."""
+    return str(path).startswith(("/dev/shm/", "/dev/pts/"))
 
 
 def _read(thread: int, place: int, length: int) -> bytes:

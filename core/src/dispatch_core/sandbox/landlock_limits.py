@@ -33,7 +33,7 @@ def refuse_open_credentials(allow_read: Sequence[Path], allow_write: Sequence[Pa
     named = {Path(os.path.realpath(path)) for path in (*allow_read, *allow_write, temporary_root())}
     for secret in sorted(hiding_secrets(logins).secrets - named):
         for folder in allow_write:
-            if secret.is_relative_to(folder.resolve()):
+            if secret.is_relative_to(folder.resolve()) and not secret.is_socket():  # the guard keeps a socket
                 raise DispatchError(
                     f"Landlock cannot hide {secret} inside {folder}, which the job may write. Allow a narrower folder, "
                     f"install bubblewrap, or accept that with --allow-write {shlex.quote(str(secret))}."

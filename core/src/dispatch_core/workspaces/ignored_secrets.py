@@ -13,7 +13,8 @@ from dispatch_core.toolchain.registry import installed
 from dispatch_core.workspaces import tool_files
 
 _MOST_NAMES = 5000  # inside ignored folders
-_MOST_TEXT = 2 * MEGABYTE
+_MOST_TEXT = 20 * MEGABYTE  # which takes about two seconds
+_MOST_TEXT_IN_FOLDERS = 2 * MEGABYTE  # less, as a folder is hidden with one mount
 _MOST_HIDDEN = 1000  # each takes a mount, and their time grows with the square of their number
 
 
@@ -51,6 +52,8 @@ class _Search:
         """Return the secrets at or below a path, or the path itself if there is too much to search."""
         secrets, waiting = [], [top]
         names_before = self._names_left
+        if top.is_dir():  # these come last
+            self._text_left = min(self._text_left, _MOST_TEXT_IN_FOLDERS)
         for path in waiting:  # which grows
             if self._by_name_only and path.name.endswith(self._sources):
                 continue
