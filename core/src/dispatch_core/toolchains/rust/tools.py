@@ -28,8 +28,8 @@ def dispatch_tool_setup(user: UserTools) -> ToolSetup:
     for part in ("registry/index", "registry/cache", "git/db"):
         setup.seeds.append(Seed(home / part, private / part, copied=("config.json",), skipped=("FETCH_HEAD",)))
         if user.checks_downloads:  # nothing is copied from there, as a test could have left a link to a secret
-            source = user.checks_downloads / "cargo" / part
-            setup.seeds.append(Seed(source, private / part, skipped=("config.json", "FETCH_HEAD")))
+            fetched = user.checks_downloads / "cargo" / part
+            setup.seeds.append(Seed(fetched, private / part, skipped=("config.json", "FETCH_HEAD")))
         setup.readable.append(home / part)
     for name in _package_names(user) if user.hides_releases else ():
         setup.releases += [*home.glob(f"registry/cache/*/{name}-[0-9]*.crate"), *home.glob(f"git/db/{name}-{'?' * 16}")]
