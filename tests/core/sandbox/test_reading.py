@@ -9,7 +9,6 @@ import pytest
 
 from dispatch_core.sandbox.installs import Installs
 from dispatch_core.sandbox.policy import Policy
-from dispatch_core.support.errors import DispatchError
 from dispatch_core.workspaces import ignored_secrets
 from harness.machine import eventually
 
@@ -141,8 +140,8 @@ def test_a_question_reaches_no_secret_that_is_saved_again_and_no_socket(machine,
         assert machine.json("wait", run["id"])["answer"].split() == ["a.c", "False"]
 
 
-def test_ignored_files_that_are_too_many_to_search_are_hidden_or_else_refused(tmp_path, monkeypatch):
-    for name, limit in (("_MOST_NAMES", 6), ("_MOST_TEXT", 25), ("_MOST_HIDDEN", 4)):
+def test_ignored_files_that_are_too_many_to_search_are_hidden(tmp_path, monkeypatch):
+    for name, limit in (("_MOST_NAMES", 6), ("_MOST_TEXT", 25)):
         monkeypatch.setattr(ignored_secrets, name, limit)
     files = {"a.txt": "x" * 20, "b.txt": "x" * 20, "a.o": "\0" * 99, "logs/a": "x" * 9, "small/a": "", "dist/.env": ""}
     for name, text in (files | {f"data/{number}": "" for number in range(7)}).items():
@@ -155,8 +154,15 @@ def test_ignored_files_that_are_too_many_to_search_are_hidden_or_else_refused(tm
 
     assert hidden(entries) == ["b.txt", "data", "dist/.env", "logs"]
     assert hidden(entries, builds=True) == ["b.txt", "data", "logs"]
-    with pytest.raises(DispatchError, match=r"has 5 scattered .* use a workspace"):
-        hidden([*entries, "a.pem"])
+
+
+def test_with_too_many_scattered_secrets_a_question_is_refused_and_a_workspace_is_not(machine):
+    machine.commit({".gitignore": "*.pem\n"})
+    machine.write({f"{number}.pem": "" for number in range(1001)})
+    refused = machine.json("ask", "sh", "true")
+    assert (refused["outcome"], refused["error"]["kind"]) == ("worker_failed", "setup")
+    assert re.search(r"has 1,001 scattered .* use a workspace", refused["error"]["message"])
+    assert machine.run("touch x", "--verify", "ls x")["outcome"] == "passed"
 
 
 def test_nor_by_a_question(machine, enforcer):

@@ -34,6 +34,7 @@ from dispatch_core.sessions.store import Session
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.system import locks
 from dispatch_core.toolchain.registry import BrokenToolchain
+from dispatch_core.workspaces.ignored_secrets import TooManyToHide
 
 if TYPE_CHECKING:
     import sqlite3
@@ -104,7 +105,7 @@ class Supervisor:
             ending = self._take_turns()
         except Interrupted as interruption:
             ending = interruption.ending
-        except BrokenToolchain as error:
+        except (BrokenToolchain, TooManyToHide) as error:
             ending = Ending("worker_failed", Error("setup", str(error)))
         finally:
             self._early_base.close()
@@ -116,7 +117,8 @@ class Supervisor:
         self._end_turn(ending)
         turns.conclude(held, ending)
         record.offered_note = offered_note(held.meta, record.rejection, self._conversation.note)
-        record.warn(*hints.sandbox_warnings(held.session, held.spec, record, self._shell.policy))
+        with suppress(TooManyToHide):  # which has ended the turn
+            record.warn(*hints.sandbox_warnings(held.session, held.spec, record, self._shell.policy))
         if held.spec.apply and record.succeeded and record.has_unapplied_work:
             record.apply_error = apply_error or self._apply()
         self._merging.close()

@@ -18,6 +18,10 @@ _MOST_TEXT_IN_FOLDERS = 2 * MEGABYTE  # less, as a folder is hidden with one mou
 _MOST_HIDDEN = 1000  # each takes a mount, and their time grows with the square of their number
 
 
+class TooManyToHide(DispatchError):
+    pass
+
+
 def secrets_among(root: Path, entries: list[str], *, by_name_only: bool = False, builds: bool = False) -> list[Path]:
     """Return the files and folders, at or below these entries, that may be secrets.
 
@@ -31,7 +35,7 @@ def secrets_among(root: Path, entries: list[str], *, by_name_only: bool = False,
     paths.sort(key=lambda path: (path.is_dir(), len(path.parts)))
     hidden = [secret for path in paths for secret in search.secrets_at(path)]
     if len(hidden) > _MOST_HIDDEN:
-        raise DispatchError(
+        raise TooManyToHide(
             f"{root} has {len(hidden):,} scattered ignored files that may hold secrets, and the sandbox can hide "
             f"{_MOST_HIDDEN:,}. Move them into one ignored folder, or use a workspace: `dispatch run` with no "
             "--in-place, and with --read-only for a question."

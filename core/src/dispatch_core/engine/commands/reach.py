@@ -135,7 +135,8 @@ def _with_own_folder(
     root = repository.root
     policy = policy.granting("read", [root, repository.git_dir, repository.common_dir])
     sockets = [entry.name for entry in root.iterdir() if entry.is_socket()]  # which git does not list
-    if secrets := ignored_secrets.secrets_among(root, [*ignored, *sockets], builds=not spec.read_only):
+    builds = not spec.read_only or bool(spec.verify.lines)
+    if secrets := ignored_secrets.secrets_among(root, [*ignored, *sockets], builds=builds):
         policy = policy.hiding(secrets).granting("read", [root / path for path in included_files(repository)])
     if not notes:
         return policy

@@ -27,6 +27,7 @@ from dispatch_core.support.text import name_some
 from dispatch_core.workspaces import side_work, verify_view
 from dispatch_core.workspaces.changes import ask_entries, entries, pathspecs, shown
 from dispatch_core.workspaces.dependency_edits import edited_dependencies
+from dispatch_core.workspaces.ignored_secrets import TooManyToHide
 from dispatch_core.workspaces.setup_output import setup_output
 from dispatch_core.workspaces.tool_files import is_cache
 from dispatch_core.workspaces.workspace import Workspace
@@ -231,7 +232,10 @@ def _passes_in_checkout(spec: Spec, change: Change, gathered: Gathered, runner: 
     if repository.visible_tree() != repository.tree(change.base):
         return False
     only = selecting(base.failed) if base.failed else None
-    there = runner.moved_to(runner.shell.reading_checkout())
+    try:
+        there = runner.moved_to(runner.shell.reading_checkout())
+    except TooManyToHide:
+        return False
     run = there.check(spec.verify, "checkout", change.checks.toolchains, only=only, seconds=base.seconds * 5 + 60)
     if only:
         return bool(run.passed) and not run.failed
