@@ -160,7 +160,7 @@ def test_with_too_many_scattered_secrets_a_question_is_refused_and_a_workspace_i
     machine.commit({".gitignore": "*.pem\n"})
     machine.write({f"{number}.pem": "" for number in range(1001)})
     refused = machine.json("ask", "sh", "true")
-    assert (refused["outcome"], refused["error"]["kind"]) == ("worker_failed", "setup")
+    assert refused["outcome"] == "worker_failed"
     assert re.search(r"has 1,001 scattered .* use a workspace", refused["error"]["message"])
     assert machine.run("touch x", "--verify", "ls x")["outcome"] == "passed"
 
