@@ -87,6 +87,7 @@ def test_any_argument_survives_as_source(text):
         ("fast", {}, "a worker in"),
         ("none", {}, "sessions that have no worker"),
         ("core", {}, "the package dispatch-core"),
+        ("toy", {"hosts": ["a.test, b.test"]}, "is not a host"),
         ("toy", {"command": " "}, "is empty"),
         ("toy", {"command": "cli 'x"}, "No closing quotation"),
         ("toy", {"command": "cli | tee log"}, "needs a shell"),

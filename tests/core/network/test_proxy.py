@@ -133,6 +133,11 @@ def test_a_backend_that_names_no_hosts_reaches_none_and_its_failure_says_where_t
     lasting, for_one_run = record["warnings"]
     assert f"could not reach localhost:{server.port}. List those that it needs as `hosts`" in lasting
     assert f"--allow-host localhost:{server.port}" in for_one_run
+    (unseen_by_the_proxy,) = machine.run(f"curl -sS {server.url}")["warnings"]
+    assert "List those that it needs as `hosts`" in unseen_by_the_proxy
+
+    machine.configure(f'[backends.sh]\nhosts = ["localhost:{server.port}"]\n')
+    assert statuses(machine.run(f"{status_of(server.url)}touch b")) == ["200"]
 
 
 @own_network

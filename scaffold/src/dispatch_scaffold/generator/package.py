@@ -1,5 +1,6 @@
 """Filling in the templates, and writing the result."""
 
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,6 +30,9 @@ def generate(
     if preset and (command is not None or output or hosts):
         raise DispatchError(f"The {preset} preset is complete. Leave out --command, --format and --host.")
     check_name(name)
+    for host in hosts:
+        if not re.fullmatch(r"(\*\.)?[\w.-]+(:\d+)?", host):
+            raise DispatchError(f"'{host}' is not a host. Give each --host one HOST, HOST:PORT or *.DOMAIN.")
     module = module_name(name)
     program, *arguments = [preset or name] if command is None else split_command(command)
     source = f"src/{module}/__init__.py"

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from dispatch_core.backends.contract import Confinement, Launch
 from dispatch_core.backends.host import Host
-from dispatch_core.network.hosts import HostRule, readable_hosts
+from dispatch_core.network.hosts import LOCALHOST, HostRule, address_in, readable_hosts
 from dispatch_core.network.reach import Reach
 from dispatch_core.network.registries import configured_registries
 from dispatch_core.network.variables import proxy_settings
@@ -39,9 +40,11 @@ def worker_network(needs: Confinement, launch: Launch, host: Host, servers: Iter
             r"\b[a-z][\w+]*://[^\s\"',]+", " ".join([server.url or "", *server.args, *server.env.values()])
         )
         starts_servers = starts_servers or bool(server.command)
-    vendors = needs.hosts if host.may_send() else []
+    vendors = readable_hosts(needs.hosts if host.may_send() else [], may_be_private=False)
+    # Only a name can lead to a private address that its plugin did not mean.
+    vendors = [replace(rule, may_be_private=rule.name == LOCALHOST or bool(address_in(rule.name))) for rule in vendors]
     return WorkerNetwork(
-        hosts=[*readable_hosts(named), *readable_hosts(vendors, may_be_private=False)],
+        hosts=[*readable_hosts(named), *vendors],
         telemetry=readable_hosts(needs.telemetry),
         users_proxy=proxy_settings(launch.env),
         starts_servers=starts_servers,

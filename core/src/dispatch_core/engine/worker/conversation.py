@@ -84,9 +84,10 @@ class Conversation:
         if _is_token_refused(result):
             result = self._go_on_with_a_new_token(plan, result)
 
-        if result.ending and result.ending.error:
-            record.warn(hosts_advice(plan, session))
-            record.warn(project_settings.failure_advice(plan.turn, plan.withheld, result.ending.error.message))
+        if result.ending and (error := result.ending.error):
+            if record.sandbox.enforced_by and record.sandbox.network != "open":
+                record.warn(hosts_advice(plan, session, error))
+            record.warn(project_settings.failure_advice(plan.turn, plan.withheld, error.message))
         record.answer = result.answer
         if result.answer and not self._held.spec.read_only:
             answer, self.note = take_block(result.answer, "note")

@@ -18,6 +18,7 @@ from dispatch_core.engine.worker import brief, project_settings
 from dispatch_core.engine.worker.identity import identity_of
 from dispatch_core.sessions.attachments import Attachment, folder_in
 from dispatch_core.sessions.meta import Account, Identity, Spec
+from dispatch_core.sessions.record import Error
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import load_settings
 from dispatch_core.support.errors import DispatchError
@@ -138,15 +139,17 @@ def sign_in_advice(plan: Plan) -> str | None:
     return None
 
 
-def hosts_advice(plan: Plan, session: Session) -> str | None:
-    """What to do about a failed worker that the sandbox refused a host, where it names none of its own."""
+def hosts_advice(plan: Plan, session: Session, error: Error) -> str | None:
+    """What to do about a worker that names no hosts, and failed to reach one."""
     if plan.needs.hosts or plan.launch.hosts or plan.host.settings.base_url:
         return None
-    if not (refused := read_tail(session.folder / REFUSED_HOSTS, MEGABYTE // 16).split()):
+    refused = list(dict.fromkeys(read_tail(session.folder / REFUSED_HOSTS, MEGABYTE // 16).split()))
+    # The proxy never hears of a connection to this machine, or of one by a CLI that ignores it.
+    if not (refused or error.kind == "network"):
         return None
     place = "its table of your config" if "hosts" in plan.backend.about.options else "its plugin's `Confinement`"
     return (
-        f"This worker names no hosts, so it could not reach {name_some(list(dict.fromkeys(refused)))}. "
+        f"This worker names no hosts, so it could not reach {name_some(refused) if refused else 'any'}. "
         f"List those that it needs as `hosts` in {place}."
     )
 
