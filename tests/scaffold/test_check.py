@@ -175,7 +175,7 @@ def test_a_named_worker_is_checked_on_its_own_model(check, machine):
 
 def test_a_cli_that_never_reaches_the_model_passes_nothing(check):
     found = check("plain", env={"DOES": "exit 1 # {url}"})
-    assert found == {"passed": set(), "failed": set(CASES) - {"resume", "tokens", "network"}}
+    assert found == {"passed": set(), "failed": set(CASES) - {"resume", "tokens"}}
 
 
 @pytest.mark.parametrize(
