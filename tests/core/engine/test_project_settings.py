@@ -10,12 +10,15 @@ SETTINGS = {".sh/a.json": "a", ".sh/b.json": "b", ".sh/hooks/start": "start"}
 def test_they_are_out_of_the_workspace_for_the_turn_and_only_an_edit_enters_the_change(machine):
     machine.commit(SETTINGS | {".sh/rules.md": "rules", ".gitignore": "own.json", ".worktreeinclude": "own.json"})
     machine.write({".sh/own.json": "own"})
-    script = "find .sh -type f | sort; grep -c '^These.*.sh/a.json' $PROMPT; git restore .sh/b.json; echo >> .sh/b.json"
+    moved_to = "$(sed -n 's/^Do not restore.* from \\(.*\\)\\.$/\\1/p' $PROMPT)"
+    script = f"find .sh -type f | sort; cp {moved_to}/.sh/b.json .sh; printf + >> .sh/b.json"
 
-    record = machine.run(script, "--verify", "test -f .sh/a.json -a -f .sh/hooks/start")
+    first = machine.run(script, "--verify", "test -f .sh/a.json -a -f .sh/hooks/start")
+    record = machine.json("resume", first["id"], script)
 
-    assert record["answer"].split()[:3] == [".sh/own.json", ".sh/rules.md", "1"]
+    assert record["answer"].split() == [".sh/own.json", ".sh/rules.md"]
     assert (record["verify"]["status"], [file["path"] for file in record["files"]]) == ("passed", [".sh/b.json"])
+    assert machine.stored_file(record["commit"], ".sh/b.json") == "b++"
 
 
 def test_a_link_is_moved_in_place_of_its_target_and_comes_back_after_a_crash(machine):

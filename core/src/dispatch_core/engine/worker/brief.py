@@ -59,13 +59,13 @@ def attachments(attached: Sequence[Attachment], folder: Path) -> str:
     return f"The user attached these files. Read the copies:\n{lines}\n" if lines else ""
 
 
-def withheld(paths: list[str], in_place: bool) -> str:
+def withheld(paths: list[str], moved_to: Path | None) -> str:
     names = name_some(paths, _MOST_LISTED)
-    if in_place:
+    if not moved_to:
         return f"These settings of the project are hidden from you, whatever git says of them: {names}\n\n"
     return (
         f"These settings of the project are moved out while you work, and come back by themselves: {names}\n"
-        "Only if the task is to change one, get it with `git restore` first.\n\n"
+        f"Do not restore them with git. Only if the task is to change one, copy it back from {moved_to}.\n\n"
     )
 
 

@@ -38,7 +38,7 @@ class Plan(Struct):
     account: Account
     login_copies: dict[str, bytes]  # by their names in the state folder
     readable_logins: list[Path]  # those that the CLI reads where they lie
-    given_files: list[Path]  # the attachments, and in place the project's ignored instructions
+    given_files: list[Path]  # the attachments, the settings that were moved out, and in place the ignored instructions
     network: WorkerNetwork
     identity: Identity
     withheld: list[str]  # the repository's settings for the CLI
@@ -81,8 +81,9 @@ def plan_turn(
         raise BrokenBackend(backend.name, "dispatch_launch", TypeError("it must return a Launch with argv"))
     withheld = project_settings.find(spec, turn, launch.project_settings)
     project_settings.refuse_if_exposed(spec, withheld)
+    moved_to = None if spec.in_place else session.home / project_settings.FOLDER
     if withheld and prompt:
-        turn = replace(turn, prompt=brief.withheld(withheld, spec.in_place) + turn.prompt)
+        turn = replace(turn, prompt=brief.withheld(withheld, moved_to) + turn.prompt)
         launch = backend.call("launch", turn=turn, host=host)
     if servers and not backend.about.takes_mcp_servers:
         launch.warnings.append(f"{backend.name} cannot take [mcp_servers], so it ran without them.")
@@ -113,7 +114,7 @@ def plan_turn(
     linked = launch.links.values()
     readable = [path for path in needs.logins if uses_login and path not in linked]
     readable += [path for path in needs.logins if path in linked and path.is_dir()]  # a folder is not copied
-    given = [folder_in(session.folder)]
+    given = [folder_in(session.folder), *filter(None, [moved_to])]
     if spec.in_place and spec.enforcer:
         given += instructions.ignored_in(root, backend.about.instruction_files)
     account = Account(launch.account, variables, launch.account_owner)

@@ -17,7 +17,7 @@ from dispatch_core.support.text import name_some
 from dispatch_core.workspaces.git import Git, joined, separated
 from dispatch_core.workspaces.workspace import Workspace
 
-_FOLDER = "project-settings"
+FOLDER = "project-settings"  # beside the workspace; the worker may read it
 
 
 def find(spec: Spec, turn: Turn, globs: Sequence[str]) -> list[str]:
@@ -76,13 +76,13 @@ def failure_advice(turn: Turn, paths: list[str], message: str) -> str | None:
 
 def set_aside(workspace: Workspace, paths: list[str]) -> None:
     for path in paths:
-        (workspace.home / _FOLDER).mkdir(exist_ok=True)
-        (workspace.path / path).rename(make_room(workspace.home / _FOLDER, path))
+        (workspace.home / FOLDER).mkdir(exist_ok=True)
+        (workspace.path / path).rename(make_room(workspace.home / FOLDER, path))
 
 
 def put_back(workspace: Workspace) -> None:
     """Return each file, unless the worker has put something of its own there."""
-    aside = workspace.home / _FOLDER
+    aside = workspace.home / FOLDER
     if not aside.exists():
         return
     for file in list(_files_at(aside, aside)):
