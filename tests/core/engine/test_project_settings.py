@@ -40,7 +40,7 @@ def test_in_the_users_folder_they_are_hidden_or_the_job_is_refused(machine, enfo
     assert machine.json("ask", "sh", look)["answer"] in ("{}looked", "looked")
     (advice, *_) = machine.json("ask", "sh", "cat .sh/hooks/start")["warnings"]
     assert "hides .sh/hooks/start" in advice
-    done = machine.dispatch("run", "sh", f"({look}) > seen", "--in-place")
+    done = machine.dispatch("run", "sh", f"({look}) > seen", "--in-place", "--allow-write", machine.repo)
 
     if enforcer == "landlock":
         assert (done.returncode, "without --in-place" in done.stderr) == (2, True)

@@ -45,7 +45,8 @@ def _files_at(path: Path, root: Path) -> Iterator[Path]:
 
 def refuse_if_exposed(spec: Spec, paths: list[str]) -> None:
     """Landlock can hide nothing inside a folder that may be written."""
-    can_hide = spec.enforcer and (spec.read_only or spec.enforcer != "landlock")
+    is_writable = not spec.read_only or any(map(spec.root.is_relative_to, spec.allow_write))
+    can_hide = spec.enforcer and not (spec.enforcer == "landlock" and is_writable)
     if paths and spec.in_place and not can_hide:
         raise DispatchError(
             f"{spec.backend} would obey the repository's {name_some(paths)}, which cannot be hidden in your checkout "
