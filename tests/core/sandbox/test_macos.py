@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from dispatch_core.network.hosts import parse_host
 from dispatch_core.network.reach import Reach
 from dispatch_core.network.routing import behind_proxy
+from dispatch_core.network.socket_table import is_another_users
 from dispatch_core.sandbox import enforcers, seatbelt
 from dispatch_core.sandbox.policy import Policy, hiding_secrets
 from dispatch_core.support.errors import DispatchError
@@ -56,6 +58,15 @@ def test_the_users_servers_are_closed_but_for_those_that_are_named(tmp_path):
     opened = [line for line in lines[lines.index("(deny network-outbound (remote unix-socket))") :] if "unix" in line]
     assert "/work" in opened[1]
     assert not [line for line in opened if "/usr" in line or USER_TEMPORARY in line]
+
+
+def test_the_proxy_takes_a_client_for_the_users_only_if_one_of_their_processes_holds_it(monkeypatch):
+    monkeypatch.setattr("dispatch_core.network.socket_table.sys", SimpleNamespace(platform="darwin"))
+    with socket.create_server(("127.0.0.1", 0)) as proxy, socket.create_connection(proxy.getsockname()) as client:
+        ports = client.getsockname()[1], proxy.getsockname()[1]
+        assert not is_another_users(*ports)
+        monkeypatch.setattr("psutil.pids", list)  # as macOS shows no other user's sockets
+        assert is_another_users(*ports)
 
 
 def test_the_users_temporary_folder_is_writable_but_not_a_checkout_in_it():

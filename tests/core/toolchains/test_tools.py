@@ -157,6 +157,9 @@ def test_cargo_builds_offline_from_the_users_crates_and_a_sibling_and_no_edit_to
         machine.write({".cargo/config.toml": config}, machine.home)
         by_hand(machine, "cargo fetch")
 
+    if enforcer == "landlock":  # the rest does not depend on the enforcer
+        assert_works(machine, "cargo check --offline")
+        return
     # Cargo does not notice an edit to a crate that it has unpacked.
     unpacked = "$CARGO_HOME/registry/src/*/bird-1.0.0/src/lib.rs"
     script = f"cargo fetch --offline; echo 'pub fn fly() {{}}' | tee {unpacked}"

@@ -16,7 +16,7 @@ from dispatch_core.network import outbound
 from dispatch_core.network.hosts import HostRule, parse_host, with_port
 from dispatch_core.network.outbound import Refused, Stream
 from dispatch_core.network.reach import ORDERS_VARIABLE, Bridge, Orders, Reach
-from dispatch_core.network.socket_table import tcp_sockets
+from dispatch_core.network.socket_table import is_another_users
 from dispatch_core.support.errors import DispatchError
 
 _CHUNK = 1 << 16
@@ -25,16 +25,16 @@ _FOR_THIS_HOP = (b"proxy-authorization", b"proxy-connection", b"keep-alive", b"c
 
 
 class Proxy:
-    def __init__(self, reach: Reach, is_shared: bool) -> None:
+    def __init__(self, reach: Reach, checks_user: bool) -> None:
         self._reach = reach
-        self._is_shared = is_shared
+        self._checks_user = checks_user
         self._refused: set[str] = set()
         self._learning = asyncio.Lock()
 
     async def serve_request(self, reader: StreamReader, writer: StreamWriter) -> None:
         with closing(writer), suppress(OSError, EOFError):
             try:
-                if self._is_shared and _is_another_users(writer):
+                if self._checks_user and _is_another_users(writer):
                     raise Refused("This proxy belongs to another user.")
                 await self._answer(reader, writer)
             except Refused as refusal:
@@ -102,8 +102,7 @@ class Proxy:
 
 def _is_another_users(client: StreamWriter) -> bool:
     """Another user must not borrow the login for a company's proxy."""
-    ports = (client.get_extra_info("peername")[1], client.get_extra_info("sockname")[1])
-    return any((one.port, one.other_port) == ports and one.inode and one.user != os.geteuid() for one in tcp_sockets())
+    return is_another_users(client.get_extra_info("peername")[1], client.get_extra_info("sockname")[1])
 
 
 def _for_next_hop(start: list[bytes], headers: list[bytes]) -> bytes:
@@ -149,7 +148,7 @@ async def _copy(reader: StreamReader, writer: StreamWriter) -> None:
 
 
 async def _serve(orders: Orders) -> None:
-    proxy = Proxy(orders.reach, orders.is_shared)
+    proxy = Proxy(orders.reach, orders.checks_user)
     handlers = {number: partial(proxy.serve_bridge, bridge) for number, bridge in orders.bridges.items()}
     for number, handler in {orders.listener: partial(proxy.serve_request), **handlers}.items():
         await asyncio.start_server(handler, sock=socket.socket(fileno=number), backlog=socket.SOMAXCONN)

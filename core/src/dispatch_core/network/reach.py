@@ -41,7 +41,7 @@ class Orders(Struct):
     reach: Reach
     listener: int
     bridges: dict[int, Bridge]
-    is_shared: bool = False  # the machine's other users can connect to the listener
+    checks_user: bool = False  # as the machine's other users can connect to the listener
 
     @property
     def files(self) -> list[int]:

@@ -121,7 +121,9 @@ def _start_on_shared_loopback(command: Command, reach: Reach, streams: dict[str,
     for_runtimes = any(host.name != LOCALHOST and host.may_be_private for host in reach.hosts)
     with socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN) as server:
         env = through_proxy(command.env, server.getsockname()[1], namespace.local_names(), for_runtimes)
-        return replace(command, env=env).start(**streams), Orders(reach, server.detach(), {}, is_shared=True)
+        # On macOS it takes a search of all processes to tell a client's user, so that is done only to guard a login.
+        checks_user = sys.platform == "linux" or bool(reach.users_proxy)
+        return replace(command, env=env).start(**streams), Orders(reach, server.detach(), {}, checks_user)
 
 
 def _start_in_own_network(command: Command, reach: Reach, streams: dict[str, Any]) -> Started:
