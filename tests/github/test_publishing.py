@@ -87,6 +87,13 @@ def test_nothing_is_pushed_that_leaks_or_fails(project, machine, script, verify,
     assert (bool(done.returncode), project.branches(), project.github.pulls) == (True, ["main"], [])
 
 
+def test_force_pushes_no_key(project, machine):
+    key = {"STANDIN_API_KEY": "sk-dummy-0123456789abcdef"}
+    machine.run("echo $STANDIN_API_KEY > key.txt", "--verify", "false", env=key)
+    done = machine.dispatch("pr", "--force")
+    assert ("key.txt holds a key" in done.stderr, project.branches()) == (True, ["main"])
+
+
 def test_an_uncommitted_rename_cannot_carry_an_edit_into_a_workflow(project, machine):
     machine.commit({".github/workflows/x.yml": "".join(f"line: {n}\n" for n in range(20))})
     machine.git("push", "-q")

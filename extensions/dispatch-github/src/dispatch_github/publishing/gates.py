@@ -21,11 +21,13 @@ def require_accepted(work: Work, unattended: bool) -> None:
 
 
 def refuse_hazards(work: Work, unattended: bool, already_pushed: set[str]) -> None:
-    """A push runs workflows and cannot be taken back. `already_pushed` are the paths that this push leaves alone."""
+    """Refuse a key, and with no person looking any other hazard. `already_pushed` are the paths that it leaves alone.
+
+    A push runs workflows and cannot be taken back, so `--force` does not lift this.
+    """
     name = work.record.id
-    if keys := [
-        hazard.path for hazard in work.record.hazards if hazard.kind == "key" and hazard.path not in already_pushed
-    ]:
+    keys = [one.path for one in work.record.hazards if one.kind == "key" and one.path not in already_pushed]
+    if keys:
         raise NotPushed(
             f"{command.name_some(keys)} holds a key that the worker was given. "
             f'Have it taken out: `dispatch resume {name} "remove the key"`.'

@@ -163,8 +163,8 @@ class Publisher:
 
         if not options.force:
             gates.require_accepted(work, options.unattended)
-            untouched = changed_paths(repository, publication.start, parent) - changed_paths(repository, parent, tree)
-            gates.refuse_hazards(work, options.unattended, untouched)
+        untouched = changed_paths(repository, publication.start, parent) - changed_paths(repository, parent, tree)
+        gates.refuse_hazards(work, options.unattended, untouched)
         commit, warnings = make_commits(work, options, tree, parent, last)
         self._warnings += warnings
         checked = self._verdict_on(commit, publication, is_ours_alone)
