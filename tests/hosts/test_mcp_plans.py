@@ -4,6 +4,7 @@ import pytest
 
 from dispatch_core import api
 from dispatch_flows import api as flows
+from harness.machine import eventually
 
 pytestmark = pytest.mark.anyio
 
@@ -88,3 +89,14 @@ async def test_a_plan_reaches_no_further_than_any_call(inside, connect):
     async with connect(roots=[other]) as call:
         for tool in ("show", "plan_status"):
             assert "outside" in await call.refusal(tool, id=users)
+
+
+async def test_a_host_cannot_answer_a_task_of_a_plan_that_would_apply_the_result(inside, connect):
+    inside.write({"plan.toml": '[tasks.one]\nworker = "sh"\nprompt = "echo QUESTION: which?"\n'})
+    plan = flows.start_plan("plan.toml", apply=True, wait_for_answers=True).id
+    try:
+        (asking,) = eventually(lambda: flows.plan_status(plan).having("needs_input"))
+        async with connect() as call:
+            assert "runs with --apply" in await call.refusal("resume", id=asking.session, message="touch mine")
+    finally:
+        api.kill(plan)

@@ -55,21 +55,33 @@ def require_resumable(job: api.Job, message: str | None) -> None:
     if isinstance(job, api.CompositeJob) and job.goes_on_with(message):
         require_usual_job(job, "resume")
     else:
-        require_usual_sandbox(api.show(job.result()), "resume")
+        _require_usual_session(api.show(job.result()), "resume")
 
 
 def require_usual_job(job: api.Job, command: str) -> None:
     """Refuse a job that the user has granted anything special, as a whole or in a session that it may go on with."""
     if not isinstance(job, api.CompositeJob):
-        require_usual_sandbox(job.record(), command)
+        _require_usual_session(job.record(), command)
         return
-    if privileges := job.state().privileges:
-        raise api.DispatchError(
-            f"{job.id} runs with {privileges[0]}, so it is left to the user: `dispatch {command} {job.id}`."
-        )
+    _refuse_privileges(job, f"{command} {job.id}")
     for session in job.sessions():
         if session.backend != "none" and not session.discarded:
             require_usual_sandbox(session, command)
+
+
+def _require_usual_session(session: api.Record, command: str) -> None:
+    """Refuse a session for its own grants, and for those of a running job that would take up its next turn."""
+    require_usual_sandbox(session, command)
+    owner = api.job_of(session)
+    if owner and owner.folder.is_running():
+        _refuse_privileges(owner, f"{command} {session.id}")
+
+
+def _refuse_privileges(job: api.CompositeJob, arguments: str) -> None:
+    if privileges := job.state().privileges:
+        raise api.DispatchError(
+            f"{job.id} runs with {privileges[0]}, so it is left to the user: `dispatch {arguments}`."
+        )
 
 
 def require_usual_sandbox(record: api.Record, command: str) -> None:
