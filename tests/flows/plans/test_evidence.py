@@ -31,3 +31,12 @@ def test_a_task_that_is_not_verified_cannot_expect_anything(plans):
     plans.write({"look": {"prompt": "ls", "read_only": True, "expect": "change"}})
     done = plans.command("validate")
     assert "'expect' is judged by verify" in done.stdout + done.stderr
+
+
+def test_the_merge_runs_a_detected_command_beside_those_that_tasks_name(machine, plans):
+    machine.commit({"Makefile": "test:\n\ttest ! -e left -o ! -e right\n"})
+    plans.write({"left": "touch left", "right": {"prompt": "touch right", "verify": "test -e right"}})
+    verdict = plans.run()
+
+    assert set(plans.states(verdict).values()) == {"passed"}
+    assert (verdict["outcome"], verdict["verify"]["command"]) == ("verify_failed", "make test")

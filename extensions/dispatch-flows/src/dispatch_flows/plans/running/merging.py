@@ -2,13 +2,14 @@
 
 import os
 import shlex
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from dispatch_core import api, command
 from dispatch_flows.briefing.roles import briefed
 from dispatch_flows.plans.file.identity import digest
-from dispatch_flows.plans.file.plan import Plan, PlanTask
+from dispatch_flows.plans.file.plan import PlanTask
 from dispatch_flows.plans.state.messages import merge_message
 from dispatch_flows.plans.state.outcomes import update_result
 from dispatch_flows.plans.state.run_state import RunState
@@ -71,15 +72,12 @@ def _verify(run: RunState, result: Result, check: api.Task, control: Control) ->
 def _check_of(run: RunState, commit: str) -> api.Task:
     plan, repository, passed = run.plan, run.plan.repository, run.header.passed
     tasks = [task for task in plan.tasks() if not task.spec.does_no_work and run.progress.has_passed(task)]
-    folders = {os.path.normpath(task.spec.cwd) for task in tasks}
-    cwd = folders.pop() if len(folders) == 1 and plan.heading.verify is None else "."
     with_work = [task.spec for task in tasks if run.attempts[task.name].has_work]
-    verify = _every_command(plan, tasks, cwd) if plan.heading.verify is None else plan.heading.verify
+    cwd, verify = ".", plan.heading.verify
+    if verify is None:
+        cwd, verify = _verify_of_tasks(run, tasks)
     # Each task has met its own `expect`. Only a plan of nothing but refactors has one as a whole.
     is_refactor = bool(verify) and {spec.expect for spec in with_work} == {"same"}
-    # Tasks that were given no command had a detected one, and so does their merge.
-    names_none = plan.heading.verify is None and any(task.verify is None for task in tasks)
-    is_detected = names_none and not (verify or plan.unconfined)
     check = api.Task(
         worker=None,
         prompt=command.clip("\n\n".join(f"{t.name}: {t.prompt}" for t in tasks) or "the plan", _MOST_PROMPT),
@@ -88,7 +86,7 @@ def _check_of(run: RunState, commit: str) -> api.Task:
         base=run.base,
         start=commit,
         sandbox="none" if plan.unconfined else None,
-        verify=None if is_detected else verify,
+        verify=verify,
         verify_timeout=max(filter(None, (task.spec.verify_timeout for task in tasks)), default=None),
         allow_check_edits=any(spec.allow_check_edits for spec in with_work),
         allow_old_failures=any(spec.allow_old_failures for spec in with_work),
@@ -110,9 +108,22 @@ def _check_of(run: RunState, commit: str) -> api.Task:
     return check
 
 
-def _every_command(plan: Plan, tasks: list[PlanTask], cwd: str) -> list[str]:
-    """Collect each task's verify commands, once, and each in its own folder."""
-    root, settings_in, role_only_reads = plan.repository.root, cache(api.load_settings), cache(_role_only_reads)
+def _verify_of_tasks(run: RunState, tasks: list[PlanTask]) -> tuple[str, list[str] | None]:
+    """Return the folder to verify the merge in, and every task's commands, once. None has them detected again."""
+    root = run.plan.repository.root
+    folders = {os.path.normpath(task.spec.cwd) for task in tasks}
+    cwd = next(iter(folders)) if len(folders) == 1 else "."
+    commands = _given_commands(root, tasks, cwd)
+    if commands or len(folders) > 1:  # detecting them once more would miss some
+        commands += _detected_commands(run, tasks, cwd)
+    if not commands and not run.plan.unconfined and any(task.verify is None for task in tasks):
+        return cwd, None
+    return cwd, list(dict.fromkeys(commands))
+
+
+def _given_commands(root: Path, tasks: list[PlanTask], cwd: str) -> list[str]:
+    """Collect the commands that the tasks have from the plan or from the settings."""
+    settings_in, role_only_reads = cache(api.load_settings), cache(_role_only_reads)
     commands: list[str] = []
     for task in tasks:
         folder, lines = root / task.spec.cwd, task.verify
@@ -121,9 +132,32 @@ def _every_command(plan: Plan, tasks: list[PlanTask], cwd: str) -> list[str]:
         if lines is None:
             settings = settings_in(folder)
             folder, lines = settings.folders.get("verify", folder), settings.verify
-        way = os.path.relpath(folder, root / cwd)
-        commands += lines if way == "." else [f"cd {shlex.quote(f'./{way}')} || exit\n{line}" for line in lines]
-    return list(dict.fromkeys(commands))
+        commands += _in_folder(lines, folder, root / cwd)
+    return commands
+
+
+def _detected_commands(run: RunState, tasks: list[PlanTask], cwd: str) -> list[str]:
+    """Collect the commands that were detected for the tasks, and passed."""
+    root = run.plan.repository.root
+    starts = {}  # one commit for each folder, at which its commands can be detected
+    for task in tasks:
+        attempt = run.attempts[task.name]
+        if attempt.passed_detected_verify:
+            starts[task.spec.cwd] = attempt.start
+    commands: list[str] = []
+    for folder, start in starts.items():
+        with suppress(api.DispatchError):  # the settings have turned verify off since
+            detected = api.Suite(api.Task(None, "", cwd=root / folder, base=start)).task
+            commands += _in_folder(detected.verify or [], detected.folder, root / cwd)
+    return commands
+
+
+def _in_folder(lines: list[str], folder: Path, start: Path) -> list[str]:
+    """Make commands that start in one folder run in another."""
+    way = os.path.relpath(folder, start)
+    if way == ".":
+        return lines
+    return [f"cd {shlex.quote(f'./{way}')} || exit\n{line}" for line in lines]
 
 
 def _role_only_reads(role: str | None, root: Path) -> bool:

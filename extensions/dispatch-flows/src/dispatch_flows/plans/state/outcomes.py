@@ -26,6 +26,7 @@ def update_attempt(attempt: Attempt, record: api.Record, spec: Spec) -> None:
     elif is_success(record, spec):
         attempt.state, attempt.commit_message = "passed", record.commit_message
         attempt.holds_key = any(hazard.kind == "key" for hazard in record.hazards)
+        attempt.passed_detected_verify = bool(record.detected_verify) and record.verify.status == "passed"
         if record.sandbox.mode == "read-only" and record.answer:
             attempt.findings = command.clip(record.answer, _MOST_FINDINGS)
     else:

@@ -39,6 +39,7 @@ class Attempt(Struct, kw_only=True, omit_defaults=True):
     removed_its_file_as: str | None = None  # the definition, if a task of `each` deleted or renamed its file
     commit_message: str | None = None
     holds_key: bool = False  # in its change: one that the worker was given
+    passed_detected_verify: bool = False  # nobody gave it a verify command, and the detected ones are green
     # For a task of `each`.
     batch: list[str] = []  # its files, if there are several
     definition: str | None = None
