@@ -87,3 +87,17 @@ def test_a_flow_is_the_latest_job_and_a_review_of_it_is_not_the_change(crew, mac
     assert machine.dispatch("review", "last", "--with", "judge").returncode == 0
     assert machine.dispatch("apply").returncode == 0
     assert (machine.repo / "a.txt").read_text() == "fixed\n"
+
+
+def test_a_result_that_is_resumed_after_its_flow_has_ended_is_the_latest_job(crew, machine):
+    crew.hire("slow", f'if [ "$TURN" = 1 ]; then {crew.BOTCH}else {crew.GATE()}{crew.FIX}fi\n')
+    failed = machine.json("route", "mend a.txt", "--with", "slow", *crew.CHECK)
+    machine.dispatch("resume", "try again", "--background")
+    rows = [(record["id"], record["outcome"]) for record in machine.json("sessions", "--jobs")]
+    killed = machine.json("kill")
+    crew.open_gate()
+    assert rows == [(failed["id"], None), (failed["flow"], "verify_failed")]
+    assert killed["outcome"] == "killed"
+
+    assert machine.json("resume", "once more")["outcome"] == "passed"
+    assert machine.json("apply")["applied"]

@@ -21,7 +21,7 @@ from dispatch_core.jobs.state import JobState
 from dispatch_core.jobs.steps import session_if_kept
 from dispatch_core.jobs.stored import StoredJob
 from dispatch_core.operations import reading
-from dispatch_core.sessions.record import Error, Outcome, Record
+from dispatch_core.sessions.record import Error, Outcome, Record, now
 from dispatch_core.sessions.store import new_id
 from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError, StillRunning
@@ -236,7 +236,7 @@ class CompositeJob(StoredJob):
                 if not self.exists():
                     shutil.rmtree(self.folder.path)
 
-            self.store(replace(state, verdict=None, pid=None))
+            self.store(replace(state, verdict=None, pid=None, started_at=now(), finished_at=None))
             self._live_marker.touch()
             if not self.starts_sessions:  # a list finds every other job through its sessions
                 (places.state_folder("listed") / self.id).write_text(new_id())  # its own may not sort by age
@@ -337,7 +337,7 @@ class CompositeJob(StoredJob):
 
     def _finish(self, state: JobState, verdict: Record) -> None:
         self._prune()
-        self.store(replace(state, verdict=msgspec.to_builtins(verdict)))
+        self.store(replace(state, verdict=msgspec.to_builtins(verdict), finished_at=now()))
         self._live_marker.unlink(missing_ok=True)
 
     def _prune(self) -> None:

@@ -1,4 +1,4 @@
-"""Listing jobs. A job that is made of sessions is one entry, and its steps are none."""
+"""Listing jobs. A job that is made of sessions is one entry, which covers them until one is resumed later."""
 
 import os
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def each_job(
     parent: str | None = None,
 ) -> Iterator[ListedJob]:
     """Yield running jobs first, then the newest. A job fits `backend` and `parent` if one of its sessions does."""
-    seen = set()
+    seen: set[str] = set()
     folder = Path(repository).expanduser().resolve() if repository else None
 
     def fitting(jobs: Iterator[ListedJob]) -> Iterator[ListedJob]:
@@ -59,16 +59,34 @@ def each_job(
     for session in reading.each_session(backend=backend, repository=repository, state=live_state, parent=parent):
         if session.state == "finished":
             yield from fitting(_take_newer(without_sessions, session.id))
-        listed = ListedJob("session", session)
-        with suppress(DispatchError, FileNotFoundError):  # its job cannot be read, so it stands for itself
-            if job := job_of(session):
-                if job.id in seen:
-                    continue
-                listed = _listed(job)
-                seen.add(job.id)
-        if live_state or _is_in_state(listed.record, state):
-            yield listed
+        for listed in _entries_for(session, seen):
+            seen.add(listed.record.id)
+            if live_state or _is_in_state(listed.record, state):
+                yield listed
     yield from fitting(_take_newer(without_sessions, ""))
+
+
+def _entries_for(session: Record, seen: set[str]) -> list[ListedJob]:
+    """Return the entries that a session adds: its job's unless that was seen, and its own unless the job covers it."""
+    own = ListedJob("session", session)
+    try:
+        job = job_of(session)
+        if not job:
+            return [own]
+        entries = [own] if _was_resumed_after(job, session) else []
+        if job.id not in seen:
+            entries.append(_listed(job))
+    except (DispatchError, FileNotFoundError):  # its job cannot be read
+        return [own]
+    return entries
+
+
+def _was_resumed_after(job: "CompositeJob", session: Record) -> bool:
+    """Say whether the session has had a turn since the job ended, of which the job's verdict says nothing."""
+    if session.turns < 2:
+        return False
+    ended_at = job.state().finished_at
+    return ended_at is not None and session.started_at > ended_at
 
 
 def composite_jobs() -> list["CompositeJob"]:

@@ -26,6 +26,8 @@ class JobState(Struct, kw_only=True):
     privileges: list[str] = []  # the flags that let it do more than a host may ask for, such as --apply
     pid: int | None = None
     created_at: datetime = field(default_factory=now)
+    started_at: datetime | None = None  # of the latest run or resume
+    finished_at: datetime | None = None
     verdict: dict[str, Any] | None = None  # a record, as plain data
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -20,9 +20,6 @@ from dispatch_core.support import places
 from dispatch_core.support.errors import DispatchError, StillRunning
 from dispatch_core.support.files import read_tail
 from dispatch_core.support.text import last_lines, name_some, one_line
-
-if TYPE_CHECKING:
-    pass
 
 _POLL = 0.1
 
@@ -125,7 +122,8 @@ class StoredJob(Job):
             repository=record.repository or state.repository,
             pid=state.pid,
             created_at=state.created_at,
-            started_at=state.created_at,
+            started_at=state.started_at or state.created_at,
+            finished_at=state.finished_at or record.finished_at,
             tags={},
         )
 
