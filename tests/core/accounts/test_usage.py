@@ -65,8 +65,9 @@ def test_unproven_work_and_old_failures_stay_out_of_the_pass_rate(inside):
     for outcome in ("passed", "unproven", "suspect"):
         past(outcome, outcome=outcome, verify_status="passed")
     past("red", outcome="verify_failed", verify_status="failed", error_kind="old_failures")
+    past("unrunnable", outcome="done", verify_status="error")  # a detected command that could not run
     total = account.usage().total
-    assert (total.sessions, total.verified, total.unproven, total.pass_rate) == (4, 2, 1, 0.5)
+    assert (total.sessions, total.verified, total.unproven, total.pass_rate) == (5, 2, 1, 0.5)
 
 
 def test_days_are_local(inside):

@@ -39,7 +39,8 @@ class UsageReport(Struct):
 
 _AMOUNTS = {
     "sessions": "last",
-    "verified": "last AND verify_status NOTNULL AND outcome != 'unproven' AND error_kind IS NOT 'old_failures'",
+    "verified": """last AND verify_status NOTNULL AND outcome NOT IN ('unproven', 'done')
+        AND error_kind IS NOT 'old_failures'""",
     "passed": "last AND outcome = 'passed'",
     "unproven": "last AND outcome = 'unproven'",
     "unreported": """CASE WHEN last AND NOT counted THEN NOT EXISTS (
