@@ -20,8 +20,12 @@ class Journal(Generic[T]):
 
     def add(self, entry: T, *, durable: bool = False) -> None:
         """Append an entry. Any thread may. A `durable` one also survives a power cut."""
-        with open(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as file:
-            file.write(msgspec.json.encode(entry) + b"\n")
+        line = msgspec.json.encode(entry) + b"\n"
+        with open(os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
+            size = file.tell()
+            if size and os.pread(file.fileno(), 1, size - 1) != b"\n":  # or this entry would join a cut line
+                line = b"\n" + line
+            file.write(line)
             file.flush()
             if durable:
                 os.fsync(file.fileno())
