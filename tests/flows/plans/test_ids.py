@@ -3,7 +3,11 @@
 import os
 import signal
 
-from harness.machine import event
+import pytest
+
+from dispatch_core import api
+from dispatch_flows import api as flows
+from harness.machine import event, eventually
 
 
 def test_after_sigkill_resume_goes_on_within_what_is_left_of_the_budget(plans, machine):
@@ -41,3 +45,17 @@ def test_a_plan_is_answered_applied_and_discarded_by_its_id(plans, machine):
     assert not machine.json("rewind", plan)["applied"]
     assert machine.json("discard", plan)["discarded"]
     assert machine.json("plan", "list") == []
+
+
+def test_an_option_that_a_run_could_not_keep_is_refused(inside, plans):
+    plans.write({"asks": "echo QUESTION: which?"})
+    assert "not a finite number" in plans.command("run", "--max-cost", "nan").stderr
+
+    plan = flows.start_plan(plans.file, wait_for_answers=True).id
+    try:
+        (asking,) = eventually(lambda: flows.plan_status(plan).having("needs_input"))
+        with pytest.raises(api.DispatchError, match="Answer without"):
+            api.resume(plan, "touch answered", api.FollowUp(max_cost=1))
+        assert api.show(asking.session).turns == 1
+    finally:
+        api.kill(plan)

@@ -90,10 +90,6 @@ class CompositeJob(StoredJob):
         """Run it in a process of its own, which outlives the caller. Returns once it is under way."""
         if not os.path.isdir(state.cwd or "."):
             raise DispatchError(f"{state.cwd}, where {self.id} was started, is gone. Put it back to resume.")
-        try:
-            json.dumps(state.request, allow_nan=False)  # stored, such a limit would become no limit
-        except ValueError:
-            raise DispatchError("An option is not a finite number. Correct that value.") from None
         with self._opened(state) as (lock, undo):
             try:
                 refusal = launching.hand_over(self.id, lock, self.folder.log, state.cwd)
@@ -165,11 +161,14 @@ class CompositeJob(StoredJob):
         state = self.state()
         if text is None:
             self._refuse_to_go_on(state, changes)
-        else:
-            resuming.resume(self.asking_session() or "", text, replace(changes, max_cost=None, apply=False))
-            if self.folder.is_running():  # it was waiting for this answer
-                return self.record()
-        return self.start(self.amended(state, changes))
+            return self.start(self.amended(state, changes))
+        if self.folder.is_running() and (changes.apply or changes.max_cost is not None):
+            raise DispatchError(f"{self.id} is running, and keeps its options. Answer without --apply and --max-cost.")
+        state = self.amended(state, changes)  # which may refuse, so it comes before the answer is paid for
+        resuming.resume(self.asking_session() or "", text, replace(changes, max_cost=None, apply=False))
+        if self.folder.is_running():  # it was waiting for this answer
+            return self.record()
+        return self.start(state)
 
     def goes_on_with(self, text: str | None) -> bool:
         """Say whether a resume with this text continues the job itself, and not only one of its sessions."""
@@ -221,6 +220,10 @@ class CompositeJob(StoredJob):
     @contextmanager
     def _opened(self, state: JobState) -> Iterator[tuple[int, Callable[[], None]]]:
         """Hold the lock and store the job as running. Also yields how to undo that, should the job be refused."""
+        try:
+            json.dumps(state.request, allow_nan=False)  # stored, such a limit would become no limit
+        except ValueError:
+            raise DispatchError("An option is not a finite number. Correct that value.") from None
         path = self.folder.path / self.state_file
         with self.folder.held(self.already_running()) as lock:
             earlier = path.read_bytes() if path.exists() else None
