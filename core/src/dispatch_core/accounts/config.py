@@ -47,7 +47,7 @@ def get_config(key: str = "", cwd: Path | None = None) -> Any:
 
 
 def _masked(value: Any, name: str = "") -> Any:
-    """Tables of variables are where people put tokens."""
+    """Hide the values in each table of variables, since people put tokens there."""
     if not isinstance(value, dict):
         return value
     return {key: "(hidden)" if name == "env" else _masked(item, key) for key, item in value.items()}
@@ -137,7 +137,7 @@ def _at(value: Any, path: Sequence[str]) -> Any:
 
 
 def _readings(path: Sequence[str], value: object) -> Iterator[object]:
-    """A list, table, number or truth value if the text spells one, then the text, then a list of it."""
+    """Yield what the text may mean: the list, table, number or truth value that it spells, itself, a list of it."""
     import tomllib
 
     if isinstance(value, str) and not path[-1].endswith("model"):  # 4.10 is not 4.1
@@ -148,7 +148,7 @@ def _readings(path: Sequence[str], value: object) -> Iterator[object]:
 
 
 def _problems(data: dict[str, Any], within: Sequence[str], source: str) -> list[str]:
-    """Each entry is checked alone, so that one fault neither hides another nor blocks its repair."""
+    """List the faults of the entries under `within`. Each is checked alone, so that one hides no other."""
     problems = []
     for key, value in data.items():
         for name in value if key in _NAMED and isinstance(value, dict) else [""]:

@@ -52,7 +52,10 @@ def doctor(
     *,
     live: bool = False,
 ) -> Diagnosis:
-    """`ok` needs every named worker to be usable or, with none named, one backend usable and none broken."""
+    """Check this machine, and the named workers or else every backend. `each` gets every result as it comes.
+
+    `ok` needs every named worker to be usable or, with none named, one backend usable and none broken.
+    """
     checks = [
         _check("git", _git),
         _check("sandbox", _sandbox),
@@ -75,7 +78,7 @@ def doctor(
 
 
 def _has_a_provider(name: str) -> bool:
-    """A backend with neither a model nor a login is a script, which cannot take just any prompt."""
+    """Say whether the backend has a model or a login. One with neither is a script, and cannot take any prompt."""
     backend = load_backend(resolve_worker(name, load_settings()).backend)
     return backend.about.takes_model or backend.implements("auth_probe")
 

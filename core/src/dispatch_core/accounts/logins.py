@@ -154,7 +154,7 @@ def _bound_address(worker: Worker) -> tuple[About, str]:
 
 
 def _unused_addresses(backend: str, about: About) -> set[str]:
-    """Those with a stored key that no name leads to, so that nothing else could remove it."""
+    """Return the addresses that have a stored key but no name, so that no other command could remove it."""
     settings = load_settings()
     table = settings.backends.get(backend, {})
     in_use = {VENDOR, address_of(table, about), *worker_addresses(backend, about, settings, table).values()}

@@ -53,7 +53,7 @@ class Probe:
             raise error from None
 
     def hide_keys(self, value: Any) -> Any:
-        """A CLI or a provider may echo the key that it was given."""
+        """Redact the keys in an answer, since a CLI or a provider may echo the one that it was given."""
         if isinstance(value, dict):
             return {name: self.hide_keys(item) for name, item in value.items()}
         if isinstance(value, list | tuple):
@@ -71,7 +71,7 @@ def probe_each(
     broken: Callable[[str, str], T],
     each: Callable[[T], object],
 ) -> list[T]:
-    """One result for each named worker, or for every backend and each worker that has a set-up of its own."""
+    """Ask each named worker, or else every backend and each worker that has a set-up of its own."""
     workers = load_settings().workers
 
     def job(name: str) -> Callable[[], T]:
@@ -123,4 +123,4 @@ def gather(jobs: Sequence[Callable[[], T]], each: Callable[[T], object]) -> list
 
 
 def ignore(_: object) -> None:
-    """For callers that want only the whole list."""
+    """Do nothing with a result, for callers that want only the whole list."""

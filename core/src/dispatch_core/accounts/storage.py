@@ -15,7 +15,7 @@ _ELSEWHERE = "or set XDG_STATE_HOME or DISPATCH_HOME to another place"
 
 
 def check_state() -> str:
-    """The state folder, or the folder that it will be made in, takes new files and links, and has room."""
+    """Check that the state folder, or the one that it will be made in, takes new files and links, and has room."""
     state = places.state()
     nearest = next(folder for folder in (state, *state.parents) if os.path.exists(folder))
     own_folders = [state / name for name in places.STATE_FOLDERS if os.path.lexists(state / name)]
@@ -51,7 +51,7 @@ def _try_linking(folder: Path) -> None:
 
 
 def check_history() -> str:
-    """The history is whole, and takes another turn."""
+    """Check that the history is whole and can be written."""
     file = places.history_file()
     if not os.path.exists(file):
         return "empty so far"

@@ -14,7 +14,7 @@ from dispatch_core.support.text import HIDDEN, clip, one_line, printable
 
 
 def print_json(value: object) -> None:
-    """One line. JSON lets some characters that drive a terminal stand unescaped, so those are escaped too."""
+    """Print one line of JSON, also escaping the characters that JSON allows and that drive a terminal."""
     line = msgspec.json.encode(value, enc_hook=str)
     if not line.isascii():
         import json

@@ -88,7 +88,7 @@ def _events_so_far(session_id: str) -> Iterator[SessionEvent]:
 
 
 def _event_text(event: SessionEvent) -> str | None:
-    """As a progress line, but with nothing cut short."""
+    """Describe an event as its progress line does, but with nothing cut short."""
     if isinstance(event, Text):
         return event.text.rstrip()
     if isinstance(event, ToolStarted | ToolFinished):
@@ -99,7 +99,7 @@ def _event_text(event: SessionEvent) -> str | None:
 
 
 def _file_text(session_id: str, path: Path, follow: bool) -> Iterator[str]:
-    """Each run of the commands writes the file anew, and it is then shown from its start again."""
+    """Yield a log's lines. When another run of the commands writes the file anew, begin at its start again."""
     offset, last_read = 0, b""
     while True:
         is_over = not follow or reading.show(session_id).state == "finished"

@@ -15,7 +15,7 @@ def main(job_id: str) -> None:
     os.dup2(2, 1)  # whatever the job prints goes to its log
 
     def answer_caller(message: bytes) -> None:
-        """Only the first answer reaches the caller, which stops waiting when the pipe closes."""
+        """Send the message and close the pipe, which ends the caller's wait. Later messages go to the log."""
         with suppress(BrokenPipeError):
             os.write(caller, message)
         os.dup2(2, caller, inheritable=False)

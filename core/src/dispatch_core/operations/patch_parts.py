@@ -35,7 +35,7 @@ def patch_lines(record: Record, patch: Path, files: list[FileChange]) -> Iterato
 
 
 def _from_root(path: str, root: Path) -> str:
-    """A path starts from the current folder, as for git, or from the root when the command is run elsewhere."""
+    """Make a path relative to the root. It starts from the current folder, or from the root if that is elsewhere."""
     here = Path.cwd().resolve()
     full = Path(os.path.normpath((here if here.is_relative_to(root) else root) / path))
     if not full.is_relative_to(root):

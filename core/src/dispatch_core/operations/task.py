@@ -222,7 +222,7 @@ def checked_expectation(expect: str | None, verify: Commands, read_only: bool) -
 
 
 def configured_commands(kind: str, root: Path, cwd: Path, settings: Settings | None = None) -> Commands:
-    """`verify` or `setup`, to be run in the folder of the project's file that gives them."""
+    """Return the configured `verify` or `setup`, to run in the folder of the project's file that gives them."""
     settings = settings or load_settings(cwd)
     return Commands(checked_commands(getattr(settings, kind)), _below(root, settings.folders.get(kind, cwd)))
 

@@ -26,7 +26,7 @@ def _scheduler() -> Cron | Launchd:
 
 
 def install() -> None:
-    """The job has absolute paths and today's variables, as a scheduler's environment is bare."""
+    """Schedule the job, with absolute paths and today's variables, as a scheduler's environment is bare."""
     variables = [f"{name}={os.environ[name]}" for name in _CARRIED if name in os.environ]
     argv = ["/usr/bin/env", *variables, sys.executable, "-P", "-m", "dispatch_core", "clean", "--remove"]
     log = api.extension_folder("schedule") / "clean.log"
@@ -38,7 +38,7 @@ def uninstall() -> None:
 
 
 def status() -> Schedule:
-    """The last run is read from the log that the installed job names."""
+    """Say whether the job is scheduled, and read its last run from the log that it names."""
     scheduler = _scheduler()
     job = scheduler.job()
     found = Schedule(scheduler.name, installed=job is not None)

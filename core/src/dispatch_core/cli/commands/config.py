@@ -43,7 +43,7 @@ def get(key: str, as_json: bool) -> None:
 
 
 def _with_values(table: dict[str, Any]) -> dict[str, Any]:
-    """TOML has no null."""
+    """Leave out the settings that have no value, since TOML has no null."""
     items = ((name, _with_values(item) if isinstance(item, dict) else item) for name, item in table.items())
     return {name: item for name, item in items if item not in (None, {})}
 

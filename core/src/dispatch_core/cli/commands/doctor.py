@@ -45,7 +45,7 @@ def doctor(workers: tuple[str, ...], live: bool, timeout: float, as_json: bool) 
 
 
 def print_finding(finding: Check | Login) -> None:
-    """A line at a time, so that a slow backend holds up no other."""
+    """Print one result as soon as it comes, so that a slow backend holds up no other."""
     if isinstance(finding, Login):
         name, (state, colour), fix = finding.backend, _STATES[finding.state], finding.fix
         parts = [finding.version and f"version {finding.version}", finding.detail]

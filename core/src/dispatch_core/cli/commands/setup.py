@@ -45,7 +45,7 @@ def setup(workers: tuple[str, ...], importing: bool, timeout: float) -> None:
 
 
 def _repair(login: Login, timeout: float, installs: dict[str, bool]) -> Login:
-    """`installs` holds the answers so far, as backends may share a CLI."""
+    """Offer to install the CLI and to store a key. `installs` holds earlier answers, as backends may share a CLI."""
     name = login.backend
     if login.state == "no_cli" and (install := login.fix):
         if install not in installs:

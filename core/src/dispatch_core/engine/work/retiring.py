@@ -24,7 +24,7 @@ def retire_workspace(held: HeldSession, keep_spare: bool = True) -> None:
 
 
 def refresh_after_apply(held: HeldSession) -> None:
-    """A turn that follows an apply starts from the checkout as it is now."""
+    """Before a turn that follows an apply, make the checkout as it is now the session's base."""
     if held.record.applied and held.meta.landing and held.workspace:
         snapshot = held.repository.snapshot()
         for turn in held.meta.turns:

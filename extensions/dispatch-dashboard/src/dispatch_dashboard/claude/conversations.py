@@ -50,7 +50,7 @@ class Subagent(Struct):
 
 
 def conversations(limit: int) -> list[Conversation]:
-    """Busy ones first, then the other open ones, then the newest."""
+    """List the busy conversations first, then the other open ones, then the newest."""
     paths, statuses = files.transcripts(), files.statuses()
 
     def rank(name: str) -> tuple[int, int]:
@@ -69,7 +69,7 @@ def describe(path: Path, statuses: dict[str, str]) -> Conversation:
 
 @lru_cache(maxsize=2048)
 def _summarise(path: Path, version: Stamp) -> Summary:
-    """From the two ends of the file alone."""
+    """Find a conversation's title, folder and model, reading only the two ends of its file."""
     summary = Summary()
     named = generated = first = last = None
     for entry in entries_in(_lines_at_the_ends(path, version.size)):
@@ -94,7 +94,7 @@ def _lines_at_the_ends(path: Path, size: int) -> Iterator[bytes]:
 
 
 def subagents(transcript: Path) -> list[Subagent]:
-    """Each is followed by those that it started."""
+    """List a conversation's subagents, each followed by those that it started."""
     paths = files.subagent_transcripts(transcript)
     metas = {
         name: files.read_json(path.with_suffix(".meta.json"), _AgentMeta) or _AgentMeta()

@@ -29,7 +29,7 @@ def home() -> Path:
 
 
 def transcripts() -> dict[str, Path]:
-    """By conversation id. Older versions kept subagents in the same folder."""
+    """Map each conversation's id to its file. Older versions kept subagents in the same folder."""
     return {path.stem: path for path in home().glob("projects/*/*.jsonl") if not path.name.startswith("agent-")}
 
 
@@ -53,7 +53,7 @@ def subagent_transcripts(transcript: Path) -> dict[str, Path]:
 
 
 def statuses() -> dict[str, str]:
-    """`busy`, `waiting` or `idle`, by conversation id."""
+    """Map the id of each open conversation to `busy`, `waiting` or `idle`."""
     return {process.session_id: process.status for process in _live_processes()}
 
 

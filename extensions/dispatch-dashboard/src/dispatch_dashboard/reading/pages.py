@@ -70,7 +70,7 @@ def _backwards(page: Page, line_start: LineStart, read: Reader) -> Page:
 
 
 def _joined(events: list[api.SessionEvent]) -> list[api.SessionEvent]:
-    """Some CLIs send text a word at a time, and a page of those would hold a paragraph."""
+    """Join text that came a word at a time, or a whole page of events would hold one paragraph."""
     joined: list[api.SessionEvent] = []
     for event in events:
         match joined[-1:], event:

@@ -45,7 +45,7 @@ class Row(Struct, gc=False):
 
 
 def row_of(record: api.Record, kind: str = "session") -> Row:
-    """A session has a mark for its worker and one for verify. Any other job has only its outcome.
+    """Make a job's row. A session has a mark for its worker and one for verify, and any other job only its outcome.
 
     The verify of a job that failed may well have passed, on the part of the work that was done.
     """

@@ -25,7 +25,7 @@ def stamp(path: str | Path) -> Stamp:
 
 
 def jobs_stamp() -> object:
-    """A job can change or die while none of its sessions does, so all are surveyed, at most once a second."""
+    """Return a value that differs when a job changes or dies, which its sessions may not show. It lags by a second."""
     return _survey(int(time.monotonic()))
 
 

@@ -9,7 +9,7 @@ def proposal(session_id: str) -> github.Proposal:
 
 
 def open_pull_request(session_id: str, seen: str, agreed: list[str], force: bool = False) -> github.Published:
-    """`agreed` are the user's unpushed commits that the page listed."""
+    """Push the job's change and open its pull request. `agreed` are the unpushed commits that the page listed."""
     return github.publish(session_id, agreed=agreed, force=force, seen=seen)
 
 

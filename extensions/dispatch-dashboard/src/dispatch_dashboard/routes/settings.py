@@ -29,7 +29,7 @@ def remove_key(backend: str) -> account.KeyChange:
 
 
 def set_model(backend: str, model: str) -> object:
-    """A blank `model` returns to the CLI's default."""
+    """Set a backend's model. A blank one returns to the CLI's default."""
     backend, model = api.canonical_name(backend), model.strip()
     api.resolve_worker(backend, api.load_settings(), model)  # refuses what a run would refuse
     setting = f"backends.{backend}.model"

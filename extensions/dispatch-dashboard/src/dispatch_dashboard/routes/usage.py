@@ -23,7 +23,7 @@ def usage(days: Annotated[int, Meta(ge=1, le=366)] = 30) -> object:
 
 
 def balance(backend: str) -> account.BackendBalance:
-    """One request each, so that a slow provider holds up no other."""
+    """Return one backend's balance. Each has its own request, so that a slow provider holds up no other."""
     return account.balances([api.canonical_name(backend)])[0]
 
 

@@ -23,7 +23,7 @@ _FOR_VERIFY = (
 
 
 def review_work(chat: Conversation, reviewers: list[str], focus: str, adversarial: bool) -> Verdict:
-    """With no reviewer named or configured, one of the chat's own workers reviews, in a new session."""
+    """Have the change reviewed. With no reviewer named or configured, one of the chat's own workers does it."""
     work, template = chat.changes(), chat.template
     task = replace(template, prompt=focus, model=None, effort=None, context=chat.history.unknown_to())
     if work:

@@ -86,7 +86,7 @@ class JobWithVerdict(api.CompositeJob):
 
 
 def _as_reviewed_since(verdict: Verdict, session: api.Record) -> Verdict:
-    """A rejection since the job ended fails it, and an approval clears a job that lacked only that."""
+    """Take a later review into the verdict: a rejection fails the job, and an approval clears one that lacked it."""
     was_held_back = verdict.awaits_review or verdict.rejection or verdict.outcome == "rejected"
     if session.rejection and not was_held_back and verdict.applies_as_it_is:
         return replace(

@@ -70,7 +70,7 @@ class FlowJob(JobWithVerdict):
         return super().goes_on_with(text) or self._unapproved_session() is not None
 
     def resume(self, text: str | None, changes: api.FollowUp) -> api.Record:
-        """A follow-up to a solve whose work no reviewer has approved is reviewed, as the work itself would be."""
+        """Resume the flow. A follow-up to a solve whose work no reviewer has approved goes on to its review."""
         decided = self.verdict_as_decided()
         if text is None and decided and decided.succeeded and not self.record().succeeded:  # it was rejected since
             raise api.DispatchError(f"{self.id} has finished as {decided.outcome}. To ask for more, give a message.")
@@ -96,7 +96,7 @@ class FlowJob(JobWithVerdict):
         return None
 
     def workers_to_tell(self, running: list[api.Record]) -> list[api.Record]:
-        """A flow has one task, so every worker on it gets the correction. A solve's reviewer could not act on one."""
+        """Choose every worker, as a flow has one task. Only a solve's reviewer could not act on a correction."""
         if self.state().kind == "solve":
             running = [record for record in running if record.tags.get("role") != "reviewer"]
         if not running:

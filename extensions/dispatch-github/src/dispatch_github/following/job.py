@@ -106,7 +106,7 @@ class PullRequestJob(api.CompositeJob):
         return replace(state, request=msgspec.to_builtins(asked))
 
     def record(self) -> api.Record:
-        """`sent_to` is the pull request, also while a later fix has not reached it."""
+        """Return the job's record. Its `sent_to` is the pull request, also while a later fix has not reached it."""
         record, pushed = super().record(), self.folder.path / "pushed"
         return replace(record, sent_to=pushed.read_text()) if pushed.exists() else record
 

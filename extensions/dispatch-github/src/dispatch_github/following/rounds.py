@@ -117,7 +117,7 @@ class Follower:
         return list({entry.number: entry for entry in self._journal.read()[0]}.values())
 
     def _budget_left(self) -> float | None:
-        """The default cap holds only for a worker whose cost is known, since the core refuses it for any other."""
+        """Return what the fixes may still cost. The default cap cannot be kept for a worker with no known cost."""
         cost, rounds = api.show(self._session).usage.cost_usd, self._rounds()
         if self._caps.max_cost is None and cost is None:
             return None

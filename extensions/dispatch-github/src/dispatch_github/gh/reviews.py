@@ -98,7 +98,7 @@ def open_threads(project: Project, number: int) -> tuple[list[Thread], list[str]
 
 
 def _may_write(project: Project, login: str) -> bool:
-    """A comment's `authorAssociation` cannot tell, as a member or a collaborator may have only read access."""
+    """Ask whether a person may write to the project. `authorAssociation` cannot tell, as a member may only read."""
     try:
         path = f"collaborators/{quote(login, safe='')}/permission"
         return gh_json(f"read the rights of {login}", _Access, *rest(project, path)).permission in ("admin", "write")

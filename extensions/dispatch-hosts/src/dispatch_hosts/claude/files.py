@@ -67,7 +67,7 @@ def write_settings(settings: dict[str, Any]) -> None:
 
 
 def back_up_settings() -> Path | None:
-    """Named after its content, so that a backup never replaces a different one."""
+    """Copy the settings to a file that is named after its content, so that it replaces no other backup."""
     if not (content := read_bytes(settings_file())):
         return None
     backup = config_folder() / f"settings.json.{zlib.crc32(content):08x}.bak"

@@ -40,7 +40,7 @@ def uninstall(*, is_installed: bool) -> None:
 
 
 def _folder() -> Path:
-    """Not the package's own folder, which moves when Python is upgraded."""
+    """Return the marketplace's folder. The package's own would move when Python is upgraded."""
     return files.config_folder() / "dispatch-marketplace"
 
 

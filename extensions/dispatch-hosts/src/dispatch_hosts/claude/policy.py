@@ -55,14 +55,14 @@ def with_block(memory: bytes, text: bytes) -> bytes:
 
 
 def _current_worker() -> str:
-    """As the policy now spells it, so that moving the policy keeps the user's choice."""
+    """Return the worker as the policy now spells it, so that moving the policy keeps the user's choice."""
     block = _BLOCK.search(read_bytes(_memory_file()))
     found = re.search(rb"^dispatch run (.+?) - ", block[0] if block else read_bytes(_hook_file()), re.M)
     return found[1].decode(errors="replace") if found else "WORKER"
 
 
 def _hook_file() -> Path:
-    """The plugin's SessionStart hook prints this file, if there is one."""
+    """Return the file that the plugin's SessionStart hook prints, if it exists."""
     return config_folder() / "dispatch-policy.md"
 
 

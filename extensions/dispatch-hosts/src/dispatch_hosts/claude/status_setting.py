@@ -39,7 +39,7 @@ def switched(settings: dict[str, Any], on: bool) -> dict[str, Any]:
 
 
 def _joined(yours: str, program: str) -> str:
-    """The user's command stays in the setting and runs by itself, so it survives even if dispatch is deleted."""
+    """Make one command of the user's and ours. Theirs runs by itself, so it survives even if dispatch is deleted."""
     if not yours:
         return shlex.quote(program)
     return (

@@ -15,7 +15,7 @@ class Boundary:
         self._roots = [top for top in tops if not Path.home().resolve().is_relative_to(top)]
 
     def folder(self, cwd: str) -> Path:
-        """Where a new run may start."""
+        """Resolve a call's `cwd`, and refuse one in which no job may start."""
         folder = Path(os.path.realpath(self._default / cwd))
         self.require(folder)
         if not folder.is_dir():
@@ -27,7 +27,7 @@ class Boundary:
         return folder
 
     def file(self, path: Path) -> Path:
-        """A file that a call may have dispatch read."""
+        """Resolve a file that a call names, and refuse one that the call may not have dispatch read."""
         real = Path(os.path.realpath(path))
         self.require(real)
         if not real.is_file():
@@ -109,6 +109,6 @@ def _paths(texts: Sequence[str]) -> set[Path]:
 
 
 def _top(folder: Path) -> Path:
-    """A run sees the whole repository that holds its folder."""
+    """Return the top of the repository that holds the folder, all of which a worker would see."""
     repository = api.Repository.find(folder)
     return repository.root if repository else folder

@@ -23,7 +23,7 @@ def add_what_flows_tell(result: Verdict, verdict: api.Record, answer_from: int |
 
 
 def _after_plan(verdict: flows.Verdict, result: Verdict) -> str | None:
-    """A plan has no one worker to resume."""
+    """Name the next step after a plan, which has no one worker to resume."""
     if verdict.error and verdict.error.kind == "approval":
         return f"You cannot approve. Ask the user to run `dispatch plan approve {result.flow}` in a terminal, then wait"
     if verdict.outcome == "needs_input":

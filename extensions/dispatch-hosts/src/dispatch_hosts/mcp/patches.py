@@ -13,7 +13,7 @@ _BINARY_LINE = re.compile(rb"((literal|delta) \d+|[A-Za-z]\S+)?\n")
 
 
 def page_of(patch: Path | None, offset: int) -> Patch:
-    """Whole lines, unless one is longer than a page. Offsets count the bytes of the stored patch."""
+    """Read a page of whole lines, unless one is longer than a page. Offsets count the bytes of the stored patch."""
     if not patch:
         return Patch(patch="", total_bytes=0)
     size, page = patch.stat().st_size, bytearray()
@@ -31,7 +31,7 @@ def page_of(patch: Path | None, offset: int) -> Patch:
 
 
 def _skip_binary(file: BinaryIO) -> None:
-    """One picture would fill dozens of pages with nothing that the host can read."""
+    """Move past a binary patch, which would fill dozens of pages with nothing that the host can read."""
     while _BINARY_LINE.fullmatch(line := file.readline(PAGE)):
         pass
     file.seek(-len(line), os.SEEK_CUR)

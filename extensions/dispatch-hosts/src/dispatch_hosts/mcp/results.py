@@ -79,7 +79,7 @@ class Lines(Result, kw_only=True):
 
 
 def verdict_of(record: api.Record, answer_from: int | None = None) -> Verdict:
-    """With `answer_from`, the verdict holds a whole page of the answer."""
+    """Shorten a record for a host. With `answer_from`, it holds a whole page of the answer."""
     verify, error, cost = record.verify, record.error, record.usage.cost_usd
     failed = verify.status in ("failed", "error")
     is_claim = answer_from is None and record.files and record.outcome != "needs_input"
@@ -182,7 +182,7 @@ def _next(record: api.Record) -> str | None:
 
 
 def _after_verify(check: api.Record) -> str | None:
-    """A check has no worker to resume and nothing to apply, so advise on what it was about."""
+    """Name the next step for the job that was verified. The check itself has nothing to resume or apply."""
     if check.verifies == api.OWN_FILES:
         return None
     return f"apply {check.verifies}, if it is not applied yet" if check.succeeded else f"diff {check.verifies}"

@@ -150,7 +150,7 @@ def _catch_up(task: PlanTask, attempts: dict[str, Attempt], running: bool) -> st
 
 
 def _catch_up_on_flow(attempt: Attempt, record: api.Record, running: bool) -> str | None:
-    """No one session's verdict settles a flow, so it either runs or is ready to go on."""
+    """Do as `_catch_up` does for a flow. No one session's verdict settles it, so it runs or is ready to go on."""
     goes_on = way_on(attempt, record)
     attempt.used[record.id] = record.usage
     for step in attempt.steps:

@@ -116,7 +116,7 @@ class Progress:
         return left
 
     def _approval_stamp(self, group: Group) -> str:
-        """An approval is of one task as it is written, of its files, and of the very work that it builds on."""
+        """Return what an approval is given for: the task as it is written, its files and the work that it builds on."""
         return digest(group.name, self.stamp(group), sorted(path for batch in group.batches for path in batch))
 
     def _close_if_complete(self, group: Group) -> None:
