@@ -41,14 +41,17 @@ def added_options(*, flags: bool = True, without: tuple[str, ...] = ()) -> Calla
     def decorate(command: F) -> F:
         for group in (_FLAGS, _OPTIONS) if flags else (_OPTIONS,):
             for name in reversed([name for name in entry_points.known_names(group) if name not in without]):
-                kind: dict[str, Any] = {"is_flag": True} if group == _FLAGS else {"metavar": name.upper()}
-                look: dict[str, Any] = (
-                    {"cls": _AddedOption} if name in entry_points.offered(group) else {"hidden": True}
-                )
-                command = click.option(f"--{name}", _parameter(name), **kind, **look)(command)
+                command = _declared(group, name)(command)
         return command
 
     return decorate
+
+
+def _declared(group: str, name: str) -> Callable[[F], F]:
+    names, is_hidden = (f"--{name}", _parameter(name)), name not in entry_points.offered(group)
+    if group == _FLAGS:
+        return click.option(*names, cls=_AddedOption, hidden=is_hidden, is_flag=True)
+    return click.option(*names, cls=_AddedOption, hidden=is_hidden, metavar=name.upper())
 
 
 def take_added_options(options: dict[str, Any]) -> dict[str, Any]:

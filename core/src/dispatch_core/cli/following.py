@@ -3,6 +3,7 @@
 import shutil
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -79,9 +80,7 @@ def show_progress(session_id: str, from_turn: int = 1) -> None:
     """Print each step to stderr until the session finishes. A terminal also gets a line that ticks."""
     on_terminal = sys.stderr.isatty()
     path = reading.session_folder(session_id) / "progress.log"
-    offset = path.read_bytes().find(f"\nturn {from_turn}\n".encode()) + 1 if from_turn > 1 and path.exists() else 0
-    if from_turn > 1 and not offset and path.exists():
-        offset = path.stat().st_size
+    offset = _start_of_turn(path, from_turn)
     try:
         while True:
             record = reading.show(session_id)
@@ -99,6 +98,15 @@ def show_progress(session_id: str, from_turn: int = 1) -> None:
     finally:
         if on_terminal:
             click.echo(_ERASE_LINE, nl=False, err=True)
+
+
+def _start_of_turn(progress_log: Path, turn: int) -> int:
+    """Return where a turn's lines begin. That is the log's end while the turn has written none."""
+    if turn <= 1 or not progress_log.exists():
+        return 0
+    log = progress_log.read_bytes()
+    heading = log.find(f"\nturn {turn}\n".encode())
+    return len(log) if heading < 0 else heading + 1
 
 
 def _status(record: Record) -> str:

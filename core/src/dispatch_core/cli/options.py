@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -14,9 +14,6 @@ from dispatch_core.settings.load import load_settings
 from dispatch_core.settings.schema import PROMPT_LIMIT_MB
 from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import read_text
-
-if TYPE_CHECKING:
-    pass
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -120,16 +117,21 @@ def read_prompt(text: str | None, prompt_file: str | None) -> str:
     return (text or "").removeprefix(_AS_TEXT)
 
 
+def is_prose(argument: str) -> bool:
+    """Say whether an argument is text or `-` for stdin, and so can be neither an id nor a worker."""
+    return argument == "-" or len(argument.split()) > 1
+
+
 class TakesProse(click.Command):
     """Reads an argument such as "--force is ignored" as text. Pass that argument through `read_prompt`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = (param for param in self.params if isinstance(param, click.Option))
         take_values = {name for option in options if not option.is_flag for name in option.opts}
-        marked = [
-            _AS_TEXT + arg
-            if arg.startswith("-") and len(arg.split()) > 1 and take_values.isdisjoint((before, arg.partition("=")[0]))
-            else arg
-            for before, arg in zip(["", *args], args, strict=False)
-        ]
+        marked = []
+        for before, arg in zip(["", *args], args, strict=False):
+            is_an_options_value = before in take_values or arg.partition("=")[0] in take_values
+            if arg.startswith("-") and len(arg.split()) > 1 and not is_an_options_value:
+                arg = _AS_TEXT + arg
+            marked.append(arg)
         return super().parse_args(ctx, marked)

@@ -42,7 +42,8 @@ def commit_all_but_last(
             reason = f"The work of {one_line(part.name)} cannot be a commit of its own."
             raise Conflict(f"{reason} {conflict} Make one commit instead.", conflict.paths) from None
         if next_tree != tree:
-            changes.append((part, tree := next_tree))
+            tree = next_tree
+            changes.append((part, tree))
     made: list[MadeCommit] = []
     for part, tree in changes[:-1]:
         made.append(commit_aside(repository, tree, made[-1].id if made else parent, part.message, no_verify=no_verify))

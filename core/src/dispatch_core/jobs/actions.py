@@ -65,6 +65,11 @@ def revision_of(job_id: str) -> str:
     return _acted_on(find_job(job_id)).revision
 
 
+def _require_revision(job: Job, seen: str | None) -> None:
+    if seen is not None:
+        _acted_on(job).require_revision(seen)
+
+
 def _acted_on(job: Job) -> Record:
     """Return the record of the job's result, or its own while it has none."""
     try:
@@ -79,10 +84,9 @@ def resume(
     """Give a session another turn, or let another kind of job go on. Returns at once, with the record to follow."""
     from dispatch_core.operations.follow_up import FollowUp
 
-    changes, job_id = changes or FollowUp(), find_job(job_id).id
-    if seen is not None:
-        _acted_on(find_job(job_id)).require_revision(seen)
-    job = job_to_resume(job_id, text)
+    named = find_job(job_id)
+    _require_revision(named, seen)
+    job, changes = job_to_resume(named.id, text), changes or FollowUp()
     if isinstance(job, SessionJob):
         changes = replace(changes, seen=seen or changes.seen)  # to be checked again with its lock in hand
     return job.resume(text, changes)
@@ -147,22 +151,21 @@ def apply(
     """
     from dispatch_core.operations import deciding
 
-    job_id = find_job(job_id).id  # once, since another job may become `last` meanwhile
-    if seen is not None:
-        _acted_on(find_job(job_id)).require_revision(seen)
+    job = find_job(job_id)  # once, since another job may become `last` meanwhile
+    _require_revision(job, seen)
     if not force:
-        require_accepted(job_id)
-    parts = find_job(job_id).parts() if per_part else []
+        require_accepted(job.id)
+    parts = job.parts() if per_part else []
     if parts and message:
         raise DispatchError("Each of the commits gets its own message. Leave out -m, or make one commit.")
-    if verify_merge and deciding.is_merge_unverified(find_job(job_id).result()):
-        check = verify(job_id)
+    if verify_merge and deciding.is_merge_unverified(job.result()):
+        check = verify(job.id)
         if not check.succeeded:
             raise DispatchError(
                 f"Your checkout has changed, and on top of it the work is {check.outcome}: dispatch show {check.id}"
             )
     return deciding.apply(
-        find_job(job_id).result(),
+        job.result(),
         force=force,
         commit=commit or per_part,
         branch=branch,
@@ -170,7 +173,7 @@ def apply(
         no_verify=no_verify,
         unattended=unattended,
         seen=seen,
-        warnings=apply_warnings(job_id),
+        warnings=apply_warnings(job.id),
         parts=parts,
     )
 
@@ -213,8 +216,7 @@ def discard(job_id: str, *, seen: str | None = None) -> Record:
     job = find_job(job_id)
     if isinstance(job, SessionJob):
         return deciding.discard(job.id, seen)
-    if seen is not None:
-        _acted_on(job).require_revision(seen)
+    _require_revision(job, seen)
     return job.discard()
 
 

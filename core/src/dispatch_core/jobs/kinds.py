@@ -34,6 +34,11 @@ def load_kind(prefix: str) -> "type[CompositeJob]":
     return kind
 
 
+def composite_job(job_id: str) -> "CompositeJob":
+    """Return the job that has this whole id, prefix included, without looking whether it exists."""
+    return load_kind(job_id.partition("-")[0])(job_id)
+
+
 def is_last(job_id: str) -> bool:
     return job_id.strip().lower() == "last"
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from dispatch_core.jobs.kinds import job_of, load_kind, prefixes
+from dispatch_core.jobs.kinds import composite_job, job_of, load_kind, prefixes
 from dispatch_core.operations import reading
 from dispatch_core.sessions.record import Record
 from dispatch_core.support import places
@@ -113,7 +113,7 @@ def _take_newer(job_ids: list[tuple[str, str]], session_id: str) -> Iterator[Lis
     while job_ids and job_ids[-1][0] > session_id:
         _, job_id = job_ids.pop()
         with suppress(DispatchError, FileNotFoundError):
-            job = load_kind(job_id.partition("-")[0])(job_id)
+            job = composite_job(job_id)
             if job.exists():
                 yield _listed(job)
             else:  # refused or pruned
@@ -123,7 +123,7 @@ def _take_newer(job_ids: list[tuple[str, str]], session_id: str) -> Iterator[Lis
 def _running_jobs() -> Iterator[ListedJob]:
     for job_id in running_job_ids():
         with suppress(DispatchError, FileNotFoundError):
-            job = load_kind(job_id.partition("-")[0])(job_id)
+            job = composite_job(job_id)
             if job.folder.is_running():
                 yield _listed(job)
             else:  # its process died

@@ -5,7 +5,7 @@ import signal
 import sys
 from contextlib import suppress
 
-from dispatch_core.jobs.kinds import load_kind
+from dispatch_core.jobs.kinds import composite_job
 from dispatch_core.jobs.launching import UNDER_WAY
 from dispatch_core.support.errors import DispatchError
 
@@ -21,7 +21,7 @@ def main(job_id: str) -> None:
         os.dup2(2, caller, inheritable=False)
 
     try:
-        job = load_kind(job_id.partition("-")[0])(job_id)
+        job = composite_job(job_id)
         signal.signal(signal.SIGTERM, lambda *_: job.folder.stop_request.touch())
         request = job.state().request or {}
         job.carry_out(lambda: job.run(request), lambda: answer_caller(UNDER_WAY))

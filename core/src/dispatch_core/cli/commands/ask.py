@@ -5,6 +5,7 @@ import click
 
 from dispatch_core import command
 from dispatch_core.cli.added_options import added_options, start_with_added_options, take_added_options
+from dispatch_core.cli.options import is_prose
 from dispatch_core.operations import starting
 from dispatch_core.operations.task import Task
 from dispatch_core.settings.load import load_settings
@@ -34,7 +35,7 @@ def ask(
       dispatch ask "where is the retry logic?"        with your default worker
     """
     added = take_added_options(options)
-    if question is None and (worker == "-" or len(worker.split()) > 1):  # which is no worker's name
+    if question is None and is_prose(worker):
         from dispatch_core.cli.task_alone import announce_default_worker
 
         settings = load_settings(Task(None, "", cwd=options["cwd"]).folder)

@@ -54,11 +54,10 @@ def print_finding(finding: Check | Login) -> None:
         name, detail, fix = finding.name, finding.detail, None
         state, colour = ("ok", "green") if finding.ok else ("failed", "red")
     if isinstance(finding, LiveCheck):
-        state = "answered" if finding.ok else "no answer"
-        detail = (
-            f"in {command.duration(finding.seconds or 0)}: {command.one_line(detail, 40)}" if finding.ok else detail
-        )
-        fix = f"dispatch show {finding.session}" if finding.session and not finding.ok else None
+        if finding.ok:
+            state, detail = "answered", f"in {command.duration(finding.seconds or 0)}: {command.one_line(detail, 40)}"
+        else:
+            state, fix = "no answer", finding.session and f"dispatch show {finding.session}"
     click.echo(f"{command.one_line(name):12} {click.style(f'{state:16}', colour)} {command.one_line(detail, 800)}")
     if fix:
         command.say(f"{'':30}Next: {command.one_line(fix, 800)}")

@@ -4,6 +4,7 @@ import click
 
 from dispatch_core import command
 from dispatch_core.cli.job_choice import chosen_job
+from dispatch_core.cli.options import is_prose
 from dispatch_core.jobs import actions
 from dispatch_core.operations.follow_up import FollowUp
 
@@ -37,7 +38,7 @@ def resume(
     sessions needs no text: it goes on from its last finished step. Give text to answer its question.
     Text of a single word needs an ID or `last` before it.
     """
-    if text is None and session_id and (session_id == "-" or len(session_id.split()) > 1):
+    if text is None and session_id and is_prose(session_id):
         session_id, text = None, session_id
     session_id = chosen_job(session_id, changes_it=True)
     changes = FollowUp(**command.task_fields(options))

@@ -2,6 +2,7 @@ import click
 
 from dispatch_core import command
 from dispatch_core.cli.job_choice import chosen_running_job
+from dispatch_core.cli.options import is_prose
 from dispatch_core.jobs import actions
 
 
@@ -21,7 +22,7 @@ def tell(session_id: str | None, text: str | None, prompt_file: str | None, as_j
     A worker whose CLI can take a message gets it after its current step. Any other gets it as its next turn,
     before the job ends. Text of a single word needs an ID or `last` before it.
     """
-    if text is None and session_id and (session_id == "-" or len(session_id.split()) > 1):
+    if text is None and session_id and is_prose(session_id):
         session_id, text = None, session_id
     message = command.read_prompt(text, prompt_file)
     told = actions.tell(chosen_running_job(session_id), message)

@@ -41,9 +41,10 @@ class Guard:
 
         app = self._app
         if reason := self._objection(scope):
-            app = (
-                PlainTextResponse(reason, 403, {"connection": "close"}) if scope["type"] == "http" else WebSocketClose()
-            )
+            if scope["type"] == "http":
+                app = PlainTextResponse(reason, 403, {"connection": "close"})
+            else:
+                app = WebSocketClose()
         await app(scope, receive, send_with_headers)
 
     def _objection(self, scope: Scope) -> str | None:

@@ -96,7 +96,9 @@ def _account(verdict: Verdict) -> list[str]:
 def _table(steps: Sequence[api.Step], deciding: str | None = None, records: Sequence[api.Record] = ()) -> list[str]:
     """List the latest steps, and always the deciding one. Those among `records` show the size of their patch."""
     sizes = {record.id: "+{} -{}".format(*record.lines_changed) for record in records if record.files}
-    hidden = len(steps) - _MOST_ROWS + 1 if len(steps) > _MOST_ROWS else 0
+    hidden = 0
+    if len(steps) > _MOST_ROWS:
+        hidden = len(steps) - _MOST_ROWS + 1  # one row says how many
     left_out = set([step.session for step in steps if step.session != deciding][:hidden])
     rows = [_row(step, sizes.get(step.session, "")) for step in steps if step.session not in left_out]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -112,9 +112,9 @@ def _cost(work: Work) -> str:
     record = work.record
     if work.parts:  # its steps are only those of its latest run
         total, effort = work.job.record().usage, command.counted(len(work.parts), "task")
-        return f"**Cost**: {command.usage_text(total) or 'not reported'}. Written in {effort}, through dispatch."
-    used = {step.session: step.usage for step in work.job.steps()} | {record.id: record.usage}
-    total = reduce(api.Usage.plus, used.values())
-    effort = command.counted(len(used), "session") if len(used) > 1 else command.counted(record.turns, "turn")
+    else:
+        used = {step.session: step.usage for step in work.job.steps()} | {record.id: record.usage}
+        total = reduce(api.Usage.plus, used.values())
+        effort = command.counted(len(used), "session") if len(used) > 1 else command.counted(record.turns, "turn")
     worker = "" if record.backend == "none" else f" by {prose(record.worker)}"
     return f"**Cost**: {command.usage_text(total) or 'not reported'}. Written{worker} in {effort}, through dispatch."

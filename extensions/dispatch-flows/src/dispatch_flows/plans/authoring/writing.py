@@ -23,10 +23,10 @@ class Written(Struct, kw_only=True):
         done = f", of which {self.done} are done" if self.done else ""
         lines = [f"Wrote {self.file}: {command.counted(self.tasks, 'task')}{done}."]
         for heading, entries in (("Not carried over:", self.not_carried_over), ("To put right:", self.problems)):
-            lines += [heading, *(f"  {command.one_line(entry, 400)}" for entry in entries)] if entries else []
-        return "\n".join(
-            [*lines, f"next: dispatch plan {'validate' if self.problems else 'show'} {shlex.quote(self.file)}"]
-        )
+            if entries:
+                lines += [heading, *(f"  {command.one_line(entry, 400)}" for entry in entries)]
+        next_command = "validate" if self.problems else "show"
+        return "\n".join([*lines, f"next: dispatch plan {next_command} {shlex.quote(self.file)}"])
 
 
 def as_written(workers: Sequence[str]) -> str | list[str]:

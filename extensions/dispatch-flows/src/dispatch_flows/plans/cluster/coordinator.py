@@ -112,7 +112,8 @@ class Cluster:
         last = None
         while not future.done():
             if (report := self._client.get_metadata(topic(attempt.token, "report"), default=None)) != last:
-                self._take_in(msgspec.json.decode(last := report, type=Report), attempt)
+                last = report
+                self._take_in(msgspec.json.decode(report, type=Report), attempt)
                 self._run.write(attempt)
             if stop := self._control.stopped:
                 self._ask_to_stop(attempt.token, stop)

@@ -81,7 +81,8 @@ def _supervised(assignment: Assignment, token: str, control: Control) -> Verdict
         try:
             while not wait([verdict], _POLL).done:
                 if (report := msgspec.json.encode(_report(control)).decode()) != last:
-                    client.set_metadata(topic(token, "report"), last := report)
+                    last = report
+                    client.set_metadata(topic(token, "report"), report)
                 heed_stop_request()
         except BaseException:
             control.cancel(message="The cluster's scheduler is gone.")

@@ -9,6 +9,7 @@ from dispatch_flows.plans.assignment import Assignment
 from dispatch_flows.plans.file.schema import Spec
 from dispatch_flows.ranking.standings import rank
 from dispatch_flows.settings import AUTO, listed, settings
+from dispatch_flows.steps.workers import with_model
 
 
 def fully_named(assignment: Assignment, root: Path) -> Assignment:
@@ -21,7 +22,7 @@ def fully_named(assignment: Assignment, root: Path) -> Assignment:
         workers = [standing.worker for standing in rank(category=spec.category, cwd=root)]
     planners, reviewers = helpers_of(spec)
     if spec.flow == "solve" and not planners:
-        planners = [f"{name}:{spec.model}" if spec.model and ":" not in name else name for name in workers[:1]]
+        planners = [with_model(name, spec.model) for name in workers[:1]]
     judge = settings().judge or next(iter(planners), None)
     return replace(assignment, spec=replace(spec, worker=workers, planner=planners, reviewer=reviewers), judge=judge)
 

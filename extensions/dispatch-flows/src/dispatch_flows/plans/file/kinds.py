@@ -19,11 +19,13 @@ _OF_APPROVALS = frozenset({"approve", "needs", "title", "hold", "done"})
 def fitting_spec(defaults: dict[str, Any], own: dict[str, Any], only_reads: bool, complain: Complain) -> Spec:
     """Make a task's spec from its own keys and the defaults that fit its kind."""
     spec = Spec(**defaults | own)
-    left_out = {"expect"} if spec.run else set()  # a formatter adds no test
+    left_out: set[str] = set()
     for keys, advice in _misfits(spec, only_reads):
-        for key in sorted(keys.intersection(own).difference(left_out - {"expect"})):
+        for key in sorted(keys.intersection(own) - left_out):  # one complaint for each key
             complain(f"'{key}' {advice}")
         left_out |= keys
+    if spec.run:
+        left_out.add("expect")  # a formatter adds no test
     if left_out.isdisjoint(defaults):
         return spec
     return Spec(**{key: value for key, value in defaults.items() if key not in left_out} | own)

@@ -32,8 +32,9 @@ def follow(plan: Plan, is_over: Callable[[float], bool]) -> None:
         while not over:
             over, looked = is_over(pause), time.monotonic()
             with suppress(FileNotFoundError):  # the run saves the plan again whenever an `each` has matched
-                if saved_at != (saved_at := journal.snapshot_file.stat().st_mtime_ns):
-                    plan = _as_saved(plan, journal)
+                modified = journal.snapshot_file.stat().st_mtime_ns
+                if modified != saved_at:
+                    plan, saved_at = _as_saved(plan, journal), modified
             status = status_of(plan, estimated=estimated)
             changed = [task for task in status.tasks if seen.get(task.name) != (task.state, task.session)]
             seen |= {task.name: (task.state, task.session) for task in changed}
@@ -86,7 +87,8 @@ def _panel(status: PlanStatus, seconds: float) -> list[str]:
             doing = approve_command(status.id, task.group)
         name, spent = command.clip(task.name, width), command.duration(task.seconds or 0)
         lines.append(f"{MARKS[task.state]} {name:{width}}  {spent:>6}  {command.one_line(f'{task.worker}: {doing}')}")
-    lines += [f"  and {len(active) - len(shown)} more"] if len(active) > len(shown) else []
+    if len(active) > len(shown):
+        lines.append(f"  and {len(active) - len(shown)} more")
     if status.result and not status.result.outcome:
         lines.append(f"{MARKS['running']} the merged result: {command.one_line(status.result.step or 'starting')}")
     filled = _BAR * len(status.having("passed")) // len(status.tasks)

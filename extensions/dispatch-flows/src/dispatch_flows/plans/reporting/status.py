@@ -116,7 +116,9 @@ def status_of(plan: Plan, *, running: bool | None = None, estimated: dict[str, E
         critical_path=[name for name in path if name in left],
         usage=reduce(api.Usage.plus, (attempt.usage for attempt in attempts.values()), api.Usage()),
     )
-    result = header.result if header and header.result and header.result.stamp == progress.result_stamp() else None
+    result = header.result if header else None
+    if result and result.stamp != progress.result_stamp():  # it is a merge of other work
+        result = None
     if result and (merge := api.session_if_kept(result.session)):
         update_result(result, merge)
         if not merge.discarded:
@@ -135,9 +137,9 @@ def _catch_up(task: PlanTask, attempts: dict[str, Attempt], running: bool) -> st
     if attempt.state == "passed" or attempt.cluster:
         return None
     record = api.session_if_kept(attempt.session)
-    if record and task.spec.is_flow and (attempt.state == "running" or was_resumed(attempt, record)):
-        return _catch_up_on_flow(attempt, record, running)
     if record and (attempt.state == "running" or was_resumed(attempt, record)):
+        if task.spec.is_flow:
+            return _catch_up_on_flow(attempt, record, running)
         update_attempt(attempt, record, task.spec)
         if running:
             attempt.state = "running"  # the run may yet hand it to another worker

@@ -137,7 +137,8 @@ def next_command(status: PlanStatus) -> str:
         return f"{approve_command(status.id, status.approvals[0].task)}   (--diff shows the work first)"
     if status.running:
         return f"dispatch plan status {_file(status)} --watch"
-    if failed := next((t for t in status.having("failed") if t.session and not t.host and t.outcome != "killed"), None):
+    to_read = (task for task in status.having("failed") if task.session and not task.host and task.outcome != "killed")
+    if failed := next(to_read, None):
         if failed.kind == "shell":
             return f"dispatch show {failed.session}   (then mend the cause, and: {run})"
         return f"dispatch show {failed.session}   (then resume it or edit the task, and: {run})"

@@ -74,11 +74,14 @@ class Progress:
         """List the passed attempts of these groups. A task that does no work hands on those that it needs."""
         names, seen, found = deque(groups), set(), []
         while names:
-            if (name := names.popleft()) not in seen:
-                seen.add(name)
-                group = self.plan.groups[name]
-                names += group.spec.needs if group.spec.does_no_work else ()
-                found += [a for a in map(self.attempt, group.tasks) if a and a.state == "passed"]
+            name = names.popleft()
+            if name in seen:
+                continue
+            seen.add(name)
+            group = self.plan.groups[name]
+            if group.spec.does_no_work:
+                names += group.spec.needs
+            found += [attempt for attempt in map(self.attempt, group.tasks) if attempt and attempt.state == "passed"]
         return found
 
     def tips(self) -> list[Attempt]:
