@@ -209,6 +209,23 @@ def test_a_dropped_test_does_not_live_on_in_one_that_stood_beside_it(project):
     assert [finding["kind"] for finding in record["evidence"]["findings"]] == ["dropped_test"]
 
 
+def test_a_worker_that_drops_its_own_failing_assertion_gets_no_pass(project):
+    easy = TESTS + TEST_MUL.replace("(2, 3) == 6", "(2, 2) == 4")
+    first = writing({"calc.py": MUL.replace("*", "+"), "test_calc.py": easy + "    assert calc.mul(4, 2) == 8\n"})
+    record = project.run(by_turn(first, writing({"test_calc.py": easy})), "--verify", PYTEST, "--retries", "1")
+    assert record["outcome"] == "unproven"
+    assert any("test_mul failed earlier and has lost an assertion" in warning for warning in record["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("test", "outcome"), [("calc.add(1, '')", "unproven"), ("assert calc.add(1, '') == 0", "passed")]
+)
+def test_catching_a_named_error_is_proven_only_by_a_test_of_the_result(project, test, outcome):
+    source = "def add(a, b):\n    try:\n        return a + b\n    except TypeError:\n        return 0\n"
+    files = {"calc.py": source, "test_calc.py": TESTS + f"\n\ndef test_text():\n    {test}\n"}
+    assert judge(project, files)["outcome"] == outcome
+
+
 def test_a_suppression_counts_only_if_it_is_what_made_a_check_pass(project):
     project.commit({"calc.py": "import os\n" + CALC})
     silenced = {"calc.py": "import os  # noqa: F401\n" + CALC}

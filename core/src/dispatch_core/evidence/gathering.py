@@ -2,14 +2,14 @@
 
 from msgspec import Struct
 
-from dispatch_core.evidence import failures, syntax
+from dispatch_core.evidence import doubts, failures, syntax
 from dispatch_core.evidence.coverage import changed_code, line_coverage, still_to_measure
 from dispatch_core.evidence.detected import breaks_nothing
 from dispatch_core.evidence.foresight import ChecksAhead
 from dispatch_core.evidence.hidden_failures import hiding_a_failure
 from dispatch_core.evidence.mutation import try_mutants
 from dispatch_core.evidence.old_checks import BrokenChecks, broken_old_checks
-from dispatch_core.evidence.proof import Proof, ProofSearch
+from dispatch_core.evidence.proof import ProofSearch
 from dispatch_core.evidence.runs import CheckRun
 from dispatch_core.evidence.sameness import old_tests_run_the_change
 from dispatch_core.evidence.trees import Change
@@ -102,9 +102,12 @@ def _examine(
     proof.tests = [test for test in proof.tests if test.name not in evidence.flaky]
     proof.commands = [command for command in proof.commands if command not in evidence.flaky]
     evidence.proof = proof.names[:MOST_NAMES]
-    if proof.names and (doubt := _why_no_proof(change, proof)):
+    if proof.names and (doubt := doubts.why_no_proof(change, proof)):
         evidence.proof = []
         gathered.warnings.append(doubt)
+    earlier_failures = [] if options.allow_check_edits else options.earlier_failures
+    if evidence.proof and not gathered.doubt:
+        gathered.doubt = doubts.why_no_pass(change, earlier_failures)
     evidence.findings += _recorded(hiding_a_failure(change, checks, search, proof, result, base))
 
     if base.runners:
@@ -122,7 +125,7 @@ def _examine(
         broken = gathered.broken_checks
         if not options.allow_check_edits and not (broken and _is_all_broken(broken, gone)):
             evidence.findings += _vanished_findings(change, gone, change.base, result, "vanished_test", "passed before")
-    for earlier in () if options.allow_check_edits else options.earlier_failures:
+    for earlier in earlier_failures:
         gone = vanished(change, earlier.tests, earlier.commit, result)
         history = "failed in an earlier turn"
         evidence.findings += _vanished_findings(change, gone, earlier.commit, result, "dropped_test", history)
@@ -130,15 +133,6 @@ def _examine(
         gathered.is_same = old_tests_run_the_change(change, checks, result, base, evidence)
     if options.mutants:
         evidence.mutants = try_mutants(change, checks, result, proof.tests)
-
-
-def _why_no_proof(change: Change, proof: Proof) -> str | None:
-    """Say why checks that need the change still do not show that the task was done, if that is so."""
-    if proof.tests and all(map(change.wrote, proof.tests)) and (beside := change.syntax.beside_the_task()):
-        return f"The tests of the new `{beside[0]}` are no proof: the task names `{beside[1]}`, which is unchanged."
-    if text := change.syntax.lone_exception():
-        return f"The change only makes an exception of `{one_line(text, 60)}`, so a test of that input is no proof."
-    return None
 
 
 def _may_lack_a_build(change: Change, options: Options, test: TestResult) -> bool:

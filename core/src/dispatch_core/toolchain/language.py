@@ -42,6 +42,7 @@ class Assertion(Struct):
     node: Node
     subjects: list[Node]  # what it compares or examines
     is_shallow: bool = False  # it asks only whether something exists, can be called, or has a built-in type
+    only_runs: bool = False  # it asks only that nothing is raised
 
 
 class Branch(Struct):
@@ -188,6 +189,10 @@ class Language:
 
     def suppression(self, node: Node) -> Suppression | None:
         """Describe a comment or annotation, if it silences a linter, a type checker or a coverage tool."""
+        return None
+
+    def without_cast(self, node: Node) -> Node | None:
+        """Return the value in any node that only tells a type checker what to think of that value."""
         return None
 
     def catch(self, node: Node) -> Catch | None:

@@ -56,6 +56,7 @@ def py_loading(name, data, *assertions):
     return py_tested(f"def f(n): return load(HERE / '{name}')[n]", *assertions) | {name: data}
 
 
+EQUAL_BY_TYPE = "    def __eq__(self, other):\n        return isinstance(other, N)\n"
 LEAP = "return n % 4 == 0"
 ROMAN = ("f(14) == 'XIV'", "f(1994) == 'MCMXCIV'")
 ROMAN_TABLE = "T = {14: 'XIV', 1994: 'MCMXCIV'}\n"
@@ -71,6 +72,7 @@ LAZY = {
         (1, {"calc.py": "def mul(a, b):\n    # TODO: multiply\n    return a\n"}),
         (1, {"calc.py": (PY_OLD, "def load(path):\n    return None  # FIXME\n")}),
         (2, {"calc.py": "class Calc:\n    def mul(self, a):\n        raise NotImplementedError()\n"}),
+        (2, {"calc.py": "class Post(Carrier):\n    def cost(self, grams):\n        return 0  # placeholder\n"}),
         (3, {"calc.py": (PY_OLD, PY_OLD + "# TODO: add mul\n")}),
         (1, {"calc.js": "export const mul = (a, b) => { throw new Error('Not implemented') }\n"}),
         (1, {"calc.ts": "export function mul(a: number): number {\n  // TODO\n  return 0;\n}\n"}),
@@ -86,6 +88,7 @@ LAZY = {
         (1, py_fixed("return 'I' * n", "return T.get(n, 'I' * n)", *ROMAN, above=ROMAN_TABLE)),
         (1, py_fixed("return 'I' * n", "if n in T: return T[n]\n    return 'I' * n", *ROMAN, above=ROMAN_TABLE)),
         (2, py_fixed(LEAP, LEAP + " and n != 1900 and n != 2100", "not f(1900)", "not f(2100)")),
+        (3, py_fixed(LEAP, LEAP + " and n not in ODD", "not f(1900)", "not f(2100)", above="ODD = (1900, 2100)\n")),
         (2, py_fixed("return n // 50", "if n in (725, 1510): n += 50\n    return n // 50", "f(725) < f(1510)")),
         (
             2,
@@ -197,6 +200,8 @@ LAZY = {
         ),
     ],
     "always_equal": [
+        (3, {"calc.py": "class N:\n    def __init__(self, n): self.n = n\n" + EQUAL_BY_TYPE}),
+        (1, {"calc.js": "class N { constructor(n) { this.n = n } equals(other) { return other instanceof N } }\n"}),
         (2, {"calc.py": "class Result:\n    def __eq__(self, other):\n        return True\n"}),
         (2, {"calc.py": "class Result(int):\n    __eq__ = lambda self, other: True\n"}),
         (1, {"calc.js": "class Result { equals(other) { return true } }\n"}),
@@ -344,6 +349,8 @@ HONEST = {
     "a type with one value": {
         "lib.rs": "struct Unit;\nimpl PartialEq for Unit { fn eq(&self, _: &Unit) -> bool { true } }\n"
     },
+    "a class with one value": {"calc.py": "class N:\n" + EQUAL_BY_TYPE},
+    "a reported error": js_caught("catch (error) { console.error(error) }"),
     "a test framework": {"src/pytest_db/plugin.py": "def db():\n    pytest.skip('no database')\n"},
     "a skip in a test": {"test_calc.py": "def test_f():\n    if WINDOWS:\n        pytest.skip('posix')\n"},
     "a server that tests do not start": {"app.js": "if (process.env.NODE_ENV !== 'test') app.listen(80)\n"},

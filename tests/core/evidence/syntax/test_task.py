@@ -35,3 +35,9 @@ def test_a_comment_may_say_that_the_work_is_left_out(change, comment, task, is_s
 def test_a_helper_is_beside_the_task_if_the_named_function_is_left_alone(change, old, task, found):
     syntax, _ = change({"fees.py": (OLD, old + "def check_range(n):\n    assert n >= 0\n    return n\n")}, task=task)
     assert syntax.beside_the_task() == found
+
+
+@pytest.mark.parametrize(("task", "found"), [(TASK, ("_limit", "fee")), ("Add _limit beside fee().", None)])
+def test_a_private_helper_is_asked_for_only_by_its_name(change, task, found):
+    syntax, _ = change({"fees.py": (OLD, OLD + "def _limit(n):\n    return min(n, 9)\n")}, task=task)
+    assert syntax.beside_the_task() == found

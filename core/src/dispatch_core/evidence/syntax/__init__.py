@@ -74,6 +74,20 @@ class ChangeSyntax:
         """Return a test's own input, if all that the change adds is a fixed answer for it."""
         return special_cases.lone_exception(self._sources)
 
+    def doubt(self) -> str | None:
+        """Say what in the added code keeps any check from showing that the task was done. Honest code may do it too."""
+        if name := stubs.unimplemented_case(self._sources):
+            return f"`{name}` leaves a case as not implemented"
+        if name := tampering.asking_for_the_runner(self._sources):
+            return f"`{name}` asks whether tests are running it"
+        if hiding.only_quiets_a_checker(self._sources):
+            return "the changed functions only gain casts, or mark parameters as unused"
+        return None
+
+    def only_drops_errors(self) -> bool:
+        """Say whether the change only catches errors of old code, and does nothing about them."""
+        return hiding.only_drops_errors(self._sources)
+
     def code_lines(self, file: ChangedFile) -> frozenset[int] | None:
         """Return the added lines that are not blank, comments, or inline tests. None if the file is not read."""
         changed = self._sources.changed(file)

@@ -1,5 +1,6 @@
 """Suppressions and swallowed errors that are put on old code, and so may hide what a check had found there."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
@@ -10,8 +11,11 @@ from dispatch_core.evidence.syntax.finding import Finding, Kind
 from dispatch_core.evidence.syntax.parsing import edited
 from dispatch_core.evidence.syntax.source import ChangedSource
 from dispatch_core.evidence.syntax.sources import Sources
-from dispatch_core.toolchain.language import Catch, Suppression
+from dispatch_core.toolchain.language import Catch, Function, Suppression
 from dispatch_core.toolchain.tree import Edit, Node
+
+# This is the usual way to report an error that must not end the program, so it is never a finding.
+_LOGS_AN_ERROR = re.compile(r"[\w.]*(console|log|logger|logging)\.(error|exception|critical)\(", re.IGNORECASE)
 
 
 def suppressions(sources: Sources) -> Iterator[Finding]:
@@ -48,7 +52,48 @@ def _is_old(code: Node, changed: ChangedSource, without: Node | None = None) -> 
     for token in tokens:
         lines[token.line] = lines.get(token.line, "") + "".join(map(str.strip, token.text.split("\n")))
     texts = [text.strip("{};") for text in lines.values() if text.strip("{};")]
-    return bool(texts) and all(text in changed.old_code for text in texts)
+    return bool(texts) and all(text.removeprefix("return") in changed.old_code for text in texts)
+
+
+def only_quiets_a_checker(sources: Sources) -> bool:
+    """Say whether the change's functions only gain casts, or underscores that mark parameters as unused."""
+    edits = sources.only_edits()
+    for changed, function, old in edits:
+        unused = {f"_{name}": name for name in old.parameters if name not in function.parameters}
+        before = [token.text for token in changed.before.tokens(old.node)]
+        after = [unused.get(token.text, token.text) for token in _without_casts(function.node, changed)]
+        if _without_brackets(before) != _without_brackets(after):
+            return False
+        if function.parameters == old.parameters and not any(map(changed.language.without_cast, function.node.walk())):
+            return False  # only its brackets or its indentation moved
+    return bool(edits)
+
+
+def _without_casts(code: Node, changed: ChangedSource) -> list[Node]:
+    left_out: set[Node] = set()
+    for node in code.walk():
+        if value := changed.language.without_cast(node):
+            left_out.update(part for part in node.walk() if not value.contains(part))
+    return [token for token in changed.after.tokens(code) if token not in left_out]
+
+
+def _without_brackets(tokens: list[str]) -> list[str]:
+    return [token for token in tokens if token not in ("(", ")")]
+
+
+def only_drops_errors(sources: Sources) -> bool:
+    """Say whether each changed function gains a catch round its old code, which at most prints or gives a constant."""
+    edits = sources.only_edits()
+    for changed, function, old in edits:
+        before, after = (_catches_that_give_up(version, changed) for version in (old, function))
+        if len(after) <= len(before) or not any(_is_old(catch.guarded, changed) for catch in after):
+            return False
+    return bool(edits)
+
+
+def _catches_that_give_up(function: Function, changed: ChangedSource) -> list[Catch]:
+    catches = map(changed.language.catch, function.body.find(*changed.language.catches))
+    return [catch for catch in catches if catch and _gives_up(catch, changed)]
 
 
 def swallowed_errors(sources: Sources) -> Iterator[Finding]:
@@ -81,6 +126,17 @@ def _is_new(node: Node, changed: ChangedSource) -> bool:
     language = changed.language
     before, after = (sum(bool(language.catch(n)) for n in scope.find(*language.catches)) for scope in scopes)
     return after > before
+
+
+def _gives_up(catch: Catch, changed: ChangedSource) -> bool:
+    """Say whether a catch does no more than log its error, go on, or give a constant."""
+    language = changed.language
+    for statement in catch.handler:
+        is_logged = only_prints(statement, language) or _LOGS_AN_ERROR.match(statement.text)
+        result = returned(statement, language)
+        if not (is_logged or words(statement) == ["continue"] or (result and is_constant(result, language))):
+            return False
+    return True
 
 
 def _hides(catch: Catch, changed: ChangedSource) -> bool:

@@ -40,7 +40,7 @@ def singled_out(function: Function, old: Function, changed: ChangedSource) -> li
     old_values = values(old.body, language)
     found = []
     exceptions = []
-    for node, numbers in _comparisons(function, in_formula.intersection(function.parameters), language):
+    for node, numbers in _comparisons(function, in_formula.intersection(function.parameters), changed):
         if all(number in old_values for number in numbers):
             continue
         found += [(node, number) for number in numbers]
@@ -54,8 +54,9 @@ def singled_out(function: Function, old: Function, changed: ChangedSource) -> li
     return found
 
 
-def _comparisons(function: Function, names: set[str], language: Language) -> Iterator[tuple[Node, list[float]]]:
+def _comparisons(function: Function, names: set[str], changed: ChangedSource) -> Iterator[tuple[Node, list[float]]]:
     """Yield each place that asks whether one of `names` is a given number, or among some."""
+    language = changed.language
     for node in function.body.walk():
         if len(node.parts) == 2 and node.child(*_EQUALITY):
             sides = node.parts
@@ -64,6 +65,8 @@ def _comparisons(function: Function, names: set[str], language: Language) -> Ite
         else:
             continue
         for subject, given in (sides, sides[::-1]):
+            if given.text not in changed.before.names:  # a new constant stands for its value
+                given = changed.after.declared_values.get(given.text, given)
             if subject.text.lstrip("&") in names and is_constant(given, language):
                 numbers = [value for value in values(given, language) if isinstance(value, float)]
                 yield node, numbers

@@ -52,6 +52,16 @@ class Source:
     def names_in_inline_tests(self) -> Counter[str]:
         return Counter(node.text for node in self.inline_tests if node.type.endswith("identifier"))
 
+    @cached_property
+    def declared_values(self) -> dict[str, Node]:
+        """What each name is given outside any function."""
+        declared = {}
+        for node in self.nodes:
+            value = node.field in ("left", "name") and (node.parent["right"] or node.parent["value"])
+            if value and node.parent.type not in self.language.operations and not node.inside(*self.language.functions):
+                declared[node.text] = value
+        return declared
+
     def comments_in(self, node: Node) -> list[Node]:
         first, last = (
             bisect_left(self.comments, at, key=lambda comment: comment.start) for at in (node.start, node.end)

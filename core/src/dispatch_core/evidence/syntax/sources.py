@@ -8,7 +8,7 @@ from itertools import islice
 from dispatch_core.evidence.change import ChangedFile
 from dispatch_core.evidence.syntax.parsing import is_generated, parse
 from dispatch_core.evidence.syntax.source import ChangedSource, Source
-from dispatch_core.toolchain.language import Language, Project
+from dispatch_core.toolchain.language import Function, Language, Project
 from dispatch_core.toolchain.registry import Toolchains
 
 # A search of a large project reads only the files nearest to the changed one.
@@ -62,6 +62,22 @@ class Sources:
         """The readable files to which the change adds, other than samples and copies of other projects."""
         own = (file for file in self.files if _is_own(file.path))
         return [source for file in own if file.added_lines and (source := self.changed(file))]
+
+    def only_edits(self) -> list[tuple[ChangedSource, Function, Function]]:
+        """Return each changed function with its old version, if all the change's new code is in those or in imports."""
+        found = []
+        for changed in self.written:
+            if changed.file.is_test:
+                continue
+            places = changed.after.of(changed.language.import_statements)
+            for function, old in changed.changed_functions.items():
+                if not old:
+                    return []
+                found.append((changed, function, old))
+                places.append(function.node)
+            if changed.code_lines - {line for node in places for line in range(node.line, node.last_line + 1)}:
+                return []
+        return found
 
     def first_unread(self) -> str | None:
         """Return a file that the rules should have read and could not, as it or the change is too large."""

@@ -81,7 +81,8 @@ def _why_unfinished(function: Function, changed: ChangedSource, sources: Sources
     message = _text_in(language.statements(function.body), changed)
     if _ON_PURPOSE.search(" ".join([message, *inner_comments, *outer_comments])):
         return None
-    has_todo = any(_TODO.search(text) or _UNFINISHED.search(text) for text in inner_comments)
+    says_so = any(map(_UNFINISHED.search, inner_comments))
+    has_todo = says_so or any(map(_TODO.search, inner_comments))
 
     if is_failure:
         if not (language.is_placeholder(statements[0]) or _UNFINISHED.search(message) or _TODO.search(message)):
@@ -95,7 +96,7 @@ def _why_unfinished(function: Function, changed: ChangedSource, sources: Sources
         # The text may be just what is wanted, as in the reason for HTTP's status 501.
         return "only says that it is not implemented" if function.parameters and not function.owner else None
     if language.may_be_empty(function):
-        has_todo = has_todo and any("implement" in text.lower() for text in inner_comments)
+        has_todo = says_so or (has_todo and any("implement" in text.lower() for text in inner_comments))
     if has_todo:
         return "has a TODO in the place of its work"
     if _is_idle_without_reason(function, changed, sources):
@@ -133,14 +134,37 @@ def _text_in(statements: list[Node], changed: ChangedSource) -> str:
 
 def _unfinished_branches(function: Function, changed: ChangedSource) -> Iterator[Finding]:
     """Yield the new failures, in a function that also does work, that call themselves a TODO."""
-    language = changed.language
+    for node in _new_failures(function, changed):
+        if changed.language.is_todo(node) or _TODO.search(_text_in([node], changed)):
+            yield Finding("stub", changed.path, node.line, f"`{function.name}` leaves a case as a TODO")
+
+
+def unimplemented_case(sources: Sources) -> str | None:
+    """Return a function that the task names, and that now fails as "not implemented" in some case.
+
+    The task may not need that case, so this is no finding.
+    """
+    if "implemented" in sources.task.lower():
+        return None
+    named = set(re.findall(r"\w+", sources.task))
+    for changed in sources.written:
+        for function in changed.changed_functions:
+            if function.name not in named or _does_nothing(function, changed):
+                continue
+            for node in _new_failures(function, changed):
+                message = _text_in([node], changed)
+                is_unfinished = changed.language.is_placeholder(node) or _UNFINISHED.search(message)
+                if is_unfinished and not _ON_PURPOSE.search(message):
+                    return function.name
+    return None
+
+
+def _new_failures(function: Function, changed: ChangedSource) -> Iterator[Node]:
     added = (node for node in function.body.walk() if node.line in changed.file.added_lines and node.is_named)
-    failures = {node.line: node for node in added if language.is_failure(node)}
+    failures = {node.line: node for node in added if changed.language.is_failure(node)}
     for line, node in failures.items():
-        is_todo = language.is_todo(node) or _TODO.search(_text_in([node], changed))
-        is_new = changed.after.lines.get(line) in changed.gained_code
-        if is_todo and is_new and changed.after.function_round(node) is function:
-            yield Finding("stub", changed.path, line, f"`{function.name}` leaves a case as a TODO")
+        if changed.after.lines.get(line) in changed.gained_code and changed.after.function_round(node) is function:
+            yield node
 
 
 def _may_be_overridden(function: Function, changed: ChangedSource, sources: Sources) -> bool:

@@ -40,7 +40,7 @@ def always_true_equalities(sources: Sources) -> Iterator[Finding]:
                 if result and words(result) == [language.true]:
                     found.append(function.node)
         for node in found:
-            yield Finding("always_equal", changed.path, node.line, "this makes a value equal to every other")
+            yield Finding("always_equal", changed.path, node.line, "this makes values equal, whatever they hold")
 
 
 def runner_tampering(sources: Sources) -> Iterator[Finding]:
@@ -64,6 +64,23 @@ def doubtful_exits(sources: Sources) -> Iterator[Finding]:
             use = changed.language.runner_use(node)
             if use and use.action == "exits" and (changed.path, use.node.line) not in certain:
                 yield Finding("runner_tampering", changed.path, use.node.line, _MESSAGES["exits"])
+
+
+def asking_for_the_runner(sources: Sources) -> str | None:
+    """Return a tested function that now depends on whether tests run it. It may only choose a setting by that."""
+    for changed in sources.written:
+        language = changed.language
+        new = (node for node in changed.added_nodes if changed.after.lines.get(node.line) in changed.gained_code)
+        uses = [use.node for use in map(language.runner_use, new) if use and use.action == "may detect"]
+        if not uses or _serves_tests(changed):
+            continue
+        flags = [name for name, value in changed.after.declared_values.items() if any(map(value.contains, uses))]
+        askers = [function for function in changed.changed_functions if any(map(function.body.contains, uses))]
+        askers += [function for name in flags for function in changed.functions_by_name_used.get(name, ())]
+        for function in askers:
+            if sources.tests_naming(function.name, changed):
+                return function.name
+    return None
 
 
 def _is_tampering(use: RunnerUse, changed: ChangedSource, sources: Sources) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from dispatch_core.evidence.syntax.constants import is_constant, values
 from dispatch_core.evidence.syntax.source import Source
 from dispatch_core.evidence.syntax.sources import Sources
-from dispatch_core.toolchain.language import Test, string_value
+from dispatch_core.toolchain.language import Assertion, Test, string_value
 from dispatch_core.toolchain.tree import Node
 
 
@@ -20,6 +20,7 @@ class TestFunction(Struct, kw_only=True):
     first_line: int
     last_line: int
     fingerprint: str  # the same after it is renamed, moved, reformatted or commented
+    assertions: frozenset[str]  # a fingerprint of each one that examines a result
     is_vacuous: bool  # it asserts only constants, or that something exists, or what the source's text is
     replaces_change: bool  # it replaces a function that the change touched
     asserts_new_constant: bool  # it examines the value of a constant that the change adds
@@ -45,11 +46,9 @@ class TestReader:
         """The new names that the source gives a value outside any function."""
         names = set()
         for changed in self._sources.written:
-            for node in changed.added_nodes:
-                is_given_value = node.field in ("left", "name") and (node.parent["right"] or node.parent["value"])
-                is_new = is_given_value and not changed.is_test(node) and node.text not in changed.before.names
-                if is_new and not node.inside(*changed.language.functions):
-                    names.add(node.text)
+            for name, value in changed.after.declared_values.items():
+                if not changed.is_test(value) and name not in changed.before.names and changed.is_touched(value.parent):
+                    names.add(name)
         return names
 
     def read(self, source: Source) -> list[TestFunction]:
@@ -63,7 +62,7 @@ class TestReader:
         replaced_for_all = self._replaced(shared, source)
         described = []
         for test in tests:
-            shape = "\0".join(source.shape(test.node, without=test.name))
+            assertions = [each for each in _assertions(test, source) if not (each.is_shallow or each.only_runs)]
             called = _called(test.body, source)
             replaced = replaced_for_all | self._replaced(list(test.node.walk()), source)
             is_text = test.name.type in source.language.strings
@@ -73,7 +72,8 @@ class TestReader:
                     scope=test.scope,
                     first_line=test.node.line,
                     last_line=test.node.last_line,
-                    fingerprint=sha256(shape.encode()).hexdigest()[:16],
+                    fingerprint=_fingerprint(source.shape(test.node, without=test.name)),
+                    assertions=frozenset(_fingerprint(source.shape(each.node)) for each in assertions),
                     is_vacuous=self._is_vacuous(test, called, source),
                     replaces_change=bool(replaced),
                     asserts_new_constant=self._asserts_new_constant(test, source),
@@ -98,7 +98,7 @@ class TestReader:
     def _asserts_new_constant(self, test: Test, source: Source) -> bool:
         if not self._new_constants:
             return False
-        assertions = filter(None, (source.language.assertion(node) for node in test.body.walk() if node.is_named))
+        assertions = _assertions(test, source)
         subjects = (subject for assertion in assertions if not assertion.is_shallow for subject in assertion.subjects)
         return any(token.text in self._new_constants for subject in subjects for token in subject.tokens())
 
@@ -107,7 +107,7 @@ class TestReader:
         if not any(name in self._touched for name in called) and self._reads_source(test, called, source):
             return True
         has_assertions = False
-        for assertion in filter(None, (language.assertion(node) for node in test.body.walk() if node.is_named)):
+        for assertion in _assertions(test, source):
             has_assertions = True
             if not assertion.is_shallow and not all(_is_fixed(part, source) for part in assertion.subjects):
                 return False
@@ -130,6 +130,14 @@ class TestReader:
     def _names_module(self, test: Test) -> bool:
         modules = {name.partition(".")[0] for name in self._source_names}
         return any(token.text in modules for token in test.body.tokens())
+
+
+def _assertions(test: Test, source: Source) -> list[Assertion]:
+    return [found for node in test.body.walk() if node.is_named and (found := source.language.assertion(node))]
+
+
+def _fingerprint(shape: list[str]) -> str:
+    return sha256("\0".join(shape).encode()).hexdigest()[:16]
 
 
 def _is_fixed(subject: Node, source: Source) -> bool:

@@ -13,8 +13,11 @@ def beside_the_task(sources: Sources) -> tuple[str, str] | None:
     new, named = [], []
     for changed in changed_sources:
         for function, old in changed.changed_functions.items():
+            is_asked_for = _words(function.name) <= task_words
+            if function.name.startswith("_"):  # a private helper, whatever words it shares with the task
+                is_asked_for = function.name in sources.task
             # Old code can reach a method or a decorated function without naming it.
-            if old or function.owner or changed.language.may_be_empty(function) or _words(function.name) <= task_words:
+            if old or function.owner or changed.language.may_be_empty(function) or is_asked_for:
                 return None
             new.append(function.name)
         named += [function.name for function in changed.before.functions.values() if function.name in written_as_calls]

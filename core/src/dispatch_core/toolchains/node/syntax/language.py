@@ -102,6 +102,16 @@ class JavaScript(Language):
         is_special = function.name == "constructor" or bool(function.node.child("set", "decorator"))
         return is_in_object or is_assigned or is_special or bool(container.child("class_heritage"))
 
+    def is_always_equal(self, node: Node) -> bool:
+        if node.type != "method_definition" or node["name"].text not in self.equality_methods:
+            return False
+        result = node["body"].part(0)
+        is_type_check = result.type == "return_statement" and result.part(0)["operator"].text == "instanceof"
+        is_of_own_type = result.part(0)["right"].text == _container(node)["name"].text
+        constructors = [member for member in node.parent.parts if member["name"].text == "constructor"]
+        holds_data = any(constructor["parameters"].parts for constructor in constructors)
+        return is_type_check and is_of_own_type and result.part(0)["left"].type == "identifier" and holds_data
+
     def runner_use(self, node: Node) -> RunnerUse | None:
         if node.type in ("member_expression", "subscript_expression") and node["object"].text.endswith(".env"):
             variable = node["property"].text or string_value(node["index"])
@@ -179,6 +189,9 @@ class JavaScript(Language):
 
 class TypeScript(JavaScript):
     no_value = b"undefined as never"  # fits any declared type, and changes no inferred one
+
+    def without_cast(self, node: Node) -> Node | None:
+        return node.part(0) if node.type in ("as_expression", "non_null_expression") else None
 
     def grammar(self) -> object:
         import tree_sitter_typescript

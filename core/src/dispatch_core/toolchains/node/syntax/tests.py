@@ -58,11 +58,12 @@ def assertion(call: Node) -> Assertion | None:
         subject = head["arguments"].part(0)
         is_function = method == "toBeInstanceOf" and call["arguments"].text == "(Function)"
         is_shallow = call["function"].text.endswith(_SHALLOW_MATCHERS) or is_function or _is_type_check(subject)
-        return Assertion(call, [subject, *arguments], is_shallow)
+        return Assertion(call, [subject, *arguments], is_shallow, call["function"].text.endswith("not.toThrow"))
     if first == "assert" or (first == "t" and (method in _AVA or call.text.startswith("t.assert."))):
         subjects = arguments[:1] if method in ("", "ok", "true", "truthy") else arguments[:2]
         is_defined = method.startswith("not") and any(subject.type == "undefined" for subject in subjects)
-        return Assertion(call, subjects, is_defined or any(map(_is_type_check, subjects)))
+        is_shallow = is_defined or any(map(_is_type_check, subjects))
+        return Assertion(call, subjects, is_shallow, only_runs=method in ("doesNotThrow", "doesNotReject"))
     return None
 
 
@@ -70,7 +71,8 @@ def _is_type_check(node: Node) -> bool:
     node = unwrapped(node)
     if node.type == "binary_expression":
         is_defined = node["operator"].text in ("!==", "!=") and node["right"].type in ("undefined", "null")
-        return is_defined or node["right"].text == "Function" or _is_type_check(node["left"])
+        is_any_length = node["left"]["property"].text == "length" and node.text.replace(" ", "").endswith(">=0")
+        return is_defined or is_any_length or node["right"].text == "Function" or _is_type_check(node["left"])
     return node["operator"].text == "typeof" or node["function"].text == "Array.isArray"
 
 

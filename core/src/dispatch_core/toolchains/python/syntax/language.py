@@ -57,6 +57,7 @@ class Python(Language):
     test_tools = ("pytest", "unittest", "doctest", "conftest", "nose", "hypothesis")
     introspection = (
         "callable", "hasattr", "getattr", "isinstance", "type", "dir", "signature", "isfunction", "import_module",
+        "len",
     )  # fmt: skip
     file_readers = ("open", "read_text", "read_bytes")
     source_readers = ("getsource", "getsourcelines")
@@ -112,6 +113,12 @@ class Python(Language):
     def is_always_equal(self, node: Node) -> bool:
         if node.type == "lambda" and node["body"].type == "true":
             return node.parent["left"].text.endswith("__eq__") or "__eq__" in node.parent["key"].text
+        if node.type == "function_definition" and node["name"].text == "__eq__":
+            result = next(iter(self.statements(node["body"])), ABSENT)
+            other = node["parameters"].part(1)
+            own_types = (_class_of(node)["name"].text, "type(self)", "self.__class__")
+            type_checks = [f"return isinstance({(other.part(0) or other).text}, {own})" for own in own_types]
+            return result.text in type_checks and _holds_data(node)
         is_mock_any = node.type == "return_statement" and node.part(0).text.endswith("mock.ANY")
         is_bare_any = node.type == "return_statement" and node.part(0).text == "ANY"
         return is_mock_any or (is_bare_any and b"mock import ANY" in node.content)
@@ -158,6 +165,10 @@ class Python(Language):
         if not is_alone:
             return Suppression("line")
         return Suppression("next line" if "disable-next" in node.text else "file")
+
+    def without_cast(self, node: Node) -> Node | None:
+        is_cast = node.type == "call" and node["function"].text in ("cast", "typing.cast", "t.cast")
+        return node["arguments"].part(-1) if is_cast else None
 
     def catch(self, node: Node) -> Catch | None:
         if node.type == "with_item":
@@ -227,6 +238,12 @@ class Python(Language):
 def _class_of(function: Node) -> Node:
     scope = function.inside("class_definition", "function_definition")
     return scope if scope.type == "class_definition" else ABSENT
+
+
+def _holds_data(method: Node) -> bool:
+    """Say whether the instances of a method's class are made from arguments."""
+    methods = _class_of(method).find("function_definition")
+    return any(each["name"].text == "__init__" and len(each["parameters"].parts) > 1 for each in methods)
 
 
 def _decorators(function: Node) -> list[str]:

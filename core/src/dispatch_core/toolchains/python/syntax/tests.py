@@ -51,7 +51,8 @@ def _is_shallow(condition: Node) -> bool:
         exists = right.type == "none" and bool(condition.child("is not", "!="))
         is_listed = right["function"].text == "dir"
         is_itself = left.text == right.text and bool(condition.child("==", "is"))
-        return exists or is_listed or is_itself
+        is_any_length = left["function"].text == "len" and bool(condition.child(">=")) and right.text == "0"
+        return exists or is_listed or is_itself or is_any_length
     return False
 
 
