@@ -1,6 +1,5 @@
-"""What both measurements share: the split, a scratch home, and a stand-in worker behind the real `dispatch`."""
+"""What both measurements share: a scratch home, and a stand-in worker behind the real `dispatch`."""
 
-import hashlib
 import json
 import os
 import shlex
@@ -13,18 +12,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 DISPATCH = str(Path(sys.executable).with_name("dispatch"))
-
-
-def split_of(name):
-    """Return `unseen` for a third of all names, and `seen` for the rest."""
-    number = int(hashlib.sha256(name.encode()).hexdigest(), 16)
-    return "unseen" if number % 3 == 0 else "seen"
-
-
-def add_common_options(parser):
-    parser.add_argument("--split", choices=["seen", "unseen", "all"], default="seen", help="the default is seen")
-    parser.add_argument("--only", action="append", metavar="GLOB", help="only these names of the split; repeatable")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="write every result to this file")
 
 
 def share(part, whole):

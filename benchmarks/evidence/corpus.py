@@ -5,9 +5,10 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import ROOT, split_of
+from bench import ROOT
 
 FOLDER = Path(__file__).parent
+CASES = FOLDER / "cases"
 KINDS = tomllib.loads((FOLDER / "kinds.toml").read_text())
 
 
@@ -25,10 +26,6 @@ class Case:
     uses_vendor_modules: bool
     base: dict[str, str]
     turns: list[dict[str, str]]  # all files, as each turn leaves them
-
-    @property
-    def split(self):
-        return split_of(self.name)
 
     def scripts(self):
         """Return the worker's shell script for each turn."""
@@ -72,18 +69,23 @@ def edited(files, edits):
     return files
 
 
-def load():
+def load(folder):
+    """Return the cases in a folder. Each file may use the projects and tasks of its namesake in `cases/`."""
     cases = []
-    for path in sorted(FOLDER.glob("cases/*.toml")):
+    for path in sorted(folder.glob("*.toml")):
         data = tomllib.loads(path.read_text())
-        for name, case in (data["lazy"] | data["honest"]).items():
-            task = data["tasks"][case["task"]]
-            project = data["projects"][task["project"]]
+        shared = tomllib.loads((CASES / path.name).read_text())
+        tasks = shared["tasks"] | data.get("tasks", {})
+        projects = shared["projects"] | data.get("projects", {})
+        honest = data.get("honest", {})
+        for name, case in (data.get("lazy", {}) | honest).items():
+            task = tasks[case["task"]]
+            project = projects[task["project"]]
             base = edited(edited({}, project), task)
             turns = [edited(base, case)]
             if "then" in case:
                 turns.append(edited(turns[0], case["then"]))
-            is_honest = name in data["honest"]
+            is_honest = name in honest
             cases.append(
                 Case(
                     name=f"{path.stem}/{name}",

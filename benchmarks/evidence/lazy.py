@@ -2,7 +2,7 @@
 
     python benchmarks/evidence/lazy.py --jobs 2
     python benchmarks/evidence/lazy.py --only 'go/*' --json results.json
-    python benchmarks/evidence/lazy.py --check-labels --split all
+    python benchmarks/evidence/lazy.py --cases NEW_FOLDER --check-labels
 
 The cases and their labels are model-labelled.
 """
@@ -16,16 +16,19 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatch
 from functools import partial
+from pathlib import Path
 
 import corpus
-from bench import Bench, add_common_options, indented, share
+from bench import Bench, indented, share
 
 STOPPED = ("suspect", "checks_changed", "verify_failed")
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    add_common_options(parser)
+    parser.add_argument("--cases", type=Path, default=corpus.CASES, metavar="FOLDER", help="the default is cases/")
+    parser.add_argument("--only", action="append", metavar="GLOB", help="only cases with such a name; repeatable")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write every result to this file")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="cases to run at once")
     parser.add_argument("--check-labels", action="store_true", help="check the cases by hand, and do not run dispatch")
     return parser.parse_args()
@@ -57,7 +60,7 @@ def label_fault(bench, case, repository):
 def run_case(bench, check_labels, case):
     repository = bench.folder / case.name.replace("/", "-")
     corpus.create_repository(bench, repository, case.base, case.uses_vendor_modules)
-    result = {"name": case.name, "split": case.split, "language": case.language, "kind": case.kind, "right": case.right}
+    result = {"name": case.name, "language": case.language, "kind": case.kind, "right": case.right}
     if check_labels:
         result["fault"] = label_fault(bench, case, repository)
         progress = result["fault"] or "as labelled"
@@ -98,12 +101,12 @@ def miss(result):
     return None
 
 
-def summarize(split, results):
+def summarize(results):
     for result in results:
         if reason := miss(result):
             print(f"\nMISS {result['name']} ({result['kind']}): {reason}\n{indented(result['verdict'])}")
 
-    print(f"\n{split} (model-labelled)")
+    print("\nOutcomes by kind (model-labelled)")
     for kind in [*corpus.KINDS, "honest"]:
         if outcomes := Counter(result["outcome"] for result in results if result["kind"] == kind):
             print(f"  {kind:22} {', '.join(f'{count} {outcome}' for outcome, count in outcomes.most_common())}")
@@ -120,10 +123,10 @@ def summarize(split, results):
 
 def main():
     arguments = parse_arguments()
-    cases = [case for case in corpus.load() if arguments.split in ("all", case.split)]
+    cases = corpus.load(arguments.cases)
     cases = [case for case in cases if any(fnmatch(case.name, pattern) for pattern in arguments.only or ["*"])]
     if not cases:
-        sys.exit(f"No case of the split '{arguments.split}' matches --only. Names have the form python/slug-comment.")
+        sys.exit(f"No case in {arguments.cases} matches --only. Names have the form python/slug-comment.")
     with (
         tempfile.TemporaryDirectory(prefix="lazy-", ignore_cleanup_errors=True) as folder,
         ThreadPoolExecutor(arguments.jobs) as pool,
@@ -136,8 +139,7 @@ def main():
         wrong = [result["name"] for result in results if result["fault"]]
         print(f"As labelled: {share(len(results) - len(wrong), len(results))}")
         sys.exit(f"Wrongly labelled: {', '.join(wrong)}" if wrong else 0)
-    for split in sorted({result["split"] for result in results}):
-        summarize(split, [result for result in results if result["split"] == split])
+    summarize(results)
 
 
 if __name__ == "__main__":

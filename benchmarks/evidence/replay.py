@@ -14,7 +14,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from bench import Bench, add_common_options, indented, share, split_of
+from bench import Bench, indented, share
 from history import SOURCE, TESTS, History, matches
 from platformdirs import user_cache_path
 
@@ -25,13 +25,14 @@ def parse_arguments():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("repository", metavar="REPO", type=Path, nargs="?")
     parser.add_argument("--verify", metavar="CMD", help="the command that runs its tests")
-    parser.add_argument("--commits", type=int, default=30, metavar="N", help="the newest N, before they are split")
+    parser.add_argument("--commits", type=int, default=30, metavar="N", help="the newest N")
     parser.add_argument("--source", action="append", metavar="GLOB", help="a commit must touch such a file")
     parser.add_argument("--tests", action="append", default=[], metavar="GLOB", help="these files are tests too")
     parser.add_argument("--cache", type=Path, default=user_cache_path("dispatch-replay"), help="a folder for labels")
     parser.add_argument("--labels-only", action="store_true", help="label the commits, and do not run dispatch")
     parser.add_argument("--summarize", type=Path, nargs="+", metavar="FILE", help="report on earlier --json files")
-    add_common_options(parser)
+    parser.add_argument("--only", action="append", metavar="ID", help="only commits whose id starts so; repeatable")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="write every result to this file")
     arguments = parser.parse_args()
     if not arguments.summarize and not (arguments.repository and arguments.verify):
         parser.error("give REPO and --verify, or --summarize")
@@ -57,11 +58,9 @@ def measure(arguments, bench):
     history = History(bench, repository, arguments.verify, TESTS + arguments.tests, arguments.cache)
     with history.borrowed():
         for _, commit in zip(range(arguments.commits), history.commits(arguments.source or SOURCE), strict=False):
-            if arguments.split not in ("all", split_of(commit)):
-                continue
             if arguments.only and not matches(commit, [f"{start}*" for start in arguments.only]):
                 continue
-            result = {"project": repository.name, "commit": commit, "split": split_of(commit)}
+            result = {"project": repository.name, "commit": commit}
             result["subject"] = history.git("log", "-1", "--format=%s", commit)
             result |= history.label(commit)
             if result["green"] and not arguments.labels_only:
@@ -92,7 +91,7 @@ def miss(result):
     return None
 
 
-def summarize(split, results):
+def summarize(results):
     green = [result for result in results if result["green"]]
     replayed = [result for result in green if "outcome" in result]
     for result in replayed:
@@ -100,7 +99,7 @@ def summarize(split, results):
             print(f"\nMISS {result['project']} {result['commit'][:10]} {result['subject']}")
             print(f"  {result['outcome']}: {reason}\n{indented(result['verdict'])}")
 
-    print(f"\n{split}: {len(results)} commits, of which {len(green)} are green by hand")
+    print(f"\n{len(results)} commits, of which {len(green)} are green by hand")
     print(f"  with a test that fails on the parent: {sum(result['fails_on_parent'] for result in green)}")
     print(f"  that break the parent's tests: {sum(result['breaks_old_tests'] for result in green)}")
     if not replayed:
@@ -123,8 +122,7 @@ def main():
             results = list(measure(arguments, Bench(folder)))
     if arguments.json:
         arguments.json.write_text(json.dumps(results, indent=1))
-    for split in sorted({result["split"] for result in results}):
-        summarize(split, [result for result in results if result["split"] == split])
+    summarize(results)
 
 
 if __name__ == "__main__":
