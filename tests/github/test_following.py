@@ -104,3 +104,15 @@ def test_it_goes_on_after_a_kill_and_a_crash_and_pays_for_no_turn_twice(project,
     record = machine.json("resume", job)
     assert (record["outcome"], record["turns"], len(github.pulls)) == ("passed", 2, 1)
     assert project.subjects() == ["fix: reach three", "fix: count to two"]
+
+
+def test_a_turn_that_someone_else_asked_for_meanwhile_is_not_pushed(project, machine, github):
+    github.ci = lambda commit: {"test": None}
+    session = start(project, FIX, THREE, "echo four >> a.txt")
+    job = machine.json("pr", "--follow", "--background")["id"]
+    eventually(lambda: any("check-runs" in request for request in github.requests))
+    machine.json("resume", session, "something else")
+    github.ci = lambda commit: {"test": "failure"}
+
+    assert "resumed meanwhile" in machine.json("wait", job)["error"]["message"]
+    assert (project.subjects(), len(project.prompts(session))) == (["fix: count to two"], 2)

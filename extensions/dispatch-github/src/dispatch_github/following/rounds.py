@@ -16,6 +16,7 @@ from dispatch_github.settings import github_settings, refuse_worker_with_token
 from dispatch_github.writing.prompts import feedback
 
 _MOST_LOGS = 5
+_RESUMED_MEANWHILE = "The session was resumed meanwhile, and a fix would push that turn too. Read it, and follow again."
 
 
 class Caps(Struct):
@@ -62,6 +63,7 @@ class Follower:
             assert publication.pull_request
             assert publication.pushed
             project, repository = publication.destination.target.project, find_work(self._session).repository
+            turns = api.show(self._session).turns
             ci = wait_for_ci(repository, publication, self._settings, self._job.pause, self._job.publish)
             if ci.closed_as or ci.is_late:
                 return self._ending(ci, [])
@@ -75,6 +77,8 @@ class Follower:
                 return self._ending(ci, [])
             if reason := self._why_no_round():
                 return self._ending(ci, threads, reason)
+            if api.show(self._session).turns != turns:
+                return self._ending(ci, threads, _RESUMED_MEANWHILE)
 
             # The jobs of a matrix mostly fail alike.
             logs = [(check, failure_log(project, check)) for check in failed[:_MOST_LOGS]]
