@@ -350,8 +350,9 @@ def test_verify_sees_a_build_of_the_change(machine, output):
 
 
 def test_a_base_that_is_red_only_in_the_workspace_is_called_our_fault(project):
-    project.write({"x.local": ""})
-    done = project.dispatch("run", "sh", "touch x", "--verify", "ls *.loca?")
+    project.commit({".gitignore": "*.dat\n"})
+    project.write({"x.dat": ""})
+    done = project.dispatch("run", "sh", "touch x", "--verify", "ls *.da?")
     assert "workspace is at fault and not the worker" in done.stdout
 
 

@@ -10,7 +10,7 @@ def assert_refused(machine, done, *words):
     assert all(word in done.stderr for word in words), done.stderr
     assert machine.git("for-each-ref", "refs/dispatch") == ""
     left = [path for path in machine.state.glob("*/*") if path.name != ".gitignore" and path.suffix != ".git"]
-    assert [path for path in left if path.parent.name != "extensions"] == []
+    assert [path for path in left if path.parent.name not in ("extensions", "memo")] == []
     assert [
         path for path in machine.state.glob("extensions/**/*") if path.is_file() and path.name != ".gitignore"
     ] == []

@@ -1,6 +1,6 @@
 """The commands' summaries in `dispatch --help`, which take importing every command to collect.
 
-This is the only answer that dispatch remembers between runs. It goes stale when a package is installed or removed.
+They are remembered between runs, until a package is installed or removed.
 """
 
 from collections.abc import Callable

@@ -8,6 +8,7 @@ import msgspec
 from dispatch_core.sessions.record import Usage
 from dispatch_core.settings.schema import Price
 from dispatch_core.support import places
+from dispatch_core.support.entry_points import installation_stamp
 from dispatch_core.support.files import write_atomically
 
 # The list's prices change at midnight in UTC, and its off-peak rates on the half hour.
@@ -37,7 +38,7 @@ def _remembered(model: str, provider: str | None) -> Price | None:
     with suppress(OSError, msgspec.DecodeError):
         known = msgspec.json.decode((places.state() / "memo/prices").read_bytes(), type=dict[str, _Listing])
     known = {name: listing for name, listing in known.items() if listing.is_current}
-    name = ascii((provider, model))
+    name = ascii((provider, model, installation_stamp()))  # an upgrade may bring a newer list
     if name not in known:
         known[name] = _listed(model, provider)
         with suppress(OSError):
