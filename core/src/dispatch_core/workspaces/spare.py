@@ -11,6 +11,8 @@ from dispatch_core.workspaces.git import Git
 from dispatch_core.workspaces.private_git import CHECKOUT_SETTINGS
 from dispatch_core.workspaces.repository import Repository
 
+_WORTH_KEEPING = 100_000  # bytes of index, or about a thousand files
+
 
 def checkout_recipe(repository: Repository) -> bytes:
     """All but the commit that decides what a checkout writes."""
@@ -24,9 +26,9 @@ def _slot(repository: Repository) -> Path:
 
 
 def keep_as_spare(repository: Repository, tree: Path, index: Path, recipe: Path) -> None:
-    """Move the workspace to the spare's place, if that is free. `recipe` was written as its checkout ended."""
+    """Move the workspace to the spare's place if it is worth it. `recipe` was written as its checkout ended."""
     slot = _slot(repository)
-    if slot.exists():
+    if index.stat().st_size < _WORTH_KEEPING or slot.exists():
         return
     with suppress(OSError, RecursionError):  # then it is removed like any other
         remove(tree / ".git")

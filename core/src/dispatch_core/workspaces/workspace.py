@@ -31,8 +31,6 @@ from dispatch_core.workspaces.repository import Repository
 from dispatch_core.workspaces.staging import Staged, stage
 from dispatch_core.workspaces.tree_files import TreeFiles, toolchains_at
 
-_LARGE_INDEX = 100_000  # bytes, or about a thousand files
-
 
 class Workspace:
     """Read and written through the user's git directory and an index of ours, never through its own `.git`.
@@ -77,10 +75,6 @@ class Workspace:
     def is_ready(self) -> bool:
         """False for one that is missing or half built, whose files say nothing about the worker's work."""
         return self._ready.exists() and self.path.is_dir()
-
-    @property
-    def is_large(self) -> bool:
-        return self._index.stat().st_size >= _LARGE_INDEX
 
     @property
     def provided(self) -> list[str]:
@@ -217,8 +211,8 @@ class Workspace:
     def remove(self, *, keep_spare: bool = False) -> None:
         was_ready = self.is_ready
         self._ready.unlink(missing_ok=True)
-        with suppress(FileNotFoundError):
-            if keep_spare and was_ready and self.is_large:
+        if keep_spare and was_ready:
+            with suppress(FileNotFoundError):
                 spare.keep_as_spare(self.repository, self.path, self._index, self._records / "recipe")
         for leftover in (self.top, self.private, self._records, self.aside, self.verifying_marker, self.copies.folder):
             remove(leftover)

@@ -15,7 +15,7 @@ from dispatch_core.workspaces.workspace import Workspace
 if TYPE_CHECKING:
     from dispatch_core.system.background import Background
 
-_LARGE_CHECKOUT = 1.0  # the seconds to expect of one, at least
+_SHORTEST_DELAY = 1.0  # seconds
 
 
 class EarlyBase:
@@ -49,11 +49,9 @@ class EarlyBase:
             self._due = time.monotonic() + self._delay()
 
     def _delay(self) -> float:
-        """A large project is checked out a second time only for a command that outlasts that."""
+        """A command that takes less time than a checkout is quicker without a second workspace."""
         folder = self._runner.shell.folder
-        if isinstance(folder, Workspace) and folder.is_large:
-            return max(_LARGE_CHECKOUT, folder.seconds_to_build)
-        return 0
+        return max(_SHORTEST_DELAY, folder.seconds_to_build if isinstance(folder, Workspace) else 0)
 
     def result(self, seconds: float | None) -> CheckRun | None:
         """Wait for the run. Returns None if it never started, could not be set up, or takes longer than `seconds`."""
