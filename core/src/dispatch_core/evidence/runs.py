@@ -17,6 +17,7 @@ class CommandResult(Struct, dict=True):
     tail: str = ""
     runners: list[str] = []  # the known ones that it started
     tests: list[TestResult] = []
+    seconds: float = 0
 
     @cached_property
     def groups(self) -> list[TestResult]:

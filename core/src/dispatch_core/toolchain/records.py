@@ -38,6 +38,7 @@ class Settings(msgspec.Struct):
     only: Selection | None
     measure: list[str]
     additions: list[Addition]
+    usual_seconds: float
 
     def relative(self, path: str | Path) -> str | None:
         """Return a path as reports give it, or None if it lies outside the root."""
@@ -57,7 +58,7 @@ class Settings(msgspec.Struct):
 
 
 def write_settings(run: TestRun, additions: list[Addition]) -> None:
-    settings = Settings(str(run.root.resolve()), run.only, run.measure, additions)
+    settings = Settings(str(run.root.resolve()), run.only, run.measure, additions, run.usual_seconds)
     (run.folder / "settings.json").write_bytes(msgspec.json.encode(settings))
     (run.folder / "records").mkdir(exist_ok=True)
 

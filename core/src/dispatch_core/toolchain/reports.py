@@ -37,6 +37,7 @@ class TestRun(Struct, kw_only=True):
     folder: Path  # empty at first, outside the root, and writable by the command: for reports and helpers
     only: Selection | None = None  # None: whatever the command runs
     measure: list[str] = []  # the files whose executed lines are wanted, relative to the root
+    usual_seconds: float = 0  # what the command took on the base, if that is known
 
 
 class Addition(Struct):

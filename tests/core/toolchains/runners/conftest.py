@@ -60,7 +60,7 @@ class Project:
     def by_hand(self, command):
         return Recorded([], *self._start(command, self.env, self.root))
 
-    def record(self, command, files=None, tests=None, measure=(), directory="."):
+    def record(self, command, files=None, tests=None, measure=(), directory=".", usual_seconds=0):
         folder = next(self._folders)
         folder.mkdir()
         only = None if files is None and tests is None else reports.Selection(files or [], tests or [])
@@ -72,6 +72,7 @@ class Project:
             folder=folder,
             only=only,
             measure=list(measure),
+            usual_seconds=usual_seconds,
         )
         exit_code, output = self._start(command, recording.prepare(installed(), run), run.directory)
         log = folder.with_name(f"{folder.name}.log")

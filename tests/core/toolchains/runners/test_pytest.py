@@ -1,4 +1,5 @@
 import re
+import sys
 
 import pytest
 
@@ -103,6 +104,13 @@ def test_the_tests_see_nothing_of_the_recorder_and_their_own_runners_are_not_cou
     assert ran.statuses == {"test_it.py::test_clean": "passed", "test_it.py::test_nested": "passed"}
     assert not ran.coverage["calc.py"].missed, "a child process may have run these lines"
     assert ran.coverage["calc.py"].unknown == {1, 2, 4, 5}
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="measuring is cheap there")
+def test_a_long_suite_is_not_traced_and_so_misses_no_line(project):
+    project.write({"calc.py": CALC, "test_it.py": "import calc\n\ndef test_it(): pass\n"})
+    lines = project.record("pytest", measure=["calc.py"], usual_seconds=60).coverage["calc.py"]
+    assert (lines.executed, lines.missed, lines.unknown) == (set(), set(), {1, 2, 4, 5})
 
 
 def test_a_selection_loads_and_runs_only_what_is_chosen(project):

@@ -73,8 +73,12 @@ class CommandRunner(Struct):
         measure: Sequence[str] = (),
         keep_going: bool = False,
         seconds: float | None = None,
+        earlier: CheckRun | None = None,
     ) -> CheckRun:
-        """Run each in turn, and learn from the toolchains, by default the folder's own, what each test did."""
+        """Run each in turn, and learn from the toolchains, by default the folder's own, what each test did.
+
+        `earlier` is a run of the same commands, from which the toolchains learn how long each takes.
+        """
         folder, began = self.shell.folder, time.monotonic()
         toolchains = folder.toolchains if toolchains is None else toolchains
         directory = folder.path / commands.folder
@@ -82,6 +86,7 @@ class CommandRunner(Struct):
         secrets = [*secrets_in(env), *self.secrets]
         deadline = began + min(seconds or self.seconds, self.seconds)
         path = self.logs / f"{purpose}.log"
+        usual_seconds = {result.command: result.seconds for result in earlier.commands} if earlier else {}
         results: list[CommandResult] = []
         all_reports: list[TestReport] = []
         with open_private(path, os.O_TRUNC) as file:
@@ -91,11 +96,13 @@ class CommandRunner(Struct):
                 run = TestRun(
                     command=folder.script(line), root=folder.path, directory=directory, env=env,
                     folder=self.shell.temporary.with_suffix(".reports"), only=only, measure=list(measure),
+                    usual_seconds=usual_seconds.get(line, 0),
                 )  # fmt: skip
-                running = RunningTest(run.folder, purpose, self.progress, secrets)
+                running, line_began = RunningTest(run.folder, purpose, self.progress, secrets), time.monotonic()
                 status, reports = self._run_recorded(line, run, toolchains, log, deadline, running)
                 all_reports += reports
                 results.append(_result(line, status, log.tail, reports, secrets, is_chosen=bool(only)))
+                results[-1].seconds = time.monotonic() - line_began
                 if results[-1].status != "passed" and not keep_going:
                     break
         result = CheckRun(results, str(path), recording.coverage(all_reports), time.monotonic() - began)

@@ -57,7 +57,10 @@ class Verifier(ExitStack):
         if failed_setup := self._show(runner, self._commit, purpose):
             return failed_setup
         keep_going = spec.allow_old_failures or spec.verify.is_detected
-        result = runner.check(spec.verify, purpose, self.toolchains, only=only, measure=measure, keep_going=keep_going)
+        result = runner.check(
+            spec.verify, purpose, self.toolchains, only=only, measure=measure, keep_going=keep_going,
+            earlier=self.finished_early_base(),
+        )  # fmt: skip
         if result.is_green and not (only and result.runners):
             self.limit_time_by(result)
         return result

@@ -11,14 +11,15 @@ from types import CodeType
 from typing import Any
 
 # Before Python 3.12 a trace function is the only way, and it makes the traced code several times slower.
-# So a run of the whole suite gives it up after this much processor time.
+# So a run of the whole suite gives it up after some processor time, and does not begin if it usually takes far longer.
 _TRACED_SECONDS = 2.0
+_HOPELESS_SECONDS = 5.0
 _CALLS_BETWEEN_CHECKS = 5000
 _MONITORING_TOOL = 4  # no kind of tool has a claim to this number
 
 
 class Lines:
-    def __init__(self, root: str, paths: "list[str]", may_give_up: bool = True) -> None:
+    def __init__(self, root: str, paths: "list[str]", may_give_up: bool = True, usual_seconds: float = 0) -> None:
         self.expects_children = False  # its child processes measure themselves
         self._root = root
         self._may_give_up = may_give_up
@@ -27,6 +28,7 @@ class Lines:
         self._by_filename: dict[str, set[int] | None] = {}
         self._is_complete = True
         self._is_tracing = False
+        self._tracer: Any = None
         self._monitoring: Any = getattr(sys, "monitoring", None)
         if not self._sources:
             return
@@ -35,6 +37,8 @@ class Lines:
         self._loaded_early = {self._measured_path(file) for file in loaded if isinstance(file, str)}
         if self._monitoring:
             self._start_monitoring()
+        elif may_give_up and usual_seconds > _HOPELESS_SECONDS:
+            self._is_complete = False
         else:
             self._start_tracing()
 
@@ -165,7 +169,7 @@ class Lines:
             self._monitoring.free_tool_id(_MONITORING_TOOL)
             return
         self._is_tracing = False
-        if gettrace() is self._tracer:
+        if self._tracer and gettrace() is self._tracer:
             settrace(None)
 
 

@@ -55,7 +55,7 @@ class Session:
         self._hidden = _clean_environment(settings["additions"])
         stop_watching()
         Session.current = self
-        lines = harmless(Lines)(self.root, settings["measure"], may_give_up=not self.is_choosing)
+        lines = harmless(Lines)(self.root, settings["measure"], not self.is_choosing, settings["usual_seconds"])
         self.lines: Lines = lines or Lines(self.root, [])
         atexit.register(self.finish)
 
