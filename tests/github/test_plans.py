@@ -1,9 +1,6 @@
 """The pull request of a plan."""
 
-import pexpect
 import tomli_w
-
-from harness.machine import DISPATCH
 
 from .project import FIX, GROWS, ends_with
 
@@ -39,8 +36,6 @@ def test_with_nobody_looking_no_hook_runs_the_workers_code(project, machine):
     for name in ("pre-commit", "pre-push"):
         machine.write({f".git/hooks/{name}": f"#!/bin/sh\ntouch {machine.folder}/hook-ran\n"})
         (machine.repo / f".git/hooks/{name}").chmod(0o755)
-    arguments = ["run", "sh", FIX, "--verify", GROWS, "--pr"]  # even at a terminal, as nobody has read the change
-    said = pexpect.spawn(DISPATCH, arguments, cwd=machine.repo, env=machine.env, encoding="utf-8", timeout=60).read()
-    assert (len(project.branches()), (machine.folder / "hook-ran").exists()) == (2, False)
-    assert "hooks (pre-commit) did not run" in said
-    assert "pre-push hook did not run" in said
+    done = machine.dispatch("run", "sh", FIX, "--verify", GROWS, "--pr")
+    assert (done.returncode, (machine.folder / "hook-ran").exists()) == (0, False)
+    assert "your hooks were skipped: pre-commit, pre-push" in done.stderr

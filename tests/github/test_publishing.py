@@ -123,7 +123,6 @@ def test_unpushed_commits_are_named_and_go_only_with_consent(project, machine, g
 def test_hooks_run_and_what_they_rewrite_is_verified(project, machine):
     machine.write({".git/hooks/pre-commit": "#!/bin/sh\necho formatted >> a.txt; git add a.txt\n"})
     (machine.repo / ".git/hooks/pre-commit").chmod(0o755)
-    machine.dispatch("config", "set", "unattended_hooks", "true")
     session, before = project.run(), checkout(machine)
     opened = machine.json("pr", "--branch", "mine", "--edit", env={"GIT_EDITOR": "sed -i s/count/go/"})
     assert (project.file("a.txt", "mine"), project.subjects()) == ("one\ntwo\nformatted", ["fix: go to two"])

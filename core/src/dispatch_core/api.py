@@ -12,7 +12,6 @@ Expected failures raise `DispatchError`. A run that fails is not an error: its r
 from dispatch_core.backends.registry import aliases, backend_names, canonical_name, load_backend
 from dispatch_core.backends.workers import Worker, resolve_worker
 from dispatch_core.delivery.aside import commit_aside
-from dispatch_core.delivery.commit_hooks import why_no_hook_runs
 from dispatch_core.delivery.parts import Part, commit_all_but_last
 from dispatch_core.delivery.users_git import UsersGit
 from dispatch_core.jobs.actions import (
@@ -114,7 +113,6 @@ __all__ = [
     "reject", "approve", "Rejection", "ReviewFinding", "Severity",
     # Delivering elsewhere
     "commit_message", "starting_commit", "unnamed_hazards", "commit_aside", "Part", "commit_all_but_last",
-    "why_no_hook_runs",
     "start_verify_commit", "note_sent",
     "UsersGit",
     # Jobs

@@ -1,10 +1,9 @@
 """`apply --commit` and `--branch` commit as `git commit` would."""
 
-import pexpect
 import pytest
 
 from dispatch_core import api
-from harness.machine import DISPATCH, need
+from harness.machine import need
 
 BOTH = pytest.mark.parametrize("how", [{"commit": True}, {"branch": "fix"}], ids=["commit", "branch"])
 
@@ -14,7 +13,6 @@ def run(script):
 
 
 def install(machine, hooks, folder=".git/hooks"):
-    machine.configure("unattended_hooks = true")
     for name, script in hooks.items():
         machine.write({f"{folder}/{name}": f"#!/bin/sh\n{script}\n"})
         (machine.repo / folder / name).chmod(0o755)
@@ -57,17 +55,6 @@ def test_a_hook_that_refuses_changes_nothing(inside, how, hook):
         api.apply(name, **how)
     assert (standing(inside), api.show(name).applied) == (before, False)
     assert api.apply(name, **how, no_verify=True).applied
-
-
-def test_by_default_hooks_run_only_at_a_terminal(inside):
-    install(inside, {"pre-commit": "touch ~/ran", "post-commit": "touch ~/ran"})
-    inside.configure("")
-    name = run("touch x")
-    done = inside.dispatch("apply", name, "--branch", "script")
-    assert (done.returncode, (inside.home / "ran").exists()) == (0, False)
-    assert "Your hooks (pre-commit, post-commit) did not run" in done.stderr
-    pexpect.run(f"{DISPATCH} apply {name} --branch person", cwd=inside.repo, env=inside.env, timeout=60)
-    assert ((inside.home / "ran").exists(), api.show(name).warnings) == (True, [])
 
 
 def test_files_that_a_refusing_hook_rewrote_stay_applied_and_uncommitted(inside):

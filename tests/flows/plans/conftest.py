@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 
 import pytest
@@ -34,19 +33,6 @@ class Plans:
 
     def json(self, name, *arguments):
         return self.machine.json("plan", name, self.file, *arguments)
-
-    def approve(self):
-        """Approve as a person does, with a terminal, and return the record."""
-        keyboard, terminal = os.openpty()
-        argv = [DISPATCH, "plan", "approve", self.file, "--yes", "--json"]
-        try:
-            done = subprocess.run(
-                argv, cwd=self.machine.repo, env=self.machine.env, stdin=terminal, capture_output=True
-            )
-        finally:
-            os.close(keyboard)
-            os.close(terminal)
-        return json.loads(done.stdout)
 
     def run(self, *arguments):
         return self.json("run", *arguments)

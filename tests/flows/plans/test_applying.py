@@ -25,7 +25,6 @@ def test_commits_for_each_task_land_together_or_not_at_all_and_are_rewound_toget
     start, hook = inside.git("rev-parse", "HEAD"), inside.repo / ".git/hooks/commit-msg"
     inside.write({"mine.txt": "uncommitted\n", ".git/hooks/commit-msg": "#!/bin/sh\n! grep -q '^Run' \"$1\"\n"})
     hook.chmod(0o755)
-    inside.configure("unattended_hooks = true")
     plans.write(TASKS, plan={"title": "Count on"})
     flows.run_plan(plans.file)
     plan = api.find_job(str(plans.file)).id

@@ -29,12 +29,10 @@ def test_only_a_persons_approval_of_this_very_work_lets_a_task_start(plans, insi
         with pytest.raises(api.DispatchError, match="an edit of the file cannot give it"):
             flows.run_plan(plans.file)
     plans.write(tasks)
-    by_a_script = inside.dispatch("plan", "approve", plan, "--yes")
-    assert (by_a_script.returncode, "has no terminal" in by_a_script.stderr) == (2, True)
+    by_a_host = inside.dispatch("plan", "approve", plan, env={"CLAUDECODE": "1"})
+    assert (by_a_host.returncode, "Only a person" in by_a_host.stderr) == (2, True)
     by_a_worker = api.run(api.Task("sh", f"dispatch plan approve {plan} 2>&1; touch tried", sandbox="none"))
     assert "Only a person" in by_a_worker.answer
-    by_a_host = inside.dispatch("plan", "approve", plan, env={"CLAUDECODE": "1"})
-    assert "an agent started this command" in by_a_host.stderr
 
     plans.write(tasks | {"draft": {"run": "echo second > draft"}})
     flows.run_plan(plans.file, apply=True)
@@ -43,7 +41,7 @@ def test_only_a_persons_approval_of_this_very_work_lets_a_task_start(plans, insi
     assert plans.log() == []
 
     plans.write(tasks | {"slipped-in": {"run": plans.logged("slipped-in")}})
-    assert plans.approve()["applied"]
+    assert plans.json("approve")["applied"]
     assert ((inside.repo / "shipped").read_text(), plans.log()) == ("second\n", ["ship"])
 
 

@@ -119,7 +119,7 @@ def test_tasks_run_with_each_machines_own_key_and_outlive_a_killed_worker_and_a_
         "executor",
         "reviewer",
     ]
-    assert plans.file_in(plans.approve(), "raced") == "made"
+    assert plans.file_in(plans.json("approve"), "raced") == "made"
     assert plans.tasks()["race"]["host"]
 
     spend = event("usage", input_tokens=1000, output_tokens=0)

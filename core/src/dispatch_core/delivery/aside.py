@@ -28,7 +28,7 @@ def commit_aside(
     changed = differences(repository.git, repository.resolve("HEAD") or parent, tree)
     hooks = find_hooks(repository, changed, no_verify)
     # post-commit would look for the commit at HEAD.
-    hooks = Hooks(hooks.folder, [name for name in hooks.to_run if name != "post-commit"], hooks.warnings)
+    hooks = Hooks(hooks.folder, [name for name in hooks.to_run if name != "post-commit"], hooks.skipped)
     draft = Draft(parent, repository.commit(tree, parent), message, hooks)
     # Housekeeping removes a folder of this name that a kill has left behind.
     with tempfile.TemporaryDirectory(prefix=".index-", dir=places.state_folder("work")) as folder:

@@ -1,4 +1,4 @@
-"""Finding the user's commit hooks, and which of them may run."""
+"""Finding the user's commit hooks, and which of them a patch has changed."""
 
 import os
 from pathlib import Path
@@ -8,11 +8,9 @@ from msgspec import Struct
 from dispatch_core.delivery.hazards import named_by_toolchains
 from dispatch_core.delivery.scripts import hooks_folder, paths_run_by
 from dispatch_core.delivery.self_running import is_hook_setting
-from dispatch_core.settings.load import load_settings
 from dispatch_core.workspaces.changes import Entry, shown
 from dispatch_core.workspaces.repository import Repository
 
-NOT_RUN = "Your hooks"  # how each warning of a skipped hook begins
 COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _STARTED_BY_HOOKS = ("post-checkout", "post-index-change", "reference-transaction")  # as when one stashes
 _VERIFYING = ("pre-commit", "commit-msg")  # what `git commit --no-verify` skips
@@ -21,24 +19,21 @@ _VERIFYING = ("pre-commit", "commit-msg")  # what `git commit --no-verify` skips
 class Hooks(Struct):
     folder: Path
     to_run: list[str]
-    warnings: list[str]  # why the others do not run
+    skipped: dict[str, str]  # each hook that must not run, with the path by which the patch changes it
 
-
-def why_no_hook_runs() -> str | None:
-    """Hooks run outside the sandbox and may start the worker's code, so only a person's own command runs them."""
-    if (os.isatty(0) and os.isatty(2)) or load_settings().unattended_hooks:
-        return None
-    return (
-        "no person at a terminal asked for it, and hooks run outside the sandbox. "
-        "To allow that: dispatch config set unattended_hooks true"
-    )
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            f"Your {hook} hook did not run, because the patch changes {shown(path)}."
+            for hook, path in self.skipped.items()
+        ]
 
 
 def find_hooks(repository: Repository, patch: list[Entry], no_verify: bool) -> Hooks:
     """Sort the commit hooks as they are before the patch lands."""
     changed = [one.path for one in patch]
     reasons = named_by_toolchains(repository.git, patch)
-    hooks = Hooks(hooks_folder(repository), [], [])
+    hooks = Hooks(hooks_folder(repository), [], {})
     # A hook manager's settings are read by a program, so which hook they affect cannot be seen from here.
     for_any_hook = [path for path in changed if reasons.get(path) == "git hook" or is_hook_setting(path)]
     for name in _STARTED_BY_HOOKS:
@@ -53,10 +48,7 @@ def find_hooks(repository: Repository, patch: list[Entry], no_verify: bool) -> H
         if is_installed:
             causes += for_any_hook
         if causes:
-            hooks.warnings.append(f"{NOT_RUN} ({name}) did not run, because the patch changes {shown(causes[0])}.")
+            hooks.skipped[name] = causes[0]
         elif is_installed:
             hooks.to_run.append(name)
-    if hooks.to_run and (reason := why_no_hook_runs()):
-        hooks.warnings.append(f"{NOT_RUN} ({', '.join(hooks.to_run)}) did not run, because {reason}")
-        hooks.to_run = []
     return hooks

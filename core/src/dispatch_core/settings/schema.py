@@ -118,7 +118,6 @@ class UserFile(CommonFile, kw_only=True):
     max_memory_mb: Count | None = None
     max_file_mb: Count | None = None
     projects: dict[str, Grants] = {}  # by the project's folder
-    unattended_hooks: bool = False  # whether the user's git hooks run with no terminal too
     keep_sessions: Count = 100  # 0 keeps all
     keep_workspace_days: Count = 7  # 0 keeps all
     workers: dict[str, str | dict[str, Any]] = {}

@@ -16,6 +16,7 @@ class GitHubSettings(Struct):
     max_cost: Annotated[float, Meta(ge=0)] = 5  # of all the rounds together
     ci_timeout: Seconds = 3600
     ci_start_timeout: Seconds = 180
+    unattended_hooks: bool = False  # whether --pr and --follow run the user's git hooks
     poll_interval: Seconds = 15
 
 

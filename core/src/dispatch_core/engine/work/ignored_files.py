@@ -72,7 +72,7 @@ def _copy(root: Path, ignored: list[str], copies: Path) -> tuple[list[str], list
 
 def _keep_changed(root: Path, copied: list[str], copies: Path) -> str | None:
     """Drop the copies of files that are unchanged. Returns a warning if any is left."""
-    same, different, missing = filecmp.cmpfiles(copies, root, copied)
+    same, different, missing = filecmp.cmpfiles(copies, root, copied, shallow=False)
     changed = [shown(path) for path in different + missing]
     if not changed:
         remove(copies)

@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from dispatch_core.delivery import settling
-from dispatch_core.delivery.commit_hooks import NOT_RUN
 from dispatch_core.delivery.journal import Intent, Journal
 from dispatch_core.engine.held import HeldSession
 from dispatch_core.engine.verdict.review_gate import hold_to_reviews
@@ -102,7 +101,7 @@ def _note_landed(held: HeldSession, journal: Journal, intent: Intent) -> None:
     match purpose:
         case Apply(branch=branch):
             record.applied, record.apply_error, meta.applied_branch = True, None, branch
-            record.warnings = [one for one in record.warnings if not one.startswith((_COPIES_KEPT, NOT_RUN))]
+            record.warnings = [warning for warning in record.warnings if not warning.startswith(_COPIES_KEPT)]
             if landing and meta.landing and wrote_nothing:  # what there is to undo is still the first time
                 if landing.commit:
                     meta.landing.commit, meta.landing.follows = landing.commit, landing.follows

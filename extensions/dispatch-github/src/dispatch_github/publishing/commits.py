@@ -13,17 +13,20 @@ from dispatch_github.writing.prompts import fix_message
 
 def make_commits(work: Work, options: Options, tree: str, parent: str, last: Push | None) -> tuple[str, list[str]]:
     """Commit `tree` on `parent`, after a commit for each earlier task if asked. Returns the tip and any warnings."""
-    repository, no_verify = work.repository, options.no_verify
+    repository, skips_hooks = work.repository, options.skips_hooks
     if options.per_task and work.parts and not last:
-        made, last_part = api.commit_all_but_last(repository, work.parts, parent, no_verify)
+        made, last_part = api.commit_all_but_last(repository, work.parts, parent, skips_hooks)
         message = last_part.message
     else:
         made, message = [], options.message or _message(work, last)
-    tip = api.commit_aside(repository, tree, made[-1].id if made else parent, message, no_verify=no_verify)
+    tip = api.commit_aside(repository, tree, made[-1].id if made else parent, message, no_verify=skips_hooks)
     for commit in (*made, tip):
         refuse_uncommitted(repository, work.start, work.record, parent, commit.id)
-    if not no_verify and (reason := api.why_no_hook_runs()) and _has_push_hook(repository):
-        tip.warnings.append(f"Your pre-push hook did not run, because {reason}")
+    if skips_hooks and not options.no_verify and (hooks := _installed_hooks(repository)):
+        tip.warnings.append(
+            f"With nobody looking, your hooks were skipped: {', '.join(hooks)}. They would run outside the "
+            "sandbox. To run them, set unattended_hooks = true under [github] in your config."
+        )
     return tip.id, tip.warnings
 
 
@@ -50,6 +53,7 @@ def _message_for_tasks(parts: list[api.Part]) -> str | None:
     return command.clip("\n".join([title, "", *(f"- {subject}" for subject in subjects)]), 4000)
 
 
-def _has_push_hook(repository: api.Repository) -> bool:
+def _installed_hooks(repository: api.Repository) -> list[str]:
+    """Name the user's hooks that git's --no-verify skips."""
     folder = Path(repository.root, api.UsersGit(repository.root)("rev-parse", "--git-path", "hooks"))
-    return os.access(folder / "pre-push", os.X_OK)
+    return [name for name in ("pre-commit", "commit-msg", "pre-push") if os.access(folder / name, os.X_OK)]

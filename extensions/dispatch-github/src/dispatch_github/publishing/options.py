@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from dispatch_github.settings import github_settings
+
 
 class Options(Struct, kw_only=True):
     base: str | None = None
@@ -12,3 +14,8 @@ class Options(Struct, kw_only=True):
     force: bool = False
     unattended: bool = False
     agreed: list[str] = []  # the user's unpushed commits that may go along
+
+    @property
+    def skips_hooks(self) -> bool:
+        """Hooks run outside the sandbox, and one that starts the tests would run the worker's code there, unread."""
+        return self.no_verify or (self.unattended and not github_settings().unattended_hooks)

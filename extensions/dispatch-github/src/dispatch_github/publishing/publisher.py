@@ -185,8 +185,7 @@ class Publisher:
         if not last:
             publication.own_message = options.message
         stored.save(work.key, publication)
-        no_verify = options.no_verify or bool(api.why_no_hook_runs())
-        remotes.push(repository, publication.destination.pushed.name, commit, publication.branch, no_verify)
+        remotes.push(repository, publication.destination.pushed.name, commit, publication.branch, options.skips_hooks)
         publication.pushed, publication.pending = publication.pending, None
         stored.save(work.key, publication)
         return True

@@ -12,7 +12,7 @@ from dispatch_flows.plans.file.snapshot import has_file_changed
 from dispatch_flows.plans.job import PlanJob
 from dispatch_flows.plans.state.approvals import Approval, work_before
 
-# The vendors' CLIs set these for the commands that they run, to which some of them give a terminal.
+# The vendors' CLIs set these for the commands that they run.
 _SET_BY_AGENTS = (
     "AI_AGENT", "CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "COPILOT_CLI", "COPILOT_AGENT_SESSION_ID",
     "CURSOR_AGENT", "GEMINI_CLI", "OPENCODE", "QWEN_CODE",
@@ -23,7 +23,7 @@ _SET_BY_AGENTS = (
 @plan_argument
 @click.argument("tasks", metavar="[TASK]...", nargs=-1)
 @click.option("--diff", "shows_patch", is_flag=True, help="Only show the task, and the patch that it would build on.")
-@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first on a terminal.")
 @command.background_option
 @command.progress_options
 @command.json_option
@@ -39,15 +39,19 @@ def approve(
       dispatch plan approve plan.toml migrate
 
     The approval holds for the task as it is written, and for the work that it builds on. Only a person can give it,
-    so the command needs a terminal, and refuses a worker or a host that starts it.
+    so the command refuses a worker or a host that starts it.
     """
     plan_id = id_of(file)
     approvals = awaited_approvals(plan_id, *tasks)
     if shows_patch:
         _print_patches(plan_id, approvals, as_json)
         return
-    _require_a_person(plan_id)
-    if not yes:
+    if variable := next(filter(os.environ.get, _SET_BY_AGENTS), None):
+        raise api.DispatchError(
+            f"Only a person can approve, and {variable} shows that an agent started this command. "
+            f"Run `dispatch plan approve plan-{plan_id}` in a terminal of your own, or approve in the dashboard."
+        )
+    if sys.stdin.isatty() and sys.stderr.isatty() and not yes:
         plan = plan_as_run(plan_id)
         for approval in approvals:
             command.say(_described(approval, work_before(plan, approval.task, "--stat", "--stat-count=20")), err=True)
@@ -61,19 +65,6 @@ def approve(
         command.say(f"Approved {command.name_some([one.task for one in approvals])}. The plan goes on.", err=True)
     # Whoever started a run that is still going follows it, and Ctrl-C here must not stop it.
     command.finish(record, background=background or was_running, as_json=as_json, progress=progress, quiet=quiet)
-
-
-def _require_a_person(plan_id: str) -> None:
-    if variable := next(filter(os.environ.get, _SET_BY_AGENTS), None):
-        reason = f"{variable} shows that an agent started this command"
-    elif not sys.stdin.isatty():
-        reason = "this command has no terminal"
-    else:
-        return
-    raise api.DispatchError(
-        f"Only a person can approve, and {reason}. "
-        f"Run `dispatch plan approve plan-{plan_id}` in a terminal of your own, or approve in the dashboard."
-    )
 
 
 def _print_patches(plan_id: str, approvals: list[Approval], as_json: bool) -> None:
