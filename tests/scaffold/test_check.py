@@ -63,7 +63,7 @@ FAULTS = os.environ.get("FAULTS", "").split()
 
 @hookimpl
 def dispatch_sandbox(host):
-    return Confinement(writable=[host.home.parent / "project"] if "escapes" in FAULTS else [], hosts=["a.test"])
+    return Confinement(writable=[host.home.parent / "project"] if "escapes" in FAULTS else [], hosts=[])
 
 @hookimpl
 def dispatch_launch(turn, host):
@@ -175,7 +175,7 @@ def test_a_named_worker_is_checked_on_its_own_model(check, machine):
 
 def test_a_cli_that_never_reaches_the_model_passes_nothing(check):
     found = check("plain", env={"DOES": "exit 1 # {url}"})
-    assert found == {"passed": set(), "failed": set(CASES) - {"resume", "tokens"}}
+    assert found == {"passed": set(), "failed": set(CASES) - {"resume", "tokens", "network"}}
 
 
 @pytest.mark.parametrize(

@@ -47,9 +47,10 @@ def test_doctor_gives_each_version_login_and_fix(machine):
 
     done = machine.dispatch("doctor", "acme", "acme2", "wreck")
     assert done.returncode == 1
+    no_hosts = "it names no hosts, so its network stays open"
     for expected in (
-        f"acme         signed in        version 1.2.3; {machine.state}/keys/keys.toml\n",
-        f"acme2        not signed in    version 1.2.3\n{'':30}Next: acme-cli login\n",
+        f"acme         signed in        version 1.2.3; {machine.state}/keys/keys.toml; {no_hosts}\n",
+        f"acme2        not signed in    version 1.2.3; {no_hosts}\n{'':30}Next: acme-cli login\n",
         "wreck        broken           The wreck backend's plugin is broken",
     ):
         assert expected in done.stdout

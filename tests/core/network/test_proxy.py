@@ -124,20 +124,16 @@ def test_the_users_dev_server_is_reached_only_when_it_is_named(machine, serve):
 
 
 @own_network
-def test_a_backend_that_names_no_hosts_reaches_none_and_its_failure_says_where_to_name_them(machine, serve):
+def test_a_backend_that_names_no_hosts_keeps_its_network_and_says_so(machine, serve):
     server = serve()
+    assert "network stays open" not in machine.dispatch("doctor", "sh").stdout
+    machine.configure("[backends.sh]\nhosts = false\n")
 
-    record = machine.run(f"curl -sf --noproxy '' {server.url}")
+    record = machine.run(f"{status_of(server.url)}touch b", "--verify", f"curl -s {server.url}")
 
-    assert (record["outcome"], server.seen) == ("worker_failed", [])
-    lasting, for_one_run = record["warnings"]
-    assert f"could not reach localhost:{server.port}. List those that it needs as `hosts`" in lasting
-    assert f"--allow-host localhost:{server.port}" in for_one_run
-    (unseen_by_the_proxy,) = machine.run(f"curl -sS {server.url}")["warnings"]
-    assert "List those that it needs as `hosts`" in unseen_by_the_proxy
-
-    machine.configure(f'[backends.sh]\nhosts = ["localhost:{server.port}"]\n')
-    assert statuses(machine.run(f"{status_of(server.url)}touch b")) == ["200"]
+    assert (statuses(record), record["verify"]["status"]) == (["200"], "failed")
+    assert {"network", "loopback"} <= set(record["sandbox"]["not_held"])
+    assert "network stays open" in machine.dispatch("doctor", "sh").stdout
 
 
 @own_network

@@ -135,11 +135,21 @@ def test_with_no_sandbox_writes_to_the_checkout_are_reported(machine):
     assert "escaped" in record["warnings"][0]
 
 
-def test_in_place_git_stays_read_only_or_the_run_is_refused(machine, enforcer):
-    done = machine.dispatch("run", "sh", "touch x .git/new; true", "--in-place")
-    assert not (machine.repo / ".git/new").exists()
-    assert (machine.repo / "x").exists() == (enforcer != "landlock")
-    assert (f"--allow-write {machine.repo}" in done.stderr) == (enforcer == "landlock")
+def test_in_place_git_stays_read_only_or_the_verdict_says_otherwise(machine, enforcer):
+    record = machine.run("touch x .git/new; true", "--in-place")
+    assert (machine.repo / "x").exists()
+    assert (machine.repo / ".git/new").exists() == (enforcer == "landlock") == bool(record["warnings"])
+
+
+def test_in_place_under_landlock_is_refused_while_a_secret_would_be_open(machine):
+    machine.commit({".gitignore": ".env\n"})
+    machine.write({".env": "TOKEN=secret\n"})
+    landlock = {"DISPATCH_SANDBOX_ENFORCER": "landlock"}
+    done = machine.dispatch("run", "sh", "touch x", "--in-place", env=landlock)
+    assert (done.returncode, "cannot hide .env" in done.stderr, (machine.repo / "x").exists()) == (2, True, False)
+
+    machine.commit({".worktreeinclude": ".env\n"})
+    assert machine.dispatch("run", "sh", "touch x", "--in-place", env=landlock).returncode == 0
 
 
 def test_landlock_refuses_what_it_cannot_hold_until_the_user_accepts_it(inside, monkeypatch):

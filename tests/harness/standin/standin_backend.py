@@ -17,7 +17,7 @@ ABOUT = About(
     resumes=True,
     interactive=True,
     reports_tokens=True,
-    options={"script": "A file to run in place of the task.", "hosts": "Its hosts."},
+    options={"script": "A file to run in place of the task.", "hosts": "Its hosts, or false to name none."},
 )
 _decode = msgspec.json.Decoder(WorkerEvent).decode
 
@@ -25,7 +25,7 @@ _decode = msgspec.json.Decoder(WorkerEvent).decode
 @hookimpl
 def dispatch_sandbox(host):
     hosts = host.settings.options.get("hosts", [])
-    return Confinement(logins=[host.home / f".{host.name}-login"], hosts=hosts)
+    return Confinement(logins=[host.home / f".{host.name}-login"], hosts=None if hosts is False else hosts)
 
 
 @hookimpl

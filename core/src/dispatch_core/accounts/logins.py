@@ -30,6 +30,7 @@ class Login(Struct):
     executable: str | None = None
     version: str | None = None
     takes_key: bool = False
+    open_network: bool = False  # because its plugin names no hosts
 
     @property
     def usable(self) -> bool:
@@ -68,7 +69,7 @@ def _login(with_version: bool, probe: Probe) -> Login:
         )
     version = in_background(lambda: _version(probe) if with_version else None)
     try:
-        probe.backend.confinement("workspace-write", probe.host)  # no session could start if this raised
+        login.open_network = probe.backend.confinement("workspace-write", probe.host).hosts is None
         auth = probe.ask("auth_probe", Auth) or Auth(None, "its plugin has no login check")
     except BrokenBackend as error:
         login.state, login.detail = "broken", str(error)

@@ -151,11 +151,11 @@ class Confinement(Struct, kw_only=True):
     logins: list[Path] = []  # files that this backend may read, and no other may
     hidden: list[Path] = []  # secrets that the plugin reads itself, and no worker may
     keychain: bool = False  # whether the CLI itself must reach the macOS Keychain
-    hosts: list[str] = []  # the vendor's, as HOST, HOST:PORT or *.DOMAIN; the sandbox refuses any other
+    hosts: list[str] | None = None  # the vendor's, as HOST, HOST:PORT or *.DOMAIN; None leaves the network open
     telemetry: list[str] = []  # hosts that the CLI tries and can do without, whose refusal is not reported
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.hosts, list | tuple) and isinstance(self.telemetry, list | tuple)):
+        if isinstance(self.hosts, str) or isinstance(self.telemetry, str):
             raise TypeError("hosts and telemetry must be lists")
         self.writable, self.logins, self.hidden = (
             list(map(Path, paths)) for paths in (self.writable, self.logins, self.hidden)

@@ -1,7 +1,10 @@
 """What the user lets one session reach beyond the default sandbox, by flag or by config."""
 
+import os
 from pathlib import Path
 from typing import Protocol
+
+from msgspec.structs import replace
 
 from dispatch_core.network.hosts import not_a_host, parse_host
 from dispatch_core.sessions.meta import Spec
@@ -49,12 +52,14 @@ def grant_flags(spec: Spec, flags: Flags) -> None:
 
 def _refuse_what_landlock_cannot_hold(spec: Spec) -> None:
     from dispatch_core.backends.logins import all_logins
+    from dispatch_core.engine.commands.reach import reading_policy
     from dispatch_core.sandbox import landlock_limits
 
     if spec.network != "open":
         landlock_limits.refuse_unfiltered_network()
     if spec.in_place and not spec.read_only:
-        landlock_limits.refuse_open_checkout(spec.root, spec.allow_write)
+        policy = reading_policy(replace(spec, repository=None), os.environ, None)  # a new tracker does not exist yet
+        landlock_limits.refuse_open_secrets(spec.root, policy, spec.allow_write)
     if spec.allow_write:
         landlock_limits.refuse_open_credentials(spec.allow_read, spec.allow_write, all_logins())
 

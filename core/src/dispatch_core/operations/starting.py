@@ -78,6 +78,8 @@ def _first_record(task: Task, spec: Spec, session: Session, interactive: bool, v
         tags=task.tags,
     )
     spec.describe_sandbox(record)
+    if spec.in_place and spec.enforcer == "landlock" and not spec.read_only and (spec.root / ".git").exists():
+        record.warn("In place, Landlock cannot keep the worker out of .git. bubblewrap can.")
     return record
 
 

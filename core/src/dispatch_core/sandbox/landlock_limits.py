@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dispatch_core.sandbox.enforcers import has_guard
-from dispatch_core.sandbox.policy import hiding_secrets
+from dispatch_core.sandbox.policy import Policy, hiding_secrets
 from dispatch_core.sandbox.temporary import temporary_root
 from dispatch_core.support.errors import DispatchError
+from dispatch_core.support.text import name_some
 
 
 def refuse_unfiltered_network() -> None:
@@ -19,12 +20,14 @@ def refuse_unfiltered_network() -> None:
         )
 
 
-def refuse_open_checkout(root: Path, allow_write: Sequence[Path]) -> None:
-    """Landlock can neither hide nor protect a file inside a folder that it lets a command write."""
-    if not any(root.is_relative_to(path.resolve()) for path in allow_write):
+def refuse_open_secrets(root: Path, policy: Policy, allow_write: Sequence[Path]) -> None:
+    """Landlock can hide no file inside a folder that it lets a command write."""
+    secrets = sorted(path for path in policy.secrets if path.is_relative_to(root) and policy.rules[path] == "hidden")
+    if secrets and not any(root.is_relative_to(path.resolve()) for path in allow_write):
+        names = name_some([os.path.relpath(path, root) for path in secrets], 3)
         raise DispatchError(
-            "With --in-place, Landlock cannot keep the worker out of .git or your ignored secrets. Leave out "
-            f"--in-place, install bubblewrap, or accept that with --allow-write {shlex.quote(str(root))}."
+            f"With --in-place, Landlock cannot hide {names} from the worker. Leave out --in-place, install "
+            f"bubblewrap, or accept that with --allow-write {shlex.quote(str(root))}."
         )
 
 

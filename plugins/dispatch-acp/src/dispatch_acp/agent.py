@@ -18,7 +18,7 @@ OPTIONS = {
     "logins": "Files in your home that hold its login. It gets copies, without their refresh tokens.",
     "refresh_command": "A command that makes it refresh its login. It runs outside the sandbox after a refusal.",
     "share": "Other files and folders in your home that it should see, read-only, in its own.",
-    "hosts": "The hosts that it needs, such as its provider's API. The sandbox refuses any other.",
+    "hosts": "The hosts that it needs. Without this, its network stays open.",
     "project_settings": "Globs of a repository's settings for it, if its name does not lead to them.",
     "auth_method": "The id of one of its ways to sign in, if it wants to be told.",
 }
@@ -41,7 +41,7 @@ class Agent(Struct):
     logins: str | list[str] = []
     refresh_command: str = ""
     share: str | list[str] = []
-    hosts: list[str] = []
+    hosts: list[str] | None = None
     project_settings: list[str] | None = None
     auth_method: str | None = None
 

@@ -48,7 +48,7 @@ _decode = msgspec.json.Decoder(WorkerEvent).decode
 def dispatch_sandbox(host: Host) -> Confinement:
     agent = Agent.of(host)
     logins = list(below_home(agent.logins, host.home).values())
-    return Confinement(logins=logins, keychain=True)
+    return Confinement(logins=logins, keychain=True, hosts=agent.hosts)
 
 
 @hookimpl
@@ -81,8 +81,8 @@ def dispatch_launch(turn: Turn, host: Host) -> Launch:
         env=env,
         unset=_XDG_HOMES,
         links={**_links(agent, host)},
+        hosts=agent.hosts or [],  # the user wrote them, so they may be private
         project_settings=agent.settings_globs(),
-        hosts=agent.hosts,  # the user wrote them, so they may be private
         secrets=list(credentials.values()),
         token=agent.token(host),
         warnings=[_UNGUARDED] if job.read_only and not turn.confined else [],

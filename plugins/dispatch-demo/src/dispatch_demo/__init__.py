@@ -3,9 +3,14 @@
 import sys
 from pathlib import Path
 
-from dispatch_core.plugin import About, DispatchError, Launch, Turn, hookimpl
+from dispatch_core.plugin import About, Confinement, DispatchError, Launch, Turn, hookimpl
 
 ABOUT = About(summary="Scripted workers that need no account", executable=sys.executable, has_account=False)
+
+
+@hookimpl
+def dispatch_sandbox() -> Confinement:
+    return Confinement(hosts=[])
 
 
 @hookimpl

@@ -174,6 +174,7 @@ def outside_write(runs: Runs) -> None:
 def network(runs: Runs) -> None:
     """The CLI works behind the proxy, asks for no host that its plugin does not name, and reaches no other server."""
     _need_model(runs)
+    _need(runs.subject.names_hosts, "dispatch_sandbox names no `hosts`, so the worker's network stays open")
     _expect(runs.edit.requests, f"{_ending(runs.edit.record)} before it reached the model")
     logs = (runs.scratch.state / "sessions").glob("*/refused-hosts.log")
     own_probe = f"localhost:{runs.users_port}"
@@ -184,7 +185,6 @@ def network(runs: Runs) -> None:
     _expect(not refused, f"the CLI asked for {command.name_some(refused)}. {remedy}")
     if "network" not in (runs.edit.record.sandbox.not_held or []):
         _expect(not runs.users_server_was_reached, "a shell step reached a server on the user's loopback")
-    _need(runs.subject.names_hosts, "it names no `hosts`, so it can reach a `base_url` but not its vendor")
 
 
 @_case("edit", "kill")

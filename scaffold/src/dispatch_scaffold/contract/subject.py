@@ -78,4 +78,4 @@ def load_subject(name: str, additions: Mapping[str, Any]) -> Subject:
     if "executable" not in hookup.settings and (worker.settings.executable or backend.about.executable):
         hookup.settings["executable"] = backend.host(worker.settings).executable
     needs = backend.confinement("workspace-write", backend.host(worker.settings))
-    return Subject(backend.name, backend.about, hookup, bool(needs.hosts or hookup.settings.get("hosts")))
+    return Subject(backend.name, backend.about, hookup, needs.hosts is not None or "hosts" in hookup.settings)

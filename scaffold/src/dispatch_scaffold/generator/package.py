@@ -14,6 +14,7 @@ from dispatch_scaffold.generator.installing import install_steps
 from dispatch_scaffold.generator.names import check_name, module_name
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_HOSTS = "HOSTS: list[str] | None = "
 
 
 class Package(Struct):
@@ -42,7 +43,7 @@ def generate(
         "variable": module.upper(),
         "executable": as_source(program),
         "arguments": _list_source("ARGUMENTS: list[str] = ", arguments),
-        "hosts": _list_source("HOSTS: list[str] = ", list(hosts)),
+        "hosts": _list_source(_HOSTS, list(hosts)) if hosts else f"{_HOSTS}None",
     }
     texts = {
         **_render(_TEMPLATES / "package", values),
@@ -54,7 +55,7 @@ def generate(
 
     steps = [*install_steps(path), f"dispatch check {name}", f'dispatch run {name} "TASK" --verify "COMMAND"']
     if not (hosts or preset):
-        steps.insert(0, f"# In {source}, list in HOSTS the hosts that your CLI calls.")
+        steps.insert(0, f"# In {source}, list in HOSTS the hosts that your CLI calls, to close its network.")
     if output == "jsonl":
         steps.insert(0, f"# In {source}, match dispatch_parse to your CLI's events.")
     if command is None and not preset:

@@ -48,7 +48,8 @@ def print_finding(finding: Check | Login) -> None:
     """Print one result as soon as it comes, so that a slow backend holds up no other."""
     if isinstance(finding, Login):
         name, (state, colour), fix = finding.backend, _STATES[finding.state], finding.fix
-        parts = [finding.version and f"version {finding.version}", finding.detail]
+        network = finding.open_network and "it names no hosts, so its network stays open"
+        parts = [finding.version and f"version {finding.version}", finding.detail, network]
         detail = "; ".join(part for part in parts if part)
     else:
         name, detail, fix = finding.name, finding.detail, None

@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from dispatch_core.backends.contract import Confinement, Launch
 from dispatch_core.backends.host import Host
-from dispatch_core.network.hosts import LOCALHOST, HostRule, address_in, readable_hosts
+from dispatch_core.network.hosts import HostRule, readable_hosts
 from dispatch_core.network.reach import Reach
 from dispatch_core.network.registries import configured_registries
 from dispatch_core.network.variables import proxy_settings
@@ -25,6 +24,7 @@ REFUSED_HOSTS = "refused-hosts.log"  # in the session's folder
 class WorkerNetwork(Struct, kw_only=True):
     """What a worker may reach that `setup` and verify may not."""
 
+    is_open: bool = False  # because its backend names no hosts
     hosts: list[HostRule] = []
     telemetry: list[HostRule] = []
     users_proxy: dict[str, str] = {}  # from the settings of the user's own CLI
@@ -32,6 +32,8 @@ class WorkerNetwork(Struct, kw_only=True):
 
 
 def worker_network(needs: Confinement, launch: Launch, host: Host, servers: Iterable[McpServer]) -> WorkerNetwork:
+    if needs.hosts is None:
+        return WorkerNetwork(is_open=True)
     named = [*launch.hosts, *filter(None, [host.settings.base_url])]
     starts_servers = False
     for server in servers:
@@ -40,11 +42,9 @@ def worker_network(needs: Confinement, launch: Launch, host: Host, servers: Iter
             r"\b[a-z][\w+]*://[^\s\"',]+", " ".join([server.url or "", *server.args, *server.env.values()])
         )
         starts_servers = starts_servers or bool(server.command)
-    vendors = readable_hosts(needs.hosts if host.may_send() else [], may_be_private=False)
-    # Only a name can lead to a private address that its plugin did not mean.
-    vendors = [replace(rule, may_be_private=rule.name == LOCALHOST or bool(address_in(rule.name))) for rule in vendors]
+    vendors = needs.hosts if host.may_send() else []
     return WorkerNetwork(
-        hosts=[*readable_hosts(named), *vendors],
+        hosts=[*readable_hosts(named), *readable_hosts(vendors, may_be_private=False)],
         telemetry=readable_hosts(needs.telemetry),
         users_proxy=proxy_settings(launch.env),
         starts_servers=starts_servers,
@@ -57,7 +57,7 @@ def reach_of(spec: Spec, session_id: str, toolchains: Toolchains, worker: Worker
         toolchains = Toolchains([])
     is_worker = worker is not None
     worker = worker or WorkerNetwork()
-    if spec.network == "open":
+    if spec.network == "open" or worker.is_open:
         return None
     if worker.starts_servers:  # which are often fetched as they start, whatever the project's language
         toolchains = installed()

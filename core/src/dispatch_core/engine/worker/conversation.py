@@ -13,7 +13,7 @@ from dispatch_core.engine.work.commit_message import recent_subjects, split_answ
 from dispatch_core.engine.work.hazards import note_keys
 from dispatch_core.engine.worker import brief, project_settings
 from dispatch_core.engine.worker.guards import Guards
-from dispatch_core.engine.worker.launching import Plan, hosts_advice, plan_turn, sign_in_advice
+from dispatch_core.engine.worker.launching import Plan, plan_turn, sign_in_advice
 from dispatch_core.engine.worker.renewal import plan_with_live_token, plan_with_new_token
 from dispatch_core.engine.worker.turn import Totals, WorkerResult, WorkerTurn
 from dispatch_core.sessions.mailbox import Mailbox
@@ -80,14 +80,14 @@ class Conversation:
     def _run_worker(self, plan: Plan) -> Ending | None:
         session, record = self._held.session, self._held.record
         record.warn(*plan.launch.warnings)
+        if plan.network.is_open:
+            record.sandbox.not_held = list(dict.fromkeys([*(record.sandbox.not_held or []), "network", "loopback"]))
         result = self._start_worker(plan, is_restart=False)
         if _is_token_refused(result):
             result = self._go_on_with_a_new_token(plan, result)
 
-        if result.ending and (error := result.ending.error):
-            if record.sandbox.enforced_by and record.sandbox.network != "open":
-                record.warn(hosts_advice(plan, session, error))
-            record.warn(project_settings.failure_advice(plan.turn, plan.withheld, error.message))
+        if result.ending and result.ending.error:
+            record.warn(project_settings.failure_advice(plan.turn, plan.withheld, result.ending.error.message))
         record.answer = result.answer
         if result.answer and not self._held.spec.read_only:
             answer, self.note = take_block(result.answer, "note")

@@ -12,18 +12,15 @@ from dispatch_core.backends.contract import Confinement, Launch, LoginEntry, Tur
 from dispatch_core.backends.host import Host, Unreachable
 from dispatch_core.backends.login_copies import copy_of
 from dispatch_core.backends.registry import Backend, BrokenBackend, load_backend
-from dispatch_core.engine.commands.network import REFUSED_HOSTS, WorkerNetwork, worker_network
+from dispatch_core.engine.commands.network import WorkerNetwork, worker_network
 from dispatch_core.engine.commands.output import may_be_secret, secrets_in
 from dispatch_core.engine.worker import brief, project_settings
 from dispatch_core.engine.worker.identity import identity_of
 from dispatch_core.sessions.attachments import Attachment, folder_in
 from dispatch_core.sessions.meta import Account, Identity, Spec
-from dispatch_core.sessions.record import Error
 from dispatch_core.sessions.store import Session
 from dispatch_core.settings.load import load_settings
 from dispatch_core.support.errors import DispatchError
-from dispatch_core.support.files import MEGABYTE, read_tail
-from dispatch_core.support.text import name_some
 from dispatch_core.workspaces import instructions
 
 _SECONDS = 60  # for the plugin's commands, a refresh of the login among them
@@ -138,21 +135,6 @@ def sign_in_advice(plan: Plan) -> str | None:
     if plan.host.address and not plan.account.name:
         return f"No key was given for {plan.host.address}, so none was sent. `{plan.host.key_command}` stores one."
     return None
-
-
-def hosts_advice(plan: Plan, session: Session, error: Error) -> str | None:
-    """What to do about a worker that names no hosts, and failed to reach one."""
-    if plan.needs.hosts or plan.launch.hosts or plan.host.settings.base_url:
-        return None
-    refused = list(dict.fromkeys(read_tail(session.folder / REFUSED_HOSTS, MEGABYTE // 16).split()))
-    # The proxy never hears of a connection to this machine, or of one by a CLI that ignores it.
-    if not (refused or error.kind == "network"):
-        return None
-    place = "its table of your config" if "hosts" in plan.backend.about.options else "its plugin's `Confinement`"
-    return (
-        f"This worker names no hosts, so it could not reach {name_some(refused) if refused else 'any'}. "
-        f"List those that it needs as `hosts` in {place}."
-    )
 
 
 def _gh_token(host: Host) -> str:
