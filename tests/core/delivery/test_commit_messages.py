@@ -42,7 +42,6 @@ def test_the_message_is_the_workers_and_follows_its_turns(machine):
 
 def test_without_one_it_is_the_title_and_the_summary_and_can_be_edited(machine):
     machine.run("touch b\n" + says("Added b."), "--title", "Add b")
-    assert "Add --commit" in machine.dispatch("apply", "-m", "Words that would be dropped").stderr
     emptied = machine.dispatch("apply", "--commit", "--edit", env={"GIT_EDITOR": "cat /dev/null >"})
     assert ("is empty" in emptied.stderr, (machine.repo / "b").exists()) == (True, False)
     machine.json("apply", "--commit", "--edit", env={"GIT_EDITOR": "echo '#12 stays' >>"})

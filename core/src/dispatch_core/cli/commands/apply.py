@@ -30,9 +30,9 @@ def apply(
 
     On a conflict it changes nothing, names the files and exits with 1.
     """
-    if (edit or message is not None) and not (commit or branch):
-        raise DispatchError("-m and --edit are for a commit's message. Add --commit or --branch.")
     if edit:
+        if not (commit or branch):
+            raise DispatchError("--edit is for a commit's message. Add --commit or --branch.")
         if not force:
             actions.require_accepted(session_id)  # before the user has typed anything
         folder = Path(actions.result(session_id).repository)
