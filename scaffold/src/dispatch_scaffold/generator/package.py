@@ -55,7 +55,7 @@ def generate(
 
     steps = [*install_steps(path), f"dispatch check {name}", f'dispatch run {name} "TASK" --verify "COMMAND"']
     if not (hosts or preset):
-        steps.insert(0, f"# In {source}, list in HOSTS the hosts that your CLI calls, to close its network.")
+        steps.insert(-2, f"# In {source}, list in HOSTS the hosts that your CLI calls, to close its network.")
     if output == "jsonl":
         steps.insert(0, f"# In {source}, match dispatch_parse to your CLI's events.")
     if command is None and not preset:
