@@ -177,6 +177,9 @@ def test_under_landlock_only_the_modes_of_its_own_files_can_be_changed(machine, 
     script = f"""
         ln -s {machine.gates} link; chmod 711 link ~ ~/.gitconfig; chown 1 link; (cd {machine.repo}; chmod -R 711 .)
         python -c 'import os; os.chmod("{machine.gates}", 0o711)'
+        python -c 'import os; os.fchmod(os.open("{machine.gates}", os.O_RDONLY), 0o711)'
+        python -c 'import os; os.fchown(os.open("{machine.gates}", os.O_RDONLY), 1, -1)'
+        python -c 'import os; os.fchmod(os.open("a.txt", os.O_RDONLY), 0o644); os.fchmod(os.pipe()[0], 0o600)' || exit
         chown -h $(id -u) link && mkdir -p d/e && chmod -R 700 d && chmod +x a.txt && ls -l a.txt
     """
     assert machine.run(script, "--network", network)["answer"].startswith("-rwx")

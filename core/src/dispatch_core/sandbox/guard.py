@@ -1,6 +1,6 @@
 """Having the kernel ask the supervisor about the calls that Landlock cannot judge, as seccomp_unotify(2) describes.
 
-Those are connecting, changing a file's mode or owner by its path, and making a hard link. The answer comes from a look
+Those are connecting, changing a file's mode or owner, and making a hard link. The answer comes from a look
 at the command's memory, which a determined attacker could change afterwards.
 """
 
@@ -129,6 +129,8 @@ class Guard:
             return self._objection_to_link(source, path_in(3, arguments[2]))
         if call in (processor.chmod, processor.chown, processor.lchown):
             return self._objection_to_change(path_in(0, follows=call != processor.lchown))
+        if call in (processor.fchmod, processor.fchown):  # which need the file open only for reading
+            return self._objection_to_change(_path(thread, b"", arguments[0] & 0xFFFFFFFF))
         flags = {processor.fchownat: arguments[4], seccomp.FCHMODAT2: arguments[3]}.get(call, 0)
         return self._objection_to_change(path_in(1, arguments[0], follows=not flags & _NO_FOLLOW))
 
@@ -178,6 +180,7 @@ def _destination(thread: int, address: bytes) -> Destination | None:
 
 def _installer(processor: seccomp.Processor, with_connections: bool = True) -> Callable[[], int]:
     changes = [processor.chmod, processor.chown, processor.lchown, processor.fchmodat, processor.fchownat]
+    changes += [processor.fchmod, processor.fchown]
     program = [
         *seccomp.loading_call(processor),
         instruction(IF_EQUAL, processor.prctl, skip_if_false=4),

@@ -28,6 +28,8 @@ class Processor(NamedTuple):
     connect: int
     sendto: int
     prctl: int
+    fchmod: int
+    fchown: int
     fchmodat: int
     fchownat: int
     linkat: int
@@ -38,8 +40,8 @@ class Processor(NamedTuple):
 
 
 _PROCESSORS = {
-    "x86_64": Processor(0xC000003E, 317, 41, 42, 44, 157, 268, 260, 265, 86, 90, 92, 94),
-    "aarch64": Processor(0xC00000B7, 277, 198, 203, 206, 167, 53, 54, 37),
+    "x86_64": Processor(0xC000003E, 317, 41, 42, 44, 157, 91, 93, 268, 260, 265, 86, 90, 92, 94),
+    "aarch64": Processor(0xC00000B7, 277, 198, 203, 206, 167, 52, 55, 53, 54, 37),
 }
 
 
