@@ -25,9 +25,8 @@ class DirectConnections:
     def __init__(self, reach: Reach, policy: Policy) -> None:
         self._reach = reach
         self._policy = policy
-        self._own_servers: dict[
-            int, tuple[str, str]
-        ] = {}  # by port: a link in /proc to its socket, and that link's text
+        # By port: a link in /proc to the server's socket, and that link's text.
+        self._own_servers: dict[int, tuple[str, str]] = {}
         self._addresses_of = cache(_addresses_of)
 
     def objection(self, destination: Destination) -> int | None:

@@ -84,6 +84,10 @@ class Toolchains:
     def names(self) -> list[str]:
         return [toolchain.name for toolchain in self]
 
+    @property
+    def manifests(self) -> set[str]:
+        return {name for toolchain in self for name in toolchain.about.manifests}
+
     def call(self, topic: Topic, hook: str, **arguments: object) -> list[Any]:
         """Call a hook of each toolchain, and return the results that are not None."""
         results = (toolchain.call(topic, hook, **arguments) for toolchain in self)

@@ -109,7 +109,7 @@ def _settings_above_dependencies(root: Path, ignored: list[str], enforcer: str |
 
     Under bubblewrap the others do not exist. Elsewhere a tool can see that they do, and fails if it cannot read one.
     """
-    manifests = {name for toolchain in installed() for name in toolchain.about.manifests}
+    manifests = installed().manifests
     unlisted = {root / entry for entry in ignored}
     above = {root / folder for entry in ignored if holds_dependencies(root / entry) for folder in Path(entry).parents}
     for folder in above:

@@ -65,7 +65,7 @@ def _with_workspace_at_checkout(policy: Policy, workspace: Workspace) -> Policy:
     checkout = workspace.repository.root
     borrowed = [checkout / path for path in workspace.provided if holds_dependencies(checkout / path)]
     # The user's manifests, which are lent with those folders, would cover the change's.
-    names = {name for toolchain in installed() for name in toolchain.about.manifests}
+    names = installed().manifests
     manifests = {path for path in policy.rules if path.name in names and path.is_relative_to(checkout)}
     rules = {path: rule for path, rule in policy.rules.items() if path not in manifests}
     return replace(policy, rules=rules).replacing(checkout, workspace.path).granting("read", borrowed)
@@ -87,7 +87,7 @@ def _differing_files(workspace: Workspace, base: str, commit: str) -> list[str]:
 def _code_among(paths: list[str], workspace: Workspace) -> list[Path]:
     """Leave out manifests and settings, which borrowed packages read from the folders above their own."""
     checks = CheckPaths(workspace.toolchains)
-    manifests = {name for toolchain in workspace.toolchains for name in toolchain.about.manifests}
+    manifests = workspace.toolchains.manifests
     code = [path for path in paths if Path(path).name not in manifests and not checks.is_harness(path)]
     root = workspace.repository.root
     code = [path for path in code if is_inside(root, path) and is_plain_file(root / path)]

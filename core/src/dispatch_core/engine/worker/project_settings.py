@@ -14,6 +14,7 @@ from dispatch_core.support.errors import DispatchError
 from dispatch_core.support.files import make_room, remove, write_atomically
 from dispatch_core.support.globs import expand_braces
 from dispatch_core.support.text import name_some
+from dispatch_core.workspaces.copies import has_room
 from dispatch_core.workspaces.git import Git, joined, separated
 from dispatch_core.workspaces.workspace import Workspace
 
@@ -87,11 +88,7 @@ def put_back(workspace: Workspace) -> None:
     if not aside.exists():
         return
     for file in list(_files_at(aside, aside)):
-        path = file.relative_to(aside)
-        place = workspace.path / path
-        parents = [workspace.path / parent for parent in path.parents]
-        is_blocked = any(parent.is_symlink() or parent.is_file() for parent in parents)
-        if not (is_blocked or place.is_symlink() or place.exists()):
-            place.parent.mkdir(parents=True, exist_ok=True)
-            file.rename(place)
+        path = str(file.relative_to(aside))
+        if has_room(workspace.path, path):
+            file.rename(make_room(workspace.path, path))
     remove(aside)
