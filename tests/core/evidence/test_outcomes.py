@@ -390,3 +390,10 @@ def test_mutants_inform_and_decide_nothing(project):
     assert record["outcome"] == "passed"
     assert {(each["path"], each["line"]) for each in mutants["survived"]} == {("calc.py", 6)}
     assert mutants["tried"] == mutants["caught"] + len(mutants["survived"])
+
+
+def test_a_test_that_another_file_kept_from_loading_is_not_flaky(project):
+    project.commit({"test_other.py": OTHER + "\n\nassert getattr(calc, 'is_ready', True)\n"})
+    helper = "import calc\n\ncalc.is_ready = hasattr(calc, 'LIMIT')\n"
+    record = judge(project, {"calc.py": CALC + "\n\nLIMIT = 3\n", "test_a_helper.py": helper})
+    assert (record["outcome"], record["evidence"]["proof"], record["evidence"]["flaky"]) == ("unproven", [], [])

@@ -83,6 +83,9 @@ class ProofSearch:
         if proof.tests and without.times == 1:
             again = self.run(change.base_code, "base-code-again", proof.tests[:_MOST_REPEATED])
             self._drop_flaky(proof, {test.name for test in proof.tests if again.status_of(test) == "passed"})
+            # A test that another file kept from loading did not run at first, so it has not flipped.
+            not_run = {test.name for test, failure in failures if failure.is_group}
+            proof.flaky = [name for name in proof.flaky if name not in not_run]
         proof.shows_other_behaviour = bool(proof.tests)
         if by_name and change.names_only != change.commit:
             emptied = self.run(change.names_only, "names-only", by_name)  # the second run in which they must fail
